@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wipecast {
+
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+/// One subscriber, as the broker sees it.
+struct NodeStatus {
+    std::string name{};
+    std::uint64_t id = 0;
+    std::string host{};
+    std::vector<std::string> entities{};  ///< Sorted, without the built-in ones; at most the first 1,024.
+    std::uint64_t entity_count = 0;       ///< How long `entities` would be in full.
+    bool every_entity = false;            ///< It takes every entity, and `entities` is empty.
+    bool observer = false;                ///< It holds no lease, so it is never fresh and never waited for.
+    bool fresh = false;                   ///< For all of its entities.
+    std::string reason{};                 ///< Why it is not fresh.
+    std::uint64_t lag_events = 0;         ///< Accepted events that it has still to apply.
+    std::chrono::milliseconds lag{};      ///< The age of the oldest of those.
+    std::uint64_t retransmissions = 0;
+    std::chrono::milliseconds silent_for{};
+};
+
+/// A subscriber that went silent for two leases without saying goodbye.
+struct LostNode {
+    std::string name{};
+    std::uint64_t id = 0;
+    std::string host{};
+    WallTime last_heard{};
+};
+
+/// A node used up its attempts at an event; or, with `node` empty, the broker refused an announcement.
+struct Failure {
+    std::string node{};
+    std::string entity{};
+    std::string key{};
+    std::uint64_t attempts = 0;
+    std::string reason{};
+    std::uint64_t sequence = 0;
+    std::uint64_t node_id = 0;
+    WallTime time{};
+};
+
+/// Totals since the broker started.
+struct Counters {
+    std::uint64_t events = 0;
+    std::uint64_t retransmissions = 0;
+    std::uint64_t failures = 0;
+    std::uint64_t resets = 0;     ///< Those that the broker ordered for one node.
+    std::uint64_t malformed = 0;  ///< Frames dropped because they could not be read.
+    std::uint64_t refused = 0;
+};
+
+struct BrokerStatus {
+    std::string version{};
+    std::uint64_t history = 0;
+    std::uint64_t run = 0;
+    std::chrono::milliseconds uptime{};
+    std::chrono::milliseconds lease{};
+    std::uint64_t entities = 0;
+    std::uint64_t log_bytes = 0;
+    Counters counters{};
+};
+
+struct Status {
+    BrokerStatus broker{};
+    std::vector<NodeStatus> nodes{};  ///< Subscribers only, by name.
+    std::vector<LostNode> lost{};     ///< Those of the last five minutes that have not come back.
+};
+
+}  // namespace wipecast

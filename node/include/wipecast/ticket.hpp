@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include <wipecast/receipt.hpp>
+
+namespace wipecast {
+
+namespace detail {
+class Node;
+struct Fate;
+}  // namespace detail
+
+/// Follows one announcement. Copies share the outcome and may outlive the Broadcaster; dropping them cancels nothing.
+/// Threads: any number may wait at once.
+class Ticket {
+public:
+    /// A ticket for nothing, whose receipt says `closed`.
+    Ticket() = default;
+
+    /// Blocks until the receipt is final or `timeout` passes. If it says `settled`, every node that is fresh for the
+    /// entity has applied the event. After a timeout the event may yet be delivered, and you may wait again.
+    /// Errors: throws UsageError from inside one of this node's listeners, where it would block what it waits for.
+    [[nodiscard]] Receipt wait(std::chrono::milliseconds timeout) const;
+
+    /// The same, but returns as soon as the broker has accepted the event. Allowed inside a listener.
+    [[nodiscard]] Receipt wait_accepted(std::chrono::milliseconds timeout) const;
+
+    /// The receipt as it stands, without waiting.
+    [[nodiscard]] Receipt receipt() const;
+
+private:
+    friend class detail::Node;
+    Ticket(std::shared_ptr<detail::Fate> fate, std::uint32_t index) : fate_(std::move(fate)), index_(index) {}
+
+    std::shared_ptr<detail::Fate> fate_;
+    std::uint32_t index_ = 0;
+};
+
+}  // namespace wipecast

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <wipecast/broadcaster.hpp>
+#include <wipecast/error.hpp>
+#include <wipecast/limits.hpp>
+#include <wipecast/text.hpp>
