@@ -1,0 +1,12 @@
+find_package(Threads REQUIRED)
+
+add_library(wipecast_test_support STATIC
+    broker_process.cpp
+    port.cpp
+    process.cpp
+    programs.cpp
+    proxy.cpp
+    temp_directory.cpp)
+target_link_libraries(wipecast_test_support PUBLIC wipecast_test_main Threads::Threads)
+target_compile_definitions(wipecast_test_support PRIVATE WIPECAST_PROGRAM_DIRECTORY="${PROJECT_BINARY_DIR}/bin")
+target_compile_options(wipecast_test_support PRIVATE -O0)
