@@ -10,3 +10,8 @@ add_library(wipecast_test_support STATIC
 target_link_libraries(wipecast_test_support PUBLIC wipecast_test_main Threads::Threads)
 target_compile_definitions(wipecast_test_support PRIVATE WIPECAST_PROGRAM_DIRECTORY="${PROJECT_BINARY_DIR}/bin")
 target_compile_options(wipecast_test_support PRIVATE -O0)
+foreach(program wipecast-broker wipecast-cli)
+    if(TARGET ${program})
+        add_dependencies(wipecast_test_support ${program})
+    endif()
+endforeach()
