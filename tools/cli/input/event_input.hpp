@@ -19,6 +19,8 @@ struct InputEvent {
 /// Takes each event in the order of the input. Whatever it throws ends the reading and reaches the caller unchanged.
 using InputSink = std::function<void(const InputEvent&)>;
 
+class EventSpool;
+
 /// A file of events that is known to be good from its first line to its last. The formats are in docs/event-files.md.
 class EventFile {
 public:
@@ -38,8 +40,7 @@ public:
     void read(const InputSink& sink);
 
 private:
-    class Spool;
-    std::unique_ptr<Spool> spool_;
+    std::unique_ptr<EventSpool> spool_;
 };
 
 /// Reads `descriptor` to its end, and gives each event as soon as its line is whole. Leaves the descriptor open.

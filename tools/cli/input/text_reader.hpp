@@ -1,0 +1,58 @@
+#pragma once
+
+#include "tools/cli/input/decoder.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace wipecast::cli {
+
+/// UTF-8 text with line numbers. LF, CRLF and CR each end a line. It never waits for a byte that was not asked for.
+class TextReader {
+public:
+    static constexpr int end = -1;
+
+    explicit TextReader(ByteSource source) : decoder_(std::move(source)) {}
+
+    /// The line of the next byte, from 1.
+    [[nodiscard]] std::uint64_t line() const { return line_; }
+
+    /// The byte that lies `ahead` of the next one, or `end`.
+    [[nodiscard]] int peek(std::size_t ahead = 0) {
+        while (next_ + ahead >= text_.size()) {
+            if (!refill()) return end;
+        }
+        return static_cast<unsigned char>(text_[next_ + ahead]);
+    }
+
+    /// Consumes the next byte, which `peek` must have shown.
+    char take() {
+        const char byte = text_[next_++];
+        if (byte == '\r' || (byte == '\n' && !after_carriage_return_)) ++line_;
+        after_carriage_return_ = byte == '\r';
+        return byte;
+    }
+
+    /// Marks also turn up in the middle of the input, where files were joined.
+    void skip_byte_order_marks();
+
+    /// Consumes lines of nothing but spaces and tabs, and returns how many of those begin the line after them.
+    std::size_t skip_blank_lines();
+
+    /// Replaces `line` with the text up to and including the next CR or LF, so the LF of a CRLF comes by itself. The
+    /// last line is given an LF if it has none. Returns false at the end, and rejects a line over `max_record_bytes`.
+    bool read_line(std::string& line);
+
+private:
+    bool refill();
+
+    Decoder decoder_;
+    std::string text_;
+    std::size_t next_ = 0;
+    std::uint64_t line_ = 1;
+    bool after_carriage_return_ = false;
+};
+
+}  // namespace wipecast::cli
