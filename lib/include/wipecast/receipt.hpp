@@ -33,7 +33,8 @@ struct Receipt {
     std::size_t applied = 0;  ///< Once settled: how many nodes applied it. Observers do not count.
     std::vector<Straggler> stragglers{};
     std::string reason{};  ///< Why it waits, was refused, or lacks detail. Empty when there is nothing to say.
-    /// `applied` and `stragglers` are known. False in a settled receipt when the broker's own was lost, as in a restart.
+    /// `applied` and `stragglers` are known. False in a settled receipt when the broker's own was lost, as in a
+    /// restart.
     bool detailed = false;
     bool reached_log = false;  ///< What `accepted()` returns.
 

@@ -1,0 +1,35 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBZMQ REQUIRED IMPORTED_TARGET GLOBAL libzmq)
+# These three are headers only, and no public header includes them.
+find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+
+add_library(wipecast_lib STATIC
+    src/block.cpp
+    src/clock.cpp
+    src/codec.cpp
+    src/endpoint.cpp
+    src/event.cpp
+    src/limits.cpp
+    src/random.cpp
+    src/socket.cpp
+    src/text.cpp
+    src/token_list.cpp
+    src/utf8.cpp
+    src/waker.cpp)
+target_include_directories(wipecast_lib
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(wipecast_lib SYSTEM PRIVATE ${CPPZMQ_INCLUDE_DIR} ${MSGPACK_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
+target_compile_features(wipecast_lib PUBLIC cxx_std_20)
+target_compile_definitions(wipecast_lib PRIVATE MSGPACK_NO_BOOST WIPECAST_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wipecast_lib PRIVATE PkgConfig::LIBZMQ PUBLIC Threads::Threads)
+set_target_properties(wipecast_lib PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# For our own code that includes the private headers.
+add_library(wipecast_internal INTERFACE)
+target_include_directories(wipecast_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(wipecast_internal SYSTEM INTERFACE ${CPPZMQ_INCLUDE_DIR})
+target_link_libraries(wipecast_internal INTERFACE wipecast_lib PkgConfig::LIBZMQ)
