@@ -19,6 +19,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(unit)
+add_subdirectory(input)
 add_subdirectory(inproc)
 add_subdirectory(cli)
 add_subdirectory(faults)

@@ -27,7 +27,7 @@ public:
     }
 
     static void set_tmpdir(const std::string& path) {
-        ::setenv("TMPDIR", path.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no other thread is running.
+        ::setenv("TMPDIR", path.c_str(), 1);
     }
 
     [[nodiscard]] const std::string& path() const { return path_; }

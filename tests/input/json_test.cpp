@@ -13,6 +13,7 @@ TEST_CASE("JSON gives the same events however it was laid out") {
              "\r\n  " + cube + "\r\n \r\n" + user + "\r\n\r\n",
              "\xEF\xBB\xBF" + cube + "\n\xEF\xBB\xBF" + user,
              "[" + cube + "," + user + "]",
+             "```json\n[" + cube + "," + user + "]\n```\n",
              "[\n  " + cube + ",\n  " + user + "\n]\n",
              "[" + cube + "]\n[]\n[" + user + "]",
              "{\n  \"entity\" : \"cube\",\n  \"action\" : \"update\",\n  \"key\" : \"sales\"\n}\n" + user,
@@ -63,6 +64,7 @@ TEST_CASE("JSON that is no event is reported with its line and cause") {
     check_second_line(R"({"entity":"a","action":"drop","key":"x)", "not valid JSON");
     check_second_line(R"({"entity":"a","action":"drop","key":"\ud800"})", "not valid JSON");
     check_second_line("{'entity':'a'}", "not valid JSON");
+    check_second_line(R"({"key":1, })", "not valid JSON: a comma before the closing bracket");
     check_second_line("a,drop,x", "not valid JSON");
     check_second_line(std::string(1, '\0'), "not valid JSON: a NUL byte");
     check_rejected("Monday\n" + good, "line 1: \"Monday\" stands above the JSON on line 2");

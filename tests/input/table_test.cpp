@@ -31,6 +31,8 @@ TEST_CASE("a table gives the same events however it was saved") {
              "Cache update list\n\nentity,action,key\ncube,update,sales\nuser,drop,007\n",
              "Events, March 3, 2024;;\n;;\nentity;action;key\ncube;update;sales\nuser;drop;007\n",
              "[Draft] \"Monday\nExported by,ann\nRows,2\nentity,action,key\ncube,update,sales\nuser,drop,007\n",
+             "note,entity,action,key\n\"two\nlines\",cube,update,sales\n,user,drop,007\n",
+             "```csv\r\ncube,update,sales\r\nuser,drop,007\r\n```",
              "What,,Which\nentity,action,key\ncube,update,sales\nuser,drop,007\n",
              "entity,action,key\ncube,update,sales\n\xEF\xBB\xBFkey,entity,action\n007,user,drop\n",
          }) {
@@ -47,6 +49,7 @@ TEST_CASE("a key in a table keeps its exact text") {
     CHECK(parsed("a\tdrop\t{\"id\":7,\"n\":\"x\"}\na\tdrop\t5\" disk\n") ==
           "<a/drop/{\"id\":7,\"n\":\"x\"}><a/drop/5\" disk>");
     CHECK(parsed("a;drop;1,5,x|y\n") == "<a/drop/1,5,x|y>");
+    CHECK(parsed("```a,drop,\"\n```\n\"\n") == "<```a/drop/\n```\n>");
     CHECK(parsed("entity,update,key\n") == "<entity/update/key>");
     CHECK(parsed("a,drop," + std::string(8192, 'k')) == "<a/drop/" + std::string(8192, 'k') + ">");
 }

@@ -97,7 +97,9 @@ public:
 
     bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                      const nlohmann::json::exception& error) override {
-        std::string cause = "not valid JSON: " + json_fault(error.what());
+        std::string cause = "not valid JSON: ";
+        cause +=
+            feed_->closed_after_comma() ? "a comma before the closing bracket; remove it" : json_fault(error.what());
         if (depth_ > 0 && object_line_ != feed_->line()) {
             cause += " (in the object that begins on line " + std::to_string(object_line_) + ")";
         }

@@ -4,6 +4,8 @@
 
 #include <wipecast/text.hpp>
 
+#include <utility>
+
 namespace wipecast::cli {
 namespace {
 
@@ -16,7 +18,7 @@ bool continues_number(int byte) {
 }  // namespace
 
 bool JsonFeed::find_value() {
-    for (text_->skip_byte_order_marks(); is_json_space(text_->peek()); text_->skip_byte_order_marks()) text_->take();
+    for (text_->skip_wrapping(); is_json_space(text_->peek()); text_->skip_wrapping()) text_->take();
     line_ = text_->line();
     begin_record();
     // The parser would take a NUL for the end of the input.
@@ -47,6 +49,7 @@ void JsonFeed::advance() {
     }
     if (!is_json_space(next)) {
         line_ = text_->line();
+        before_last_ = std::exchange(last_, next);
         if (number_ == Number::expected && next != ':') number_ = Number::none;
     }
     text_->take();

@@ -45,6 +45,9 @@ public:
     /// The line of the last byte given that was not white space.
     [[nodiscard]] std::uint64_t line() const { return line_; }
 
+    /// Whether the last thing given was a closing bracket after a comma.
+    [[nodiscard]] bool closed_after_comma() const { return before_last_ == ',' && (last_ == ']' || last_ == '}'); }
+
 private:
     enum class Number : std::uint8_t { none, expected, quoted };
 
@@ -54,6 +57,8 @@ private:
 
     TextReader* text_;
     Number number_ = Number::none;
+    int last_ = 0;
+    int before_last_ = 0;
     std::uint64_t line_ = 1;
     std::uint64_t record_line_ = 1;
     std::size_t record_bytes_ = 0;

@@ -41,7 +41,7 @@ private:
             size += next.size();
             if (size > max_record_bytes) reject_quote(line, "is not closed within " + format_size(max_record_bytes));
             // Two stray quotes would otherwise hide all the events between them in one cell.
-            if (reads_as_event(next)) {
+            if (quotes_an_event(next)) {
                 reject_quote(line,
                              "is still open on line " + std::to_string(next_line) + ", which looks like an event");
             }
@@ -50,10 +50,9 @@ private:
         if (outcome == RowSplitter::Outcome::text_after_quote) reject_quote(line, "has text after its closing quote");
     }
 
-    [[nodiscard]] bool reads_as_event(std::string line) const {
-        std::erase(line, '"');
+    [[nodiscard]] bool quotes_an_event(std::string_view line) const {
         RowSplitter alone(separator_);
-        alone.add_line(line);
+        alone.add_line(std::string(line.substr(0, line.find_first_of("\"\r\n"))) + '\n');
         return alone.row().size() >= field_names.size() && columns_.has_action(alone.row());
     }
 
@@ -75,7 +74,7 @@ void parse_table_events(TextReader& text, const InputSink& sink) {
     std::optional<TableRows> rows;
     std::string content;
     for (;;) {
-        text.skip_byte_order_marks();
+        text.skip_wrapping();
         const std::uint64_t line = text.line();
         if (!text.read_line(content)) break;
         if (!rows) {

@@ -4,6 +4,8 @@
 
 #include <wipecast/text.hpp>
 
+#include <cctype>
+
 namespace wipecast::cli {
 
 bool TextReader::refill() {
@@ -11,13 +13,20 @@ bool TextReader::refill() {
     return decoder_.decode_more(text_, line_);
 }
 
-void TextReader::skip_byte_order_marks() {
+void TextReader::skip_wrapping() {
     while (peek(0) == 0xEF && peek(1) == 0xBB && peek(2) == 0xBF) next_ += 3;
+    std::size_t size = 0;
+    while (size < 3 && peek(size) == '`') ++size;
+    if (size < 3) return;
+    constexpr std::size_t longest_fence = 16;
+    while (size < longest_fence && std::isalpha(peek(size)) != 0) ++size;
+    if (peek(size) != '\r' && peek(size) != '\n' && peek(size) != end) return;
+    for (; size > 0; --size) take();
 }
 
 std::size_t TextReader::skip_blank_lines() {
     for (;;) {
-        skip_byte_order_marks();
+        skip_wrapping();
         std::size_t indent = 0;
         while (indent < max_record_bytes && (peek(indent) == ' ' || peek(indent) == '\t')) ++indent;
         if (peek(indent) != '\r' && peek(indent) != '\n') return indent;

@@ -35,8 +35,9 @@ public:
         return byte;
     }
 
-    /// Marks also turn up in the middle of the input, where files were joined.
-    void skip_byte_order_marks();
+    /// Consumes what can stand between records and is never data: a byte-order mark, also where files were joined, and
+    /// a Markdown code fence that was copied with the text, up to its line break.
+    void skip_wrapping();
 
     /// Consumes lines of nothing but spaces and tabs, and returns how many of those begin the line after them.
     std::size_t skip_blank_lines();
