@@ -26,9 +26,7 @@ public:
         std::filesystem::remove_all(path_, ignored);
     }
 
-    static void set_tmpdir(const std::string& path) {
-        ::setenv("TMPDIR", path.c_str(), 1);
-    }
+    static void set_tmpdir(const std::string& path) { ::setenv("TMPDIR", path.c_str(), 1); }
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] std::string file() const { return path_ + "/events.json"; }
