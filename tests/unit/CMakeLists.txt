@@ -4,5 +4,7 @@ wipecast_add_test(unit_tests
         codec_test.cpp
         endpoint_test.cpp
         limits_test.cpp
+        protocol_page_test.cpp
         text_test.cpp
     LIBRARIES wipecast_internal)
+target_compile_definitions(unit_tests PRIVATE WIPECAST_PROTOCOL_PAGE="${PROJECT_SOURCE_DIR}/docs/protocol.md")
