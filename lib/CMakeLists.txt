@@ -16,6 +16,7 @@ add_library(wipecast_lib STATIC
     src/random.cpp
     src/socket.cpp
     src/text.cpp
+    src/thread.cpp
     src/token_list.cpp
     src/utf8.cpp
     src/waker.cpp)

@@ -29,6 +29,7 @@ using Block = std::shared_ptr<const std::string>;
 
 /// A list is split over several messages once it reaches this many bytes.
 inline constexpr std::size_t page_bytes = std::size_t{64} << 10;
+inline constexpr std::size_t max_cursors_per_request = 1024;
 /// The longest reason, or other free text, that travels.
 inline constexpr std::size_t max_reason_bytes = 1024;
 

@@ -18,7 +18,10 @@ public:
     bool visit_nil() { return add(Token::Kind::other); }
     bool visit_boolean(bool value) { return add(Token::Kind::boolean, value ? 1 : 0); }
     bool visit_positive_integer(std::uint64_t value) { return add(Token::Kind::number, value); }
-    bool visit_negative_integer(std::int64_t /*value*/) { return add(Token::Kind::other); }
+    /// Called for every signed format, whatever the sign of the value.
+    bool visit_negative_integer(std::int64_t value) {
+        return add(value < 0 ? Token::Kind::other : Token::Kind::number, static_cast<std::uint64_t>(value));
+    }
     bool visit_float32(float /*value*/) { return add(Token::Kind::other); }
     bool visit_float64(double /*value*/) { return add(Token::Kind::other); }
     bool visit_str(const char* data, std::uint32_t size) { return add(Token::Kind::text, size, data); }

@@ -1,0 +1,61 @@
+#include "broker/binding.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <system_error>
+#include <thread>
+
+#include <wipecast/error.hpp>
+
+namespace wipecast::detail {
+namespace {
+
+[[noreturn]] void refuse_binding(const Endpoint& endpoint, const std::string& why) {
+    throw Unavailable("cannot listen on " + endpoint.text() + ": " + why);
+}
+
+std::string cause_of(int error) {
+    if (error == EADDRINUSE) return "address already in use; is another broker running?";
+    if (error == ENODEV || error == EADDRNOTAVAIL) return "this machine has no such address";
+    return zmq_strerror(error);
+}
+
+bool is_file(const Endpoint& endpoint) {
+    return endpoint.transport == Endpoint::Transport::ipc && !endpoint.place.starts_with('@');
+}
+
+}  // namespace
+
+Binding::Binding(zmq::socket_t& socket, const Endpoint& wanted) : endpoint_(wanted.resolve().front()) {
+    if (is_file(endpoint_)) claim_path();
+    socket.set(zmq::sockopt::ipv6, endpoint_.is_ipv6());
+    // ZeroMQ closes in the background, so an address that was just given up may be busy for a moment.
+    constexpr int tries = 50;
+    for (int tried = 1; zmq_bind(socket.handle(), endpoint_.text().c_str()) != 0; ++tried) {
+        const int error = zmq_errno();
+        if ((error != EADDRINUSE && error != EINTR) || tried == tries) refuse_binding(wanted, cause_of(error));
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    if (endpoint_.is_tcp()) endpoint_.port = Endpoint::parse(socket.get(zmq::sockopt::last_endpoint)).port;
+}
+
+Binding::~Binding() {
+    if (path_lock_) ::unlink(endpoint_.place.c_str());
+}
+
+/// libzmq would take a live broker's path, or delete an ordinary file there, without a word.
+void Binding::claim_path() {
+    struct stat info{};
+    if (::lstat(endpoint_.place.c_str(), &info) == 0 && !S_ISSOCK(info.st_mode)) {
+        refuse_binding(endpoint_, "the path exists and is not a socket");
+    }
+    Descriptor lock(::open((endpoint_.place + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+    if (!lock) refuse_binding(endpoint_, std::generic_category().message(errno));
+    if (::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) refuse_binding(endpoint_, cause_of(EADDRINUSE));
+    path_lock_ = std::move(lock);
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,95 @@
+#include "broker/channels.hpp"
+
+#include <wipecast/limits.hpp>
+
+#include "lib/src/codec.hpp"
+#include "lib/src/socket.hpp"
+#include "lib/src/topic.hpp"
+
+namespace wipecast::detail {
+namespace {
+
+constexpr int connection_backlog = 4096;
+
+zmq::socket_t make_control_socket(const Context& context) {
+    zmq::socket_t socket = make_socket(context, zmq::socket_type::router);
+    socket.set(zmq::sockopt::backlog, connection_backlog);
+    // The marks count frames for each peer, so they set what one peer can make us hold.
+    socket.set(zmq::sockopt::sndhwm, 256);
+    socket.set(zmq::sockopt::rcvhwm, 32);
+    // Above the frame limit, so that the codec sees and counts a frame that is somewhat too large.
+    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(2 * limits::max_frame_bytes));
+    return socket;
+}
+
+zmq::socket_t make_events_socket(const Context& context) {
+    zmq::socket_t socket = make_socket(context, zmq::socket_type::xpub);
+    socket.set(zmq::sockopt::backlog, connection_backlog);
+    socket.set(zmq::sockopt::sndhwm, 1000);
+    socket.set(zmq::sockopt::maxmsgsize, std::int64_t{1024});
+    return socket;
+}
+
+Endpoint parse_for_binding(const std::string& text, const BrokerOptions& options) {
+    Endpoint endpoint = Endpoint::parse(text);
+    if (endpoint.transport == Endpoint::Transport::inproc && !options.context) {
+        throw InvalidInput(endpoint.text() + " needs a Context, shared by the broker and its nodes");
+    }
+    return endpoint;
+}
+
+Endpoint events_endpoint_of(const BrokerOptions& options) {
+    if (!options.events.empty()) return parse_for_binding(options.events, options);
+    Endpoint endpoint = Endpoint::parse(options.listen);
+    if (!endpoint.is_tcp()) return Endpoint::parse(endpoint.text() + ".events");
+    if (endpoint.port == UINT16_MAX) throw InvalidInput("no port follows 65535; give an address for events");
+    if (endpoint.port != 0) ++endpoint.port;
+    return endpoint;
+}
+
+}  // namespace
+
+Channels::Channels(const BrokerOptions& options)
+    : context_(options.context ? *options.context : Context()),
+      control_(make_control_socket(context_)),
+      events_(make_events_socket(context_)),
+      control_binding_(control_, parse_for_binding(options.listen, options)),
+      events_binding_(events_, events_endpoint_of(options)),
+      descriptors_{control_.get(zmq::sockopt::fd), events_.get(zmq::sockopt::fd), -1} {}
+
+std::optional<Channels::Incoming> Channels::receive() {
+    zmq::message_t part;
+    if (!try_receive(control_, part)) return std::nullopt;
+    Incoming incoming{.peer = {.route = part.to_string()}};
+    if (part.more() && try_receive(control_, part) && !discard_rest(control_, part)) {
+        incoming.message = decode_node_message(part.to_string_view());
+    }
+    return incoming;
+}
+
+void Channels::serve_subscribers() {
+    constexpr int most_at_once = 4096;
+    zmq::message_t part;
+    for (int read = 0; read < most_at_once && try_receive(events_, part); ++read) {
+        const std::string_view change = part.to_string_view();
+        const bool subscribes_to_probe = change.size() > 2 && change[0] == 1 && change[1] == topic::probe_mark;
+        if (subscribes_to_probe && change.find('\0') == change.size() - 1) try_send(events_, change.substr(1));
+    }
+}
+
+void Channels::publish(const BrokerMessage& message) {
+    const auto* events = std::get_if<Events>(&message.body);
+    frame_.assign(events != nullptr ? topic::of_entity(events->batches.front().entity) : std::string(topic::pulse));
+    encode(message, frame_);
+    try_send(events_, frame_);
+}
+
+void Channels::reply(const Addressed& reply) {
+    frame_.clear();
+    encode(reply.message, frame_);
+    if (try_send(control_, reply.route, true)) try_send(control_, frame_);
+}
+
+bool Channels::has_input() { return ((ready_events(control_) | ready_events(events_)) & ZMQ_POLLIN) != 0; }
+
+}  // namespace wipecast::detail

@@ -1,0 +1,142 @@
+#include "broker/core/broker_core.hpp"
+
+#include <algorithm>
+#include <concepts>
+
+#include <wipecast/limits.hpp>
+
+#include "broker/core/grants.hpp"
+#include "broker/core/intake.hpp"
+#include "broker/core/reports.hpp"
+#include "broker/core/retransmission.hpp"
+#include "broker/core/sessions.hpp"
+#include "broker/core/settlement.hpp"
+#include "broker/core/subscriptions.hpp"
+
+namespace wipecast::detail {
+
+BrokerCore::BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant now)
+    : state_{.settings = std::move(settings),
+             .history = recovered.history,
+             .log = Log(recovered.position - recovered.records.size()),
+             .now = now},
+      pulse_due_(now) {
+    state_.settles_from = now + std::max(state_.settings.lease, recovered.earlier_lease);
+    state_.past_runs = std::move(recovered.runs);
+    state_.failures.assign(recovered.failures.begin(), recovered.failures.end());
+    intake::recover(state_, recovered);
+}
+
+void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) {
+    state_.now = now;
+    if (state_.out.past_lost) return;
+    std::visit(
+        [&]<typename Body>(Body& body) {
+            if constexpr (std::same_as<Body, Hello>) {
+                sessions::on_hello(state_, peer, message.secret, std::move(body));
+            } else if (Member* member = state_.find_member(message.secret);
+                       member != nullptr && message.run == state_.settings.run && message.session == member->session) {
+                member->peer = peer;
+                member->last_heard = now;
+                handle(*member, body);
+            } else if constexpr (!std::same_as<Body, Goodbye>) {
+                state_.out.replies.push_back({peer.route, state_.message(0, Rejoin{message.run, message.session})});
+            }
+        },
+        message.body);
+    settlement::send_receipts(state_);
+}
+
+void BrokerCore::handle(Member& member, const Subscribe& request) {
+    // The reply must fit a frame too.
+    if (request.add.size() > max_cursors_per_request) {
+        on_malformed();
+        return;
+    }
+    subscriptions::on_subscribe(state_, member, request);
+    retransmission::send_replays(state_, member);
+}
+
+void BrokerCore::handle(Member& member, Announce& announce) {
+    intake::on_announce(state_, member, std::move(announce));
+}
+
+void BrokerCore::handle(Member& member, const Ack& ack) {
+    if (ack.number <= member.last_ack) return;
+    member.last_ack = ack.number;
+    for (const EntityAck& item : ack.entities) {
+        const auto found = member.progress.find(item.entity);
+        if (found == member.progress.end() || !found->second.current) continue;
+        Progress& progress = found->second;
+        if (item.applied > item.received || std::max(item.received, item.missing_through) > progress.entity->head ||
+            (item.throws > 0 && item.applied == item.received) || item.trouble.size() > max_reason_bytes) {
+            on_malformed();
+            continue;
+        }
+        // Receipts first, as the ack may lead to a reset that replaces the one which they must name.
+        progress.applied = std::max(progress.applied, item.applied);
+        settlement::account(state_, progress);
+        retransmission::on_ack(state_, progress, item);
+    }
+    retransmission::send_replays(state_, member);
+}
+
+void BrokerCore::handle(Member& member, const Heartbeat& heartbeat) {
+    grants::on_heartbeat(state_, member, heartbeat.beat);
+    for (auto& [name, progress] : member.progress) {
+        if (progress.delivery.mode == Delivery::Mode::out_of_reach) retransmission::catch_up(progress);
+    }
+    retransmission::send_replays(state_, member);
+}
+
+void BrokerCore::handle(Member& member, const Query& query) { reports::on_query(state_, member, query); }
+
+void BrokerCore::handle(Member& member, const Goodbye& /*goodbye*/) { sessions::on_goodbye(state_, member); }
+
+void BrokerCore::on_committed(Position through, Instant now) {
+    state_.now = now;
+    if (state_.out.past_lost) return;
+    intake::on_committed(state_, through);
+    settlement::send_receipts(state_);
+}
+
+void BrokerCore::on_deadline(Instant now) {
+    state_.now = now;
+    if (state_.out.past_lost) return;
+    while (!state_.wakes.empty() && state_.wakes.begin()->first <= now) {
+        wake(state_.members.at(state_.wakes.begin()->second));
+    }
+    if (starting_ && now >= state_.settles_from) {
+        starting_ = false;
+        for (auto& [name, entity] : state_.entities) settlement::release(state_, entity);
+    }
+    if (now >= pulse_due_) {
+        pulse_due_ = now + (Duration(state_.settings.lease) / 3);
+        if (!state_.members.empty()) state_.out.broadcasts.push_back(state_.message(0, Pulse{}));
+    }
+    settlement::send_receipts(state_);
+}
+
+void BrokerCore::wake(Member& member) {
+    state_.wakes.erase({std::exchange(member.wake_at, never), member.secret});
+    for (auto& [name, progress] : member.progress) settlement::account(state_, progress);
+    if (state_.now >= sessions::lost_at(state_, member)) {
+        sessions::on_lost(state_, member);
+        return;
+    }
+    for (auto& [name, progress] : member.progress) retransmission::on_wake(state_, progress);
+    retransmission::send_replays(state_, member);
+    state_.wake(member, sessions::lost_at(state_, member));
+}
+
+Instant BrokerCore::next_deadline() const {
+    return std::min({state_.wakes.empty() ? never : state_.wakes.begin()->first,
+                     starting_ ? state_.settles_from : never, state_.members.empty() ? never : pulse_due_});
+}
+
+Status BrokerCore::status(Instant now) {
+    state_.now = now;
+    return reports::status(state_);
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "broker/core/broker_state.hpp"
+
+namespace wipecast::detail {
+
+/// The broker's half of the protocol, without I/O. Equal calls in equal order give equal effects.
+/// One thread at a time; `now` never goes back, and is read after the message was received.
+/// A bad message is refused or counted, and nothing throws.
+class BrokerCore {
+public:
+    BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant now);
+    ~BrokerCore() = default;
+    // Its records point at each other.
+    BrokerCore(const BrokerCore&) = delete;
+    BrokerCore& operator=(const BrokerCore&) = delete;
+    BrokerCore(BrokerCore&&) = delete;
+    BrokerCore& operator=(BrokerCore&&) = delete;
+
+    void on_message(const Peer& peer, NodeMessage message, Instant now);
+    void on_malformed() { ++state_.counters.malformed; }
+    /// The store holds every append up to this position.
+    void on_committed(Position through, Instant now);
+    void on_deadline(Instant now);
+    /// The time of day, which only labels records.
+    void set_wall_time(WallTime time) { state_.wall = time; }
+
+    /// Ask again after any other call.
+    [[nodiscard]] Instant next_deadline() const;
+    /// Calls add to these, and the caller removes what it has carried out.
+    [[nodiscard]] BrokerEffects& effects() { return state_.out; }
+
+    [[nodiscard]] Status status(Instant now);
+    [[nodiscard]] std::vector<Failure> failures() const { return {state_.failures.begin(), state_.failures.end()}; }
+    /// The store need keep no record before this one.
+    [[nodiscard]] Position first_retained() const { return state_.log.first(); }
+
+private:
+    void handle(Member& member, const Subscribe& request);
+    void handle(Member& member, Announce& announce);
+    void handle(Member& member, const Ack& ack);
+    void handle(Member& member, const Heartbeat& heartbeat);
+    void handle(Member& member, const Query& query);
+    void handle(Member& member, const Goodbye& goodbye);
+    void wake(Member& member);
+
+    BrokerState state_;
+    Instant pulse_due_;
+    bool starting_ = true;  ///< Receipts are being held back until `state_.settles_from`.
+};
+
+}  // namespace wipecast::detail

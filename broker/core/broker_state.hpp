@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "broker/core/log.hpp"
+#include "broker/core/settings.hpp"
+
+namespace wipecast::detail {
+
+/// The duplicate check for one announcer. It lasts while the announcer has a session or a record in the log.
+struct Announcer {
+    std::uint64_t taken = 0;      ///< The next chunk that we take is the one after this.
+    std::uint64_t committed = 0;  ///< Invariant: committed <= taken.
+    Position last_position = 0;
+};
+
+struct Loss {
+    LostNode node{};
+    Secret secret = 0;
+    Instant at = long_ago;
+};
+
+/// All that the broker knows, shared by the parts of its core.
+struct BrokerState {
+    BrokerSettings settings;
+    std::uint64_t history;
+    Log log;
+    Instant now;
+    Instant started = now;
+    /// Until then a grant of an earlier run may be in force, so nothing settles.
+    Instant settles_from = now;
+    WallTime wall{};
+    std::vector<PastRun> past_runs{};
+    std::uint64_t last_session = 0;
+
+    std::map<std::string, Entity, std::less<>> entities{};
+    std::map<Secret, Member> members{};
+    std::unordered_map<Secret, Announcer> announcers{};
+    std::set<std::pair<Instant, Secret>> wakes{};
+    std::vector<Secret> owed_receipts{};  ///< Members whose `receipts` are not empty.
+    std::deque<Failure> failures{};
+    std::deque<Loss> losses{};
+    Counters counters{};
+    BrokerEffects out{};
+
+    /// Makes it if need be. Throws InvalidInput for a bad name, or at the limit on entities.
+    Entity& entity(std::string_view name);
+    [[nodiscard]] Member* find_member(Secret secret);
+
+    /// Sees that the member's timers are looked at no later than `at`.
+    void wake(Member& member, Instant at);
+
+    template <typename Body>
+    [[nodiscard]] BrokerMessage message(std::uint64_t session, Body body) const {
+        return {.run = settings.run, .session = session, .position = log.committed(), .body = std::move(body)};
+    }
+
+    template <typename Body>
+    void send(const Member& member, Body body) {
+        out.replies.push_back({member.peer.route, message(member.session, std::move(body))});
+    }
+
+    void report(Diagnostic::Level level, std::string text) { out.diagnostics.push_back({level, std::move(text)}); }
+};
+
+}  // namespace wipecast::detail

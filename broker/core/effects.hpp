@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <wipecast/diagnostic.hpp>
+
+#include "broker/core/record.hpp"
+
+namespace wipecast::detail {
+
+/// Who sent a message.
+struct Peer {
+    std::string route{};  ///< Where replies go. It proves nothing, and changes when ZeroMQ reconnects.
+};
+
+struct Addressed {
+    std::string route{};
+    BrokerMessage message{};
+};
+
+/// What the broker's core wants done.
+struct BrokerEffects {
+    std::vector<Record> appends{};            ///< Commit these in order, then call `on_committed`.
+    std::vector<Failure> failures{};          ///< For the store to keep.
+    std::vector<BrokerMessage> broadcasts{};  ///< Each a Pulse, or Events with one committed batch.
+    std::vector<Addressed> replies{};         ///< Any of these may be dropped.
+    std::vector<Diagnostic> diagnostics{};
+    /// A node has seen more of this history than the log holds. Replace the core by one with a new history.
+    bool past_lost = false;
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+// Announcements, from their arrival to their acceptance.
+
+#include "broker/core/broker_state.hpp"
+
+namespace wipecast::detail::intake {
+
+/// Numbers the chunks that come next from this announcer, and hands them to the store.
+void on_announce(BrokerState& state, Member& member, Announce announce);
+
+/// Accepts and publishes the records up to `through`.
+void on_committed(BrokerState& state, Position through);
+
+/// Fills an empty log, and the duplicate check, from the store.
+void recover(BrokerState& state, RecoveredLog& recovered);
+
+/// Drops the duplicate check for an announcer that has neither a session nor a record in the log.
+void forget_if_idle(BrokerState& state, Secret announcer);
+
+}  // namespace wipecast::detail::intake

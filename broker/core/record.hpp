@@ -1,0 +1,44 @@
+#pragma once
+
+// What the broker gives its store, and what it gets back at the next start.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/src/messages.hpp"
+
+namespace wipecast::detail {
+
+struct Record {
+    Position position = 0;
+    Batch batch{};
+    Secret announcer = 0;
+    std::uint64_t chunk = 0;  ///< The announcer's id for it, by which a resend is known.
+    WallTime time{};
+
+    /// What it counts for against `retain`: its bytes, and about what it costs to hold and index them.
+    [[nodiscard]] std::size_t weight() const {
+        constexpr std::size_t overhead = 288;
+        return batch.block->size() + batch.entity.size() + batch.origin.size() + overhead;
+    }
+};
+
+/// An earlier run of the same history.
+struct PastRun {
+    std::uint64_t run = 0;
+    Position end = 0;  ///< Where the log stood when the next run began.
+};
+
+struct RecoveredLog {
+    std::uint64_t history = 0;
+    Position position = 0;
+    std::vector<PastRun> runs{};
+    std::map<std::string, Sequence> heads{};  ///< Of every entity, also one whose records are all trimmed.
+    std::vector<Record> records{};            ///< Consecutive, ending at `position`.
+    std::vector<Failure> failures{};
+    Millis earlier_lease{};  ///< The longest lease under which a grant of an earlier run may still be held.
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,100 @@
+#include "broker/core/reports.hpp"
+
+#include <algorithm>
+
+#include <wipecast/event.hpp>
+#include <wipecast/text.hpp>
+
+#include "broker/core/grants.hpp"
+
+namespace wipecast::detail::reports {
+namespace {
+
+constexpr std::size_t max_entities_listed = 1024;
+
+NodeStatus status_of(const BrokerState& state, const Member& member) {
+    NodeStatus node{.name = member.hello.name,
+                    .id = member.hello.id,
+                    .host = member.hello.host,
+                    .every_entity = member.every_entity,
+                    .observer = member.hello.observer,
+                    .fresh = !member.hello.observer,
+                    .reason = member.hello.observer ? "an observer holds no lease" : "",
+                    .retransmissions = member.retransmissions,
+                    .silent_for = std::chrono::floor<Millis>(state.now - member.last_heard)};
+    for (const auto& [name, progress] : member.progress) {
+        if (!member.every_entity && !is_built_in(name) && ++node.entity_count <= max_entities_listed) {
+            node.entities.emplace_back(name);
+        }
+        node.lag_events += progress.entity->head - progress.applied;
+        node.lag = std::max(node.lag, std::chrono::floor<Millis>(grants::lag(state, progress)));
+        if (node.fresh && !grants::is_fresh(state, progress)) {
+            node.fresh = false;
+            node.reason = grants::why_behind(state, progress);
+        }
+    }
+    return node;
+}
+
+std::size_t wire_size(const NodeStatus& node) {
+    std::size_t bytes = sizeof node + node.name.size() + node.host.size() + node.reason.size();
+    for (const std::string& entity : node.entities) bytes += entity.size() + sizeof entity;
+    return bytes;
+}
+
+std::size_t wire_size(const LostNode& node) { return sizeof node + node.name.size() + node.host.size(); }
+
+std::size_t wire_size(const Failure& failure) {
+    return sizeof failure + failure.node.size() + failure.entity.size() + failure.key.size() + failure.reason.size();
+}
+
+}  // namespace
+
+Status status(const BrokerState& state) {
+    Status status{.broker = {.version = std::string(version()),
+                             .history = state.history,
+                             .run = state.settings.run,
+                             .uptime = std::chrono::floor<Millis>(state.now - state.started),
+                             .lease = state.settings.lease,
+                             .entities = state.entities.size(),
+                             .log_bytes = state.log.committed_bytes(),
+                             .counters = state.counters}};
+    for (const auto& [secret, member] : state.members) {
+        if (!member.progress.empty()) status.nodes.push_back(status_of(state, member));
+    }
+    std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) { return std::tie(node.name, node.id); });
+    for (const Loss& loss : state.losses) {
+        if (state.now - loss.at < state.settings.lost_shown_for) status.lost.push_back(loss.node);
+    }
+    return status;
+}
+
+void on_query(BrokerState& state, const Member& member, const Query& query) {
+    Report report{.id = query.id};
+    std::size_t bytes = 0;
+    const auto add_all = [&](const auto& items, auto list) {
+        for (const auto& item : items) {
+            // Larger parts than usual: they all go at once, and must fit the asker's queue.
+            if (bytes >= 4 * page_bytes) {
+                report.last = false;
+                state.send(member, std::exchange(report, {.id = query.id, .part = report.part + 1}));
+                bytes = 0;
+            }
+            (report.*list).push_back(item);
+            bytes += wire_size(item);
+        }
+    };
+    if (query.subject == Subject::status) {
+        const Status whole = status(state);
+        report.broker = whole.broker;
+        add_all(whole.nodes, &Report::nodes);
+        add_all(whole.lost, &Report::lost);
+    } else if (query.subject == Subject::failures) {
+        add_all(state.failures, &Report::failures);
+    } else {
+        report.refusal = "this broker, version " + std::string(version()) + ", does not know that query";
+    }
+    state.send(member, std::move(report));
+}
+
+}  // namespace wipecast::detail::reports

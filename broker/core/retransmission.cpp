@@ -1,0 +1,253 @@
+#include "broker/core/retransmission.hpp"
+
+#include <algorithm>
+
+#include <wipecast/text.hpp>
+
+#include "lib/src/block.hpp"
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail::retransmission {
+namespace {
+
+using Mode = Delivery::Mode;
+
+/// What a reset counts for in a replay window. Each is a frame, and a node's queue holds only so many.
+constexpr std::size_t reset_weight = std::size_t{16} << 10;
+
+void forget_in_flight(Progress& progress, Sequence through) {
+    Fifo<Delivery::InFlight>& in_flight = progress.delivery.in_flight;
+    for (; !in_flight.empty() && in_flight.front().last <= through; in_flight.pop_front()) {
+        progress.member->replay_bytes -= in_flight.front().bytes;
+    }
+}
+
+void enter(Progress& progress, Mode mode) {
+    forget_in_flight(progress, progress.entity->head);
+    progress.delivery.mode = mode;
+    progress.delivery.ack_due = never;
+}
+
+void queue_replay(Progress& progress) {
+    if (!std::exchange(progress.delivery.queued, true)) progress.member->replays.push_back(&progress);
+}
+
+void start_replay(Progress& progress, Sequence through) {
+    enter(progress, Mode::replaying);
+    progress.delivery.sent = progress.received;
+    progress.delivery.replay_through = through;
+    queue_replay(progress);
+}
+
+void count_retransmission(BrokerState& state, Progress& progress) {
+    ++progress.member->retransmissions;
+    ++state.counters.retransmissions;
+}
+
+void record_failure(BrokerState& state, Progress& progress, Sequence sequence, const std::string& reason) {
+    const Hello& node = progress.member->hello;
+    Failure failure{.node = node.name,
+                    .entity = std::string(progress.entity->name),
+                    .attempts = state.settings.retry_limit,
+                    .reason = reason,
+                    .sequence = sequence,
+                    .node_id = node.id,
+                    .time = state.wall};
+    if (const Log::Entry* entry = state.log.find(*progress.entity, sequence)) {
+        const Batch& batch = entry->record.batch;
+        failure.key = BlockReader(*batch.block, sequence - batch.first).next().key;
+        if (const Member* announcer = state.find_member(entry->record.announcer))
+            state.send(*announcer, Failed{failure});
+    }
+    state.report(Diagnostic::Level::warning, "node " + quote(node.name) + " failed at key " + quote(failure.key) +
+                                                 " of " + quote(failure.entity) + ": " + printable(reason));
+    ++state.counters.failures;
+    state.out.failures.push_back(failure);
+    state.failures.push_back(std::move(failure));
+    if (state.failures.size() > state.settings.max_failures) state.failures.pop_front();
+}
+
+void order_reset(BrokerState& state, Progress& progress, std::string reason) {
+    progress.reset = {.after = progress.applied, .through = progress.entity->head, .reason = std::move(reason)};
+    ++state.counters.resets;
+}
+
+void send_reset(BrokerState& state, const Progress& progress) {
+    state.send(*progress.member,
+               ResetOrder{std::string(progress.entity->name), progress.reset.through, progress.reset.reason});
+}
+
+void fail_attempt(BrokerState& state, Progress& progress, Sequence resend_through) {
+    Delivery& delivery = progress.delivery;
+    if (delivery.attempts < state.settings.retry_limit) {
+        ++delivery.attempts;
+        count_retransmission(state, progress);
+        start_replay(progress, resend_through);
+        return;
+    }
+    enter(progress, Mode::out_of_reach);
+    const Sequence sequence = progress.received + 1;
+    if (std::exchange(delivery.last_failure, sequence) != sequence) {
+        record_failure(state, progress, sequence, "not received, or not acknowledged in time");
+    }
+}
+
+void on_throws(BrokerState& state, Progress& progress, const EntityAck& ack) {
+    Delivery& delivery = progress.delivery;
+    const bool known = delivery.thrown_at == ack.applied + 1 && delivery.throws == ack.throws;
+    delivery.thrown_at = ack.applied + 1;
+    delivery.throws = ack.throws;
+    if (ack.throws == 0) {
+        delivery.retry_due = never;
+        return;
+    }
+    if (known) {
+        // Our answer may have been lost.
+        delivery.retry_due =
+            std::min(delivery.retry_due, state.now + backoff(state.settings.ack_timeout, ack.throws - 1));
+    } else if (ack.throws < state.settings.retry_limit) {
+        delivery.retry_due = state.now + backoff(state.settings.ack_timeout, ack.throws - 1);
+    } else {
+        delivery.retry_due = never;
+        if (progress.reset.through < delivery.thrown_at) {
+            const std::string reason = "a listener threw: " + progress.trouble;
+            record_failure(state, progress, delivery.thrown_at, reason);
+            order_reset(state, progress, reason);
+        }
+        send_reset(state, progress);
+    }
+    state.wake(*progress.member, delivery.retry_due);
+}
+
+void retry(BrokerState& state, Progress& progress) {
+    Delivery& delivery = progress.delivery;
+    delivery.retry_due = never;
+    if (progress.reset.through >= delivery.thrown_at) {
+        send_reset(state, progress);
+        return;
+    }
+    count_retransmission(state, progress);
+    state.send(*progress.member, Retry{std::string(progress.entity->name), delivery.thrown_at, delivery.throws});
+}
+
+/// Gathers the batches of any entities into as few frames as will hold them.
+class ReplayFrames {
+public:
+    ReplayFrames(BrokerState& state, Member& member) : state_(&state), member_(&member) {}
+
+    void add(const Record& record) {
+        if (bytes_ + record.weight() > page_bytes) flush();
+        events_.batches.push_back(record.batch);
+        bytes_ += record.weight();
+    }
+
+    void flush() {
+        if (!events_.batches.empty()) state_->send(*member_, std::exchange(events_, {}));
+        bytes_ = 0;
+    }
+
+private:
+    BrokerState* state_;
+    Member* member_;
+    Events events_;
+    std::size_t bytes_ = 0;
+};
+
+void replay_next(BrokerState& state, Progress& progress, ReplayFrames& frames) {
+    Delivery& delivery = progress.delivery;
+    const Log::Entry* entry = state.log.find(*progress.entity, delivery.sent + 1);
+    if (entry == nullptr && progress.reset.through <= delivery.sent) {
+        order_reset(state, progress, "it fell behind by more events than the broker's log holds");
+        state.report(Diagnostic::Level::warning, "resetting " + quote(progress.entity->name) + " on node " +
+                                                     quote(progress.member->hello.name) + ": " + progress.reset.reason);
+    }
+    std::size_t bytes = reset_weight;
+    if (entry == nullptr || progress.reset.through > delivery.sent) {
+        frames.flush();
+        send_reset(state, progress);
+        delivery.sent = progress.reset.through;
+    } else {
+        frames.add(entry->record);
+        delivery.sent = entry->record.batch.last();
+        bytes = entry->record.weight();
+    }
+    delivery.in_flight.push_back({.last = delivery.sent, .bytes = bytes});
+    progress.member->replay_bytes += bytes;
+}
+
+}  // namespace
+
+void expect_ack(BrokerState& state, Progress& progress) {
+    Delivery& delivery = progress.delivery;
+    if (delivery.ack_due != never || !progress.current) return;
+    const bool outstanding =
+        delivery.mode == Mode::live ? progress.received < progress.entity->head : !delivery.in_flight.empty();
+    if (!outstanding) return;
+    delivery.ack_due = state.now + backoff(state.settings.ack_timeout, delivery.attempts - 1);
+    state.wake(*progress.member, delivery.ack_due);
+}
+
+void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack) {
+    Delivery& delivery = progress.delivery;
+    const bool advanced = ack.received > progress.received;
+    progress.received = std::max(progress.received, ack.received);
+    progress.trouble = ack.trouble;
+    on_throws(state, progress, ack);
+
+    if (advanced) {
+        delivery.attempts = 1;
+        delivery.ack_due = never;
+        delivery.sent = std::max(delivery.sent, progress.received);
+        forget_in_flight(progress, progress.received);
+    }
+    const bool gap = ack.missing_through > progress.received;
+    if (ack.full) {
+        enter(progress, Mode::paused);
+    } else if (delivery.mode == Mode::paused) {
+        catch_up(progress);
+    } else if (delivery.mode == Mode::live) {
+        if (gap) fail_attempt(state, progress, ack.missing_through);
+    } else if (advanced && (delivery.mode == Mode::out_of_reach || progress.received >= delivery.replay_through)) {
+        // What came live during a replay may not have fitted the node's inbox, which is no failed attempt.
+        gap ? start_replay(progress, ack.missing_through) : enter(progress, Mode::live);
+    }
+    expect_ack(state, progress);
+}
+
+void on_wake(BrokerState& state, Progress& progress) {
+    Delivery& delivery = progress.delivery;
+    if (delivery.ack_due <= state.now) fail_attempt(state, progress, progress.entity->head);
+    if (delivery.retry_due <= state.now) retry(state, progress);
+    state.wake(*progress.member, std::min(delivery.ack_due, delivery.retry_due));
+}
+
+void catch_up(Progress& progress) {
+    progress.delivery.attempts = 1;
+    progress.received < progress.entity->head ? start_replay(progress, progress.entity->head)
+                                              : enter(progress, Mode::live);
+}
+
+void halt(Progress& progress) {
+    enter(progress, Mode::live);
+    progress.delivery.retry_due = never;
+    if (std::exchange(progress.delivery.queued, false)) std::erase(progress.member->replays, &progress);
+}
+
+void send_replays(BrokerState& state, Member& member) {
+    ReplayFrames frames(state, member);
+    std::erase_if(member.replays, [&](Progress* progress) {
+        Delivery& delivery = progress->delivery;
+        const auto has_more = [&] {
+            return delivery.mode == Mode::replaying && delivery.sent < delivery.replay_through;
+        };
+        while (has_more() && member.replay_bytes < state.settings.replay_window_bytes) {
+            replay_next(state, *progress, frames);
+        }
+        expect_ack(state, *progress);
+        delivery.queued = has_more();
+        return !delivery.queued;
+    });
+    frames.flush();
+}
+
+}  // namespace wipecast::detail::retransmission

@@ -1,0 +1,122 @@
+#pragma once
+
+// Who wants what: the broker's record of each entity, each node, and each node's progress on each of its entities.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/core/effects.hpp"
+#include "lib/src/fifo.hpp"
+
+namespace wipecast::detail {
+
+struct Member;
+struct Progress;
+
+/// An accepted batch that has not settled.
+struct Unsettled {
+    Sequence first = 0;
+    Sequence last = 0;
+    Secret announcer = 0;
+    std::size_t waiting = 0;  ///< How many subscribers have `accounted` < `last`, observers apart.
+    std::size_t straggler_bytes = 0;
+    ChunkReceipt receipt{};
+};
+
+struct Entity {
+    std::string_view name{};  ///< Points at its key in the broker's map.
+    Sequence head = 0;        ///< The last event committed.
+    Sequence numbered = 0;    ///< The last event handed to the store. Invariant: head <= numbered.
+    Fifo<Position> batches{};
+    Instant last_trimmed_at = long_ago;  ///< When the newest batch that the log no longer holds was accepted.
+    std::vector<Progress*> subscribers{};
+    Fifo<Unsettled> unsettled{};
+};
+
+/// The node may hold itself fresh until `until`, as soon as it has applied `head`.
+struct IssuedGrant {
+    Sequence head = 0;
+    Instant until = long_ago;
+};
+
+/// Getting events to one node again: see retransmission.hpp.
+struct Delivery {
+    enum class Mode : std::uint8_t {
+        live,          ///< It gets broadcasts.
+        replaying,     ///< It is being sent the log up to `replay_through`.
+        paused,        ///< Its inbox is full.
+        out_of_reach,  ///< It used up its attempts, and is served again at its next heartbeat.
+    };
+    struct InFlight {
+        Sequence last = 0;
+        std::size_t bytes = 0;
+    };
+    Mode mode = Mode::live;
+    std::uint64_t attempts = 1;  ///< At the event after `received`. The broadcast was the first.
+    Instant ack_due = never;
+    Sequence sent = 0;
+    Sequence replay_through = 0;
+    Fifo<InFlight> in_flight{};
+    bool queued = false;  ///< It is in its member's `replays`.
+
+    Sequence thrown_at = 0;
+    std::uint64_t throws = 0;
+    Instant retry_due = never;
+    Sequence last_failure = 0;  ///< Keeps a node that stays out of reach from filling the failure log.
+};
+
+/// The latest reset ordered. It stands in for the events from `after` + 1 to `through`.
+struct OrderedReset {
+    Sequence after = 0;
+    Sequence through = 0;
+    std::string reason{};
+};
+
+/// One node on one entity.
+struct Progress {
+    Member* member = nullptr;
+    Entity* entity = nullptr;
+    std::size_t slot = 0;  ///< Its index in `entity->subscribers`.
+    /// False if it is left from an earlier session. Then it is not served, but its grants still count.
+    bool current = true;
+
+    Sequence received = 0;
+    Sequence applied = 0;    ///< Invariant: applied <= received <= entity->head.
+    Sequence accounted = 0;  ///< Its part in the receipts up to here is decided.
+    std::string trouble{};   ///< What its listener threw.
+    OrderedReset reset{};
+    Delivery delivery{};
+
+    std::vector<IssuedGrant> grants{};  ///< Oldest first; heads never fall.
+    Sequence overdue_at = 0;            ///< The event that `overdue_since` is about.
+    Instant overdue_since = long_ago;
+};
+
+/// A node with a session.
+struct Member {
+    Secret secret = 0;
+    Hello hello{};
+    Peer peer{};
+    std::uint64_t session = 0;
+    Instant last_heard = long_ago;
+    Instant wake_at = never;  ///< No timer of its own, or of its progress, is due before this.
+
+    std::map<std::string_view, Progress> progress{};
+    std::size_t current_entities = 0;  ///< How many of those are `current`.
+    bool every_entity = false;
+    Instant every_entity_until = long_ago;  ///< When its grants on the entities that have no events yet run out.
+    Subscribed last_subscribed{};           ///< Sent again if the node asks again.
+    std::uint64_t last_ack = 0;
+
+    std::vector<Progress*> replays{};
+    std::size_t replay_bytes = 0;  ///< The sum of its progress's `in_flight`.
+    std::uint64_t retransmissions = 0;
+
+    Settled receipts{};  ///< Not yet sent.
+    std::size_t receipt_bytes = 0;
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,106 @@
+#include "broker/core/sessions.hpp"
+
+#include <algorithm>
+
+#include <wipecast/limits.hpp>
+#include <wipecast/text.hpp>
+
+#include "broker/core/intake.hpp"
+#include "broker/core/subscriptions.hpp"
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail::sessions {
+namespace {
+
+std::string objection_to(const BrokerState& state, Secret secret, const Hello& hello) {
+    if (hello.oldest_version > protocol_version || hello.newest_version < protocol_version) {
+        std::string versions = std::to_string(hello.oldest_version);
+        if (hello.newest_version != hello.oldest_version) versions += " to " + std::to_string(hello.newest_version);
+        return "the node speaks protocol version " + versions + " and the broker speaks version " +
+               std::to_string(protocol_version) + "; upgrade the older one";
+    }
+    if (std::max(hello.name.size(), hello.host.size()) > limits::max_name_bytes) {
+        return "the limit for a node's name or host is " + std::to_string(limits::max_name_bytes) + " bytes";
+    }
+    const auto known = state.members.find(secret);
+    if (known == state.members.end() && state.members.size() >= state.settings.max_nodes) {
+        return "the broker is at its limit of " + std::to_string(state.settings.max_nodes) + " nodes";
+    }
+    if (known != state.members.end() && known->second.hello.observer != hello.observer) {
+        return "a node cannot become an observer, or stop being one";
+    }
+    return {};
+}
+
+/// Whether all that the node has seen of our history is in our log's past.
+bool shares_our_past(const BrokerState& state, const Hello& hello) {
+    if (hello.history != state.history) return true;
+    if (hello.run == state.settings.run) return hello.position <= state.log.committed();
+    return std::ranges::any_of(
+        state.past_runs, [&](const PastRun& past) { return past.run == hello.run && hello.position <= past.end; });
+}
+
+void remove(BrokerState& state, Member& member) {
+    const Secret secret = member.secret;
+    subscriptions::drop_all(state, member);
+    state.wakes.erase({member.wake_at, secret});
+    state.members.erase(secret);
+    intake::forget_if_idle(state, secret);
+}
+
+}  // namespace
+
+void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) {
+    if (std::string objection = objection_to(state, secret, hello); !objection.empty()) {
+        ++state.counters.refused;
+        state.out.replies.push_back({peer.route, state.message(0, Rejected{std::move(objection)})});
+        return;
+    }
+    if (!shares_our_past(state, hello)) {
+        state.report(Diagnostic::Level::error, "node " + quote(hello.name) +
+                                                   " has seen events that the log lacks, as after a restored backup; "
+                                                   "starting a new history, which resets every node");
+        state.out.past_lost = true;
+        return;
+    }
+    const auto [position, is_new] = state.members.try_emplace(secret);
+    Member& member = position->second;
+    if (!is_new && hello.attempt < member.hello.attempt) return;
+    if (is_new || hello.attempt > member.hello.attempt) {
+        subscriptions::suspend_all(member);
+        member.secret = secret;
+        member.hello = std::move(hello);
+        member.session = ++state.last_session;
+        member.last_ack = 0;
+        std::erase_if(state.losses, [&](const Loss& loss) { return loss.secret == secret; });
+    }
+    member.peer = peer;
+    member.last_heard = state.now;
+    state.wake(member, lost_at(state, member));
+    state.send(member, Welcome{.attempt = member.hello.attempt,
+                               .history = state.history,
+                               .events = state.settings.events_endpoint,
+                               .lease = state.settings.lease,
+                               .ack_timeout = state.settings.ack_timeout});
+}
+
+void on_goodbye(BrokerState& state, Member& member) { remove(state, member); }
+
+Instant lost_at(const BrokerState& state, const Member& member) {
+    return member.last_heard + (2 * state.settings.lease);
+}
+
+void on_lost(BrokerState& state, Member& member) {
+    const Hello& node = member.hello;
+    if (!member.progress.empty() && !node.observer) {
+        const Duration silence = state.now - member.last_heard;
+        state.report(Diagnostic::Level::warning,
+                     "lost node " + quote(node.name) + ": silent for " + format_duration(silence));
+        const WallTime last_heard = state.wall - std::chrono::floor<Millis>(silence);
+        state.losses.push_back({{node.name, node.id, node.host, last_heard}, member.secret, state.now});
+        if (state.losses.size() > state.settings.max_lost) state.losses.pop_front();
+    }
+    remove(state, member);
+}
+
+}  // namespace wipecast::detail::sessions

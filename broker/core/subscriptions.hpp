@@ -1,0 +1,20 @@
+#pragma once
+
+// Adding nodes to entities and taking them off again.
+
+#include "broker/core/broker_state.hpp"
+
+namespace wipecast::detail::subscriptions {
+
+void on_subscribe(BrokerState& state, Member& member, const Subscribe& request);
+
+/// Enrols the subscribers to every entity in one whose first batch is about to be committed.
+void on_first_batch(BrokerState& state, Entity& entity);
+
+/// Stops serving the subscriptions of a session that another replaces. Their grants still count.
+void suspend_all(Member& member);
+
+/// For a node that has no grant left, or has given them all up.
+void drop_all(BrokerState& state, Member& member);
+
+}  // namespace wipecast::detail::subscriptions
