@@ -27,7 +27,7 @@ using ResetHandler = std::function<void(const Reset&)>;
 class Broadcaster {
 public:
     /// Errors: InvalidInput for a bad option. An absent broker is no error.
-    explicit Broadcaster(Options options = {});
+    explicit Broadcaster(const Options& options = {});
     /// Closes, waiting `Options::drain_timeout` at most for the outbox.
     ~Broadcaster();
     Broadcaster(const Broadcaster&) = delete;

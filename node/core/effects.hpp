@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <wipecast/diagnostic.hpp>
+#include <wipecast/options.hpp>
+
+#include "lib/src/messages.hpp"
+
+namespace wipecast::detail {
+
+struct TopicChange {
+    std::string topic{};
+    bool subscribe = true;
+};
+
+/// What the node's core wants done, in the order of these members.
+struct NodeEffects {
+    bool dial = false;         ///< Close both sockets, and make a new one to the next broker.
+    bool dial_events = false;  ///< Make a new events socket, with every topic subscribed so far.
+    std::vector<TopicChange> topics{};
+    std::vector<NodeMessage> messages{};  ///< Any of these may be dropped.
+
+    std::vector<Diagnostic> diagnostics{};
+    std::vector<Failure> failures{};
+    std::vector<Freshness> freshness{};
+    std::vector<Report> reports{};
+
+    // Waiters may want to look again.
+    bool accepted = false;  ///< A ticket left the outbox.
+    bool settled = false;   ///< A ticket became final.
+    bool changed = false;   ///< The session, a subscription or freshness changed.
+
+    void report(Diagnostic::Level level, std::string text) { diagnostics.push_back({level, std::move(text)}); }
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,91 @@
+#include "node/core/freshness_monitor.hpp"
+
+#include <algorithm>
+
+#include <wipecast/event.hpp>
+#include <wipecast/text.hpp>
+
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail {
+
+Instant FreshnessMonitor::own_until(std::string_view entity) const {
+    const Inbox::Entry* entry = inbox_->find(entity);
+    return entry != nullptr ? entry->second.fresh_until() : subscriber_->rest_fresh_until();
+}
+
+Instant FreshnessMonitor::fresh_until(std::string_view entity) const {
+    Instant until = own_until(entity);
+    for (const std::string_view shared : built_in::entities) until = std::min(until, own_until(shared));
+    return until;
+}
+
+Instant FreshnessMonitor::all_fresh_until() const {
+    Instant until = subscriber_->every() ? subscriber_->rest_fresh_until() : never;
+    for (const auto& [entity, stream] : inbox_->streams()) until = std::min(until, stream.fresh_until());
+    return until;
+}
+
+std::shared_ptr<const Gate> FreshnessMonitor::gate(std::string_view entity) {
+    std::shared_ptr<Gate>& gate = gates_[std::string(entity)];
+    if (!gate) gate = std::make_shared<Gate>();
+    gate->set(fresh_until(entity));
+    return gate;
+}
+
+void FreshnessMonitor::advance(Instant now) {
+    std::vector<std::string>& changes = inbox_->freshness_changes();
+    if (changes.empty() && now < next_deadline()) return;
+    update_gates();
+    for (const std::string& entity : changes) look_again_at_ = std::min(look_again_at_, own_until(entity));
+    changes.clear();
+    out_->changed = true;
+    if (reported_fresh_ && now < look_again_at_) return;
+    const Inbox::Entry* culprit = inbox_->find(culprit_);
+    if (reported_fresh_ || culprit == nullptr || culprit->second.fresh_until() > now) report(now);
+}
+
+void FreshnessMonitor::update_gates() {
+    const auto update = [&](auto gate) {
+        const bool subscribed = inbox_->find(gate->first) != nullptr;
+        gate->second->set(subscribed ? fresh_until(gate->first) : long_ago);
+        return subscribed ? std::next(gate) : gates_.erase(gate);
+    };
+    const std::vector<std::string>& changes = inbox_->freshness_changes();
+    if (std::ranges::any_of(changes, is_built_in)) {
+        for (auto gate = gates_.begin(); gate != gates_.end();) gate = update(gate);
+        return;
+    }
+    for (const std::string& entity : changes) {
+        if (const auto gate = gates_.find(entity); gate != gates_.end()) update(gate);
+    }
+}
+
+void FreshnessMonitor::report(Instant now) {
+    const Inbox::Entry* worst = nullptr;
+    for (const Inbox::Entry& entry : inbox_->streams()) {
+        // A subscription whose caller is still waiting for it has promised nothing yet.
+        if (reported_fresh_ && !entry.second.started && !entry.second.owed) continue;
+        if (worst == nullptr || entry.second.fresh_until() < worst->second.fresh_until()) worst = &entry;
+    }
+    look_again_at_ = worst == nullptr ? long_ago : worst->second.fresh_until();
+    const bool fresh = look_again_at_ > now && (reported_fresh_ || all_fresh_until() > now);
+    culprit_ = worst == nullptr || look_again_at_ > now ? "" : worst->first;
+    if (std::exchange(reported_fresh_, fresh) == fresh) return;
+    Freshness change{.fresh = fresh};
+    if (!fresh) change.reason = worst == nullptr ? "it subscribes to nothing now" : why_unfresh(*worst);
+    if (!fresh && worst != nullptr) out_->report(Diagnostic::Level::warning, "not fresh: " + change.reason);
+    out_->freshness.push_back(std::move(change));
+}
+
+std::string FreshnessMonitor::why_unfresh(const Inbox::Entry& entry) const {
+    const auto& [entity, stream] = entry;
+    if (stream.owed) return "a reset of " + quote(entity) + " is due: " + printable(stream.owed->reason);
+    if (!stream.trouble.empty()) return "a listener of " + quote(entity) + " threw: " + printable(stream.trouble);
+    if (session_->joined() && (stream.withheld || stream.applied < stream.received)) {
+        return "its listeners are a lease behind on " + quote(entity);
+    }
+    return "its lease ran out with no word from the broker";
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "node/core/session.hpp"
+#include "node/core/stream.hpp"
+
+namespace wipecast::detail {
+
+/// Events from their arrival until they are applied: order, gaps, resets, jobs for the dispatcher, and acks.
+class Inbox {
+public:
+    using Entry = Streams::value_type;
+
+    Inbox(std::size_t limit_bytes, Session& session, NodeEffects& out)
+        : limit_bytes_(limit_bytes), session_(&session), out_(&out) {}
+
+    [[nodiscard]] Streams& streams() { return streams_; }
+    [[nodiscard]] const Streams& streams() const { return streams_; }
+    [[nodiscard]] Entry* find(std::string_view entity);
+    /// Makes the stream if there is none.
+    Entry& open(std::string_view entity);
+    Streams::iterator erase(Streams::iterator stream);
+    /// Forgets all that belongs to the old history.
+    void restart(Entry& entry);
+    /// Gives a stream its first cursor.
+    void start(Entry& entry, Sequence after, Instant now);
+
+    void owe_joining_reset(Entry& entry, std::string reason);
+    /// While a subscription to every entity has no start, the joining reset of `all` could not cover it.
+    void set_every(bool every, bool started);
+
+    void on_batch(Entry& entry, Batch batch, bool replayed, Instant now);
+    void on_retry(const Retry& retry);
+    void on_reset(const ResetOrder& order, Instant now);
+
+    [[nodiscard]] bool may_have_job() const { return !ready_.empty(); }
+    /// One job at a time: `finish` it before taking another.
+    [[nodiscard]] std::optional<Job> take_job();
+    void finish(const Job& job, JobResult result, Instant now);
+
+    /// Tells the broker of this stream no later than `by`.
+    void owe_ack(Entry& entry, Instant by);
+    void send_acks();
+    void advance(Instant now);
+    [[nodiscard]] Instant next_deadline() const;
+
+    /// The entities whose `fresh_until` has changed since this list was last cleared.
+    [[nodiscard]] std::vector<std::string>& freshness_changes() { return freshness_changes_; }
+
+private:
+    void mark_ready(Entry& entry);
+    void mark_all_ready();
+    [[nodiscard]] bool waits_for_all(std::string_view entity) const;
+    void owe(Entry& entry, OwedReset reset);
+    void drop_through(Stream& stream, Sequence through);
+    void take_ahead(Entry& entry);
+    void finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now);
+    void finish_events(Entry& entry, Sequence from, JobResult result);
+    void make_room_known(Entry& entry, Instant now);
+
+    std::size_t limit_bytes_;
+    Session* session_;
+    NodeEffects* out_;
+    Streams streams_;
+    std::uint64_t last_serial_ = 0;
+    bool every_ = false;
+    bool every_started_ = false;
+
+    std::size_t bytes_ = 0;  ///< In every stream's `queue` and `ahead`.
+    std::vector<std::string> full_;
+    Fifo<std::string> ready_;
+    std::set<std::pair<Instant, std::string>> reset_retries_;
+
+    std::vector<std::string> acks_owed_;
+    Instant ack_due_ = never;
+    Instant applied_unacked_since_ = never;
+    std::uint64_t last_ack_ = 0;
+    std::vector<std::string> freshness_changes_;
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,110 @@
+#include "node/core/node_core.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "lib/src/codec.hpp"
+
+namespace wipecast::detail {
+
+NodeCore::NodeCore(NodeSettings settings, Instant now)
+    : session_(settings.identity, settings.secret, out_, now),
+      outbox_(settings.outbox, std::move(settings.board), session_, out_),
+      inbox_(settings.inbox_bytes, session_, out_),
+      subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out_),
+      freshness_(session_, inbox_, subscriber_, out_) {}
+
+void NodeCore::on_control_frame(std::string_view frame, Instant now) {
+    std::optional<BrokerMessage> message = decode_broker_message(frame);
+    if (!message) {
+        on_malformed();
+    } else if (const auto* welcome = std::get_if<Welcome>(&message->body)) {
+        const std::uint64_t earlier_history = session_.terms().history;
+        if (!session_.on_welcome(*message, *welcome, now)) return;
+        subscriber_.on_session(earlier_history != 0 && earlier_history != welcome->history);
+        outbox_.on_session();
+    } else if (const auto* rejected = std::get_if<Rejected>(&message->body)) {
+        session_.on_rejected(rejected->reason);
+    } else if (const auto* rejoin = std::get_if<Rejoin>(&message->body)) {
+        session_.on_rejoin(*rejoin, now);
+    } else if (session_.hears(*message, now)) {
+        on_session_message(*message, now);
+    }
+}
+
+void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
+    auto& body = message.body;
+    if (auto* events = std::get_if<Events>(&body)) on_events(*events, true, now);
+    if (const auto* accepted = std::get_if<Accepted>(&body)) outbox_.on_accepted(*accepted, now);
+    if (const auto* refused = std::get_if<Refused>(&body)) outbox_.on_refused(*refused);
+    if (auto* settled = std::get_if<Settled>(&body)) outbox_.on_settled(*settled, now);
+    if (auto* grant = std::get_if<Grant>(&body)) subscriber_.on_grant(*grant, now);
+    if (const auto* subscribed = std::get_if<Subscribed>(&body)) subscriber_.on_subscribed(*subscribed, now);
+    if (const auto* retry = std::get_if<Retry>(&body)) inbox_.on_retry(*retry);
+    if (const auto* reset = std::get_if<ResetOrder>(&body)) inbox_.on_reset(*reset, now);
+    if (auto* failed = std::get_if<Failed>(&body)) out_.failures.push_back(std::move(failed->failure));
+    if (auto* report = std::get_if<Report>(&body)) out_.reports.push_back(std::move(*report));
+}
+
+void NodeCore::on_events_frame(std::string_view frame, Instant now) {
+    if (frame.starts_with(topic::probe_mark)) {
+        subscriber_.channel().on_frame(frame, now);
+        return;
+    }
+    std::optional<BrokerMessage> message = decode_broker_message(topic::payload(frame));
+    if (!message) {
+        on_malformed();
+    } else if (session_.hears_broadcast(*message, now)) {
+        subscriber_.channel().on_frame(frame, now);
+        if (auto* events = std::get_if<Events>(&message->body)) on_events(*events, false, now);
+    }
+}
+
+void NodeCore::on_events(Events& events, bool replayed, Instant now) {
+    for (Batch& batch : events.batches) {
+        // The broker has checked the text. We check only what reading the block relies on.
+        if (batch.first == 0 || batch.first > INT64_MAX || !is_well_formed(*batch.block, batch.count)) {
+            on_malformed();
+        } else if (Inbox::Entry* entry = subscriber_.stream_for(batch.entity, now)) {
+            inbox_.on_batch(*entry, std::move(batch), replayed, now);
+        }
+    }
+}
+
+void NodeCore::on_malformed() {
+    if (!std::has_single_bit(++malformed_)) return;
+    out_.report(Diagnostic::Level::warning,
+                "dropped a malformed frame from the broker (" + std::to_string(malformed_) + " so far)");
+}
+
+void NodeCore::ask(const Query& query) {
+    if (session_.joined()) session_.send(query);
+}
+
+void NodeCore::unsubscribe_all(Instant now) {
+    inbox_.send_acks();
+    subscriber_.set_every(false, now);
+    while (!inbox_.streams().empty()) subscriber_.unsubscribe(std::string(inbox_.streams().begin()->first));
+}
+
+void NodeCore::close(Instant now) {
+    unsubscribe_all(now);
+    freshness_.advance(now);
+    outbox_.close();
+    session_.say_goodbye();
+}
+
+void NodeCore::advance(Instant now) {
+    freshness_.advance(now);
+    session_.advance(now);
+    subscriber_.advance(now);
+    inbox_.advance(now);
+    outbox_.advance(now);
+}
+
+Instant NodeCore::next_deadline() const {
+    return std::min({session_.next_deadline(), subscriber_.next_deadline(), inbox_.next_deadline(),
+                     outbox_.next_deadline(), freshness_.next_deadline()});
+}
+
+}  // namespace wipecast::detail

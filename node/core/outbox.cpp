@@ -1,0 +1,177 @@
+#include "node/core/outbox.hpp"
+
+#include <algorithm>
+
+#include <wipecast/text.hpp>
+
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail {
+
+std::size_t Outbox::unanswered() const {
+    std::size_t count = backlog_.announcements();
+    for (const Sent& sent : sent_) count += sent.announcements;
+    return count;
+}
+
+void Outbox::collapse() {
+    backlog_.collapse(false);
+    const Volume& left = backlog_.volume();
+    if (left.events > 1 && (left.events > limit_.events / 2 || left.bytes > limit_.bytes / 2) &&
+        session_->terms().may_reset_all) {
+        backlog_.collapse(true);
+    }
+    round_ends_at_ = last_id_;
+    if (!std::exchange(collapse_reported_, true)) {
+        out_->report(Diagnostic::Level::warning,
+                     "the outbox is full; its unsent events become resets of their entities");
+        out_->changed = true;
+    }
+}
+
+void Outbox::resend_all() {
+    on_the_way_ = 0;
+    resend_due_ = never;
+}
+
+void Outbox::pop_sent() {
+    sent_volume_.events -= sent_.front().chunk.count;
+    sent_volume_.bytes -= sent_.front().weight;
+    sent_.pop_front();
+    on_the_way_ -= std::min<std::size_t>(on_the_way_, 1);
+    resend_due_ = never;
+    resends_ = 0;
+    out_->accepted = true;
+}
+
+void Outbox::pop_refused() {
+    while (!sent_.empty() && sent_.front().fate->state == Receipt::State::refused) {
+        pop_sent();
+        resend_all();  // The broker dropped all that followed it.
+    }
+}
+
+void Outbox::on_accepted(const Accepted& accepted, Instant now) {
+    // No grant from before the acceptance outlives `settles_within`. The rest allows for our clock, and gives the
+    // broker's receipt, which has the detail, time to come first.
+    const Duration within = accepted.settles_within;
+    const Instant sure_at = now + within + (within / 8) + session_->terms().ack_timeout;
+    while (!sent_.empty() && sent_.front().chunk.id <= accepted.through) {
+        Fate& fate = *sent_.front().fate;
+        fate.state = Receipt::State::accepted;
+        fate.accepted = true;
+        if (accepted.startup_wait > Millis::zero()) {
+            fate.reason = "the broker has just started, and waits " + format_duration(accepted.startup_wait) +
+                          " more for any lease from before to run out";
+        }
+        unsettled_.push_back({.id = sent_.front().chunk.id, .sure_at = sure_at, .fate = sent_.front().fate});
+        pop_sent();
+        pop_refused();
+    }
+    if (sent_.empty() && backlog_.volume().events == 0) collapse_reported_ = false;
+}
+
+void Outbox::on_refused(const Refused& refused) {
+    if (sent_.empty() || refused.id < sent_.front().chunk.id || refused.id > last_id_) return;
+    const Sent& sent = sent_[refused.id - sent_.front().chunk.id];
+    if (sent.fate->is_final()) return;
+    sent.fate->state = Receipt::State::refused;
+    sent.fate->reason = printable(refused.reason);
+    out_->report(Diagnostic::Level::error, "the broker refused " + std::to_string(sent.announcements) +
+                                               " announcement(s) of " + quote(sent.chunk.entity) + ": " +
+                                               sent.fate->reason);
+    out_->failures.push_back({.entity = sent.chunk.entity,
+                              .key = std::string(BlockReader(*sent.chunk.block).next().key),
+                              .reason = sent.fate->reason});
+    out_->accepted = out_->settled = true;
+    pop_refused();
+}
+
+void Outbox::on_settled(Settled& settled, Instant now) {
+    for (ChunkReceipt& receipt : settled.receipts) {
+        // The acceptance was lost or overtaken.
+        if (!sent_.empty() && receipt.id >= sent_.front().chunk.id) {
+            on_accepted({.through = receipt.id, .settles_within = session_->terms().lease}, now);
+        }
+        const auto found = std::ranges::lower_bound(unsettled_, receipt.id, {}, &Unsettled::id);
+        if (found == unsettled_.end() || found->id != receipt.id || found->fate->is_final()) continue;
+        Fate& fate = *found->fate;
+        fate.state = Receipt::State::settled;
+        fate.detailed = true;
+        fate.applied = receipt.applied;
+        fate.stragglers = std::move(receipt.stragglers);
+        fate.reason.clear();
+        out_->settled = true;
+    }
+}
+
+void Outbox::advance(Instant now) {
+    for (; !unsettled_.empty(); unsettled_.pop_front()) {
+        Fate& fate = *unsettled_.front().fate;
+        if (fate.is_final()) continue;
+        if (unsettled_.front().sure_at > now) break;
+        fate.state = Receipt::State::settled;
+        fate.reason = "no receipt came from the broker, but every lease from before the event has run out";
+        out_->settled = true;
+    }
+    if (!session_->joined()) return;
+    if (now >= resend_due_) {
+        ++resends_;
+        resend_all();
+    }
+    if (backlog_.has_open() && has_window() && may_seal()) {
+        backlog_.seal_all();
+        round_ends_at_ = last_id_ + backlog_.sealed();
+    }
+    while (backlog_.sealed() > 0 && has_window()) {
+        Draft draft = backlog_.take();
+        const std::size_t weight = draft.weight();
+        sent_volume_.events += draft.count;
+        sent_volume_.bytes += weight;
+        sent_.push_back({.chunk = {.id = ++last_id_,
+                                   .entity = std::move(draft.entity),
+                                   .count = draft.count,
+                                   .block = std::make_shared<const std::string>(std::move(draft.block))},
+                         .weight = weight,
+                         .announcements = draft.count + draft.collapsed,
+                         .fate = std::move(draft.fate)});
+    }
+    send(now);
+}
+
+void Outbox::send(Instant now) {
+    while (on_the_way_ < sent_.size()) {
+        Announce announce{.oldest = sent_.front().chunk.id};
+        for (std::size_t bytes = 0; on_the_way_ < sent_.size() && bytes < page_bytes; ++on_the_way_) {
+            announce.chunks.push_back(sent_[on_the_way_].chunk);
+            bytes += sent_[on_the_way_].weight;
+        }
+        session_->send(std::move(announce));
+    }
+    if (!sent_.empty() && resend_due_ == never) {
+        const Welcome& terms = session_->terms();
+        resend_due_ =
+            now + std::min<Duration>(backoff(terms.ack_timeout, resends_), std::max(terms.lease, terms.ack_timeout));
+    }
+}
+
+Instant Outbox::next_deadline() const {
+    return std::min(session_->joined() ? resend_due_ : never, unsettled_.empty() ? never : unsettled_.front().sure_at);
+}
+
+void Outbox::close() {
+    const auto end = [](Fate& fate, const char* reason) {
+        if (fate.is_final()) return;
+        fate.state = Receipt::State::closed;
+        fate.reason = reason;
+    };
+    backlog_.seal_all();
+    while (backlog_.sealed() > 0) end(*backlog_.take().fate, "the node closed before it was sent");
+    for (; !sent_.empty(); pop_sent()) end(*sent_.front().fate, "the node closed before the broker answered");
+    for (const Unsettled& chunk : unsettled_)
+        end(*chunk.fate, "it was accepted, but the node closed before it settled");
+    unsettled_.clear();
+    out_->accepted = out_->settled = true;
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "node/core/backlog.hpp"
+#include "node/core/session.hpp"
+
+namespace wipecast::detail {
+
+/// Announcements from `add` until they settle: it sends them in order, resends what is not answered, and writes fates.
+class Outbox {
+public:
+    Outbox(Volume limit, std::shared_ptr<Board> board, Session& session, NodeEffects& out)
+        : limit_(limit), backlog_(std::move(board)), session_(&session), out_(&out) {}
+
+    /// The key has been checked. If the outbox is full, it collapses. Throws InvalidInput for a bad entity.
+    Claim add(std::string_view entity, PackedEvent event) {
+        const bool was_full = full();
+        Claim claim = backlog_.add(entity, event);
+        if (was_full) collapse();
+        return claim;
+    }
+
+    [[nodiscard]] bool full() const {
+        return backlog_.volume().events + sent_volume_.events >= limit_.events ||
+               backlog_.volume().bytes + sent_volume_.bytes >= limit_.bytes;
+    }
+
+    /// Whether `advance` would send anything new.
+    [[nodiscard]] bool can_send() const {
+        return session_->joined() && has_window() && (backlog_.sealed() > 0 || (backlog_.has_open() && may_seal()));
+    }
+
+    /// How many announcements the broker has not answered.
+    [[nodiscard]] std::size_t unanswered() const;
+
+    void on_session() { resend_all(); }
+    void on_accepted(const Accepted& accepted, Instant now);
+    void on_refused(const Refused& refused);
+    void on_settled(Settled& settled, Instant now);
+    void advance(Instant now);
+    [[nodiscard]] Instant next_deadline() const;
+    /// Makes every fate final.
+    void close();
+
+private:
+    struct Sent {
+        Chunk chunk{};
+        std::size_t weight = 0;
+        std::size_t announcements = 0;
+        std::shared_ptr<Fate> fate{};
+    };
+    struct Unsettled {
+        std::uint64_t id = 0;
+        Instant sure_at = never;  ///< By then it has settled, whether or not the broker has told us.
+        std::shared_ptr<Fate> fate{};
+    };
+
+    static constexpr std::size_t window_bytes = std::size_t{4} << 20;
+
+    [[nodiscard]] bool has_window() const { return sent_volume_.bytes < window_bytes; }
+    /// Part-filled drafts go once a round trip, so batches grow with the load and never wait on a timer.
+    [[nodiscard]] bool may_seal() const { return sent_.empty() || sent_.front().chunk.id > round_ends_at_; }
+    void collapse();
+    void resend_all();
+    void pop_sent();
+    void pop_refused();
+    void send(Instant now);
+
+    Volume limit_;
+    Backlog backlog_;
+    Session* session_;
+    NodeEffects* out_;
+
+    std::deque<Sent> sent_;  ///< Consecutive ids, ending at `last_id_`.
+    Volume sent_volume_;
+    std::size_t on_the_way_ = 0;  ///< How many of `sent_`, from the front, need not be sent again yet.
+    std::uint64_t last_id_ = 0;
+    std::uint64_t round_ends_at_ = 0;
+    Instant resend_due_ = never;
+    std::uint64_t resends_ = 0;
+    bool collapse_reported_ = false;
+
+    std::deque<Unsettled> unsettled_;  ///< By id.
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,137 @@
+#include "node/core/session.hpp"
+
+#include <algorithm>
+
+#include <wipecast/text.hpp>
+
+namespace wipecast::detail {
+namespace {
+
+constexpr Duration hello_interval = Millis(250);
+/// ZeroMQ reconnects by itself to the same address. This gives it a try before we move to another.
+constexpr Duration wait_after_disconnect = Millis(150);
+constexpr Duration wait_for_welcome = Millis(1500);
+
+}  // namespace
+
+Session::Session(Hello identity, Secret secret, NodeEffects& out, Instant now)
+    : hello_(std::move(identity)), secret_(secret), out_(&out) {
+    dial(now);
+}
+
+void Session::dial(Instant now) {
+    out_->dial = true;
+    out_->dial_events = false;
+    link_up_ = false;
+    rejoin(now);
+    redial_due_ = now + backoff(hello_interval, std::min<std::uint64_t>(failed_dials_++ / 2, 3));
+}
+
+void Session::rejoin(Instant now) {
+    ++hello_.attempt;
+    joined_ = false;
+    beats_ = {};
+    send_due_ = link_up_ ? now : never;
+    redial_due_ = now + wait_for_welcome;
+    out_->changed = true;
+}
+
+void Session::on_link(bool up, Instant now) {
+    link_up_ = up;
+    if (!up) {
+        redial_due_ = std::min(redial_due_, now + wait_after_disconnect);
+        return;
+    }
+    send_due_ = now;
+    if (!joined_) redial_due_ = now + wait_for_welcome;
+}
+
+bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now) {
+    if (joined_ || welcome.attempt != hello_.attempt) return false;
+    if (welcome.version != protocol_version) {
+        on_rejected("the broker speaks protocol version " + std::to_string(welcome.version) +
+                    " and the node speaks version " + std::to_string(protocol_version) + "; upgrade the older one");
+        return false;
+    }
+    if (welcome.lease <= Millis::zero() || welcome.ack_timeout <= Millis::zero() || welcome.history == 0 ||
+        std::max(welcome.lease, welcome.ack_timeout) > std::chrono::hours(24)) {
+        on_rejected("its welcome has no usable lease, ack timeout or history");
+        return false;
+    }
+    terms_ = welcome;
+    number_ = message.session;
+    hello_.position = message.run == hello_.run ? std::max(hello_.position, message.position) : message.position;
+    hello_.history = welcome.history;
+    hello_.run = message.run;
+    joined_ = true;
+    failed_dials_ = 0;
+    rejection_.clear();
+    send_due_ = now + (Duration(terms_.lease) / 3);
+    redial_due_ = now + longest_silence();
+    out_->changed = true;
+    return true;
+}
+
+void Session::on_rejected(const std::string& reason) {
+    std::string rejection = printable(reason);
+    if (joined_ || rejection == rejection_) return;
+    rejection_ = std::move(rejection);
+    out_->report(Diagnostic::Level::error, "refused by the broker: " + rejection_);
+    out_->changed = true;
+}
+
+void Session::on_rejoin(const Rejoin& order, Instant now) {
+    if (joined_ && order.run == hello_.run && order.session == number_) rejoin(now);
+}
+
+bool Session::hears(const BrokerMessage& message, Instant now) {
+    if (!joined_ || message.run != hello_.run || message.session != number_) return false;
+    hello_.position = std::max(hello_.position, message.position);
+    redial_due_ = now + longest_silence();
+    return true;
+}
+
+bool Session::hears_broadcast(const BrokerMessage& message, Instant now) {
+    if (number_ != 0 && message.run == hello_.run) {
+        hello_.position = std::max(hello_.position, message.position);
+        return true;
+    }
+    // It may be a straggler of an old run, so ask: a new broker answers a heartbeat by telling us to rejoin.
+    if (joined_) send_due_ = std::min(send_due_, beats_.empty() ? now : beats_.back().sent + hello_interval);
+    return false;
+}
+
+void Session::say_goodbye() {
+    if (number_ != 0) send(Goodbye{});
+    joined_ = false;
+    send_due_ = redial_due_ = never;
+}
+
+void Session::advance(Instant now) {
+    if (now >= redial_due_) {
+        if (joined_) out_->report(Diagnostic::Level::warning, "lost touch with the broker; dialling again");
+        dial(now);
+    }
+    if (now < send_due_) return;
+    if (joined_) {
+        beat(now);
+    } else {
+        send(hello_);
+        send_due_ = now + hello_interval;
+    }
+}
+
+void Session::beat(Instant now) {
+    while (!beats_.empty() && grant_until(beats_.front().sent) <= now) beats_.pop_front();
+    beats_.push_back({.number = ++last_beat_, .sent = now});
+    send(Heartbeat{last_beat_});
+    send_due_ = now + (Duration(terms_.lease) / 3);
+}
+
+std::optional<Instant> Session::sent_at(std::uint64_t beat) const {
+    const auto found =
+        std::find_if(beats_.begin(), beats_.end(), [&](const Beat& sent) { return sent.number == beat; });
+    return found == beats_.end() ? std::nullopt : std::optional(found->sent);
+}
+
+}  // namespace wipecast::detail

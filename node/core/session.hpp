@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "lib/src/fifo.hpp"
+#include "node/core/effects.hpp"
+
+namespace wipecast::detail {
+
+/// The node's side of its session: hello and welcome, heartbeats, and dialling again when the broker goes silent.
+class Session {
+public:
+    Session(Hello identity, Secret secret, NodeEffects& out, Instant now);
+
+    void on_link(bool up, Instant now);
+    /// True if it begins a session.
+    bool on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now);
+    void on_rejected(const std::string& reason);
+    void on_rejoin(const Rejoin& rejoin, Instant now);
+    /// Takes note of a message on the control channel. False if it is not of this session.
+    bool hears(const BrokerMessage& message, Instant now);
+    /// The same for the events channel, where a message need only be of this run.
+    bool hears_broadcast(const BrokerMessage& message, Instant now);
+
+    /// Asks for a new session over the same connection.
+    void rejoin(Instant now);
+    void say_goodbye();
+    void advance(Instant now);
+    [[nodiscard]] Instant next_deadline() const { return std::min(send_due_, redial_due_); }
+
+    template <typename Body>
+    void send(Body body) {
+        NodeMessage& message = out_->messages.emplace_back();
+        message.run = hello_.run;
+        message.session = number_;
+        message.secret = secret_;
+        message.body = std::move(body);
+    }
+
+    [[nodiscard]] bool joined() const { return joined_; }
+    /// Of the latest session; `history` is 0 before the first.
+    [[nodiscard]] const Welcome& terms() const { return terms_; }
+    /// Why the broker will not have us; empty if it has not said so.
+    [[nodiscard]] const std::string& rejection() const { return rejection_; }
+    [[nodiscard]] std::uint64_t last_beat() const { return last_beat_; }
+    /// When a heartbeat of this session was sent, unless its grant would have run out.
+    [[nodiscard]] std::optional<Instant> sent_at(std::uint64_t beat) const;
+    /// When a grant runs out that was asked for at `asked`: early, in case our clock is slow and the broker's fast.
+    [[nodiscard]] Instant grant_until(Instant asked) const { return asked + (Duration(terms_.lease) / 50 * 49); }
+
+private:
+    struct Beat {
+        std::uint64_t number = 0;
+        Instant sent = long_ago;
+    };
+
+    void dial(Instant now);
+    void beat(Instant now);
+    [[nodiscard]] Duration longest_silence() const { return Duration(terms_.lease) / 4 * 3; }
+
+    Hello hello_;  ///< Its history, run and position are the latest that we have seen.
+    Secret secret_;
+    NodeEffects* out_;
+    Welcome terms_{.lease = Millis(1000), .ack_timeout = Millis(250)};
+    std::uint64_t number_ = 0;
+    bool joined_ = false;
+    bool link_up_ = false;
+    std::uint64_t failed_dials_ = 0;
+    std::string rejection_;
+    Instant send_due_ = never;  ///< Of the next hello or heartbeat.
+    Instant redial_due_ = never;
+    std::uint64_t last_beat_ = 0;
+    Fifo<Beat> beats_;
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/src/fifo.hpp"
+#include "node/core/lease.hpp"
+
+namespace wipecast::detail {
+
+/// Names a listener to the core, which never sees one.
+using ListenerId = std::uint64_t;
+
+struct OwedReset {
+    Sequence through = 0;
+    std::string reason{};
+    /// It is owed because delivery began late or anew. The one of `all` then covers the other built-in entities and,
+    /// for a subscriber to every entity, the rest too; so those wait for it.
+    bool joining = false;
+    /// It is owed for no other cause, so a listener need hear only the one reset that covers it.
+    bool only_joining = false;
+    std::uint64_t serial = 0;  ///< Changes when another reset is merged into it, so that it runs again.
+    std::uint64_t throws = 0;
+    Instant retry_at = long_ago;
+};
+
+/// The node's state on one entity.
+struct Stream {
+    std::uint64_t epoch = 0;  ///< Unique to this subscription in this history, so that a stale job is known.
+    bool named = false;       ///< Otherwise it is only part of a subscription to every entity.
+    bool started = false;     ///< It has a cursor, so no later event can be missed unnoticed.
+
+    bool confirmed = false;            ///< The broker serves it in this session.
+    std::uint64_t asked_in = 0;        ///< The request of this session that added it, or 0.
+    std::uint64_t confirmed_beat = 0;  ///< Only heartbeats after this one cover it.
+    Lease lease{};
+    bool withheld = false;
+
+    Sequence received = 0;
+    Sequence applied = 0;               ///< Invariant: applied <= received.
+    Sequence seen = 0;                  ///< The highest that has come, kept or not.
+    Fifo<Batch> queue{};                ///< Holds the events up to `received` that are not applied or owed a reset.
+    std::map<Sequence, Batch> ahead{};  ///< Came before their turn; by first event.
+    bool full = false;                  ///< We dropped a batch for want of room, and have not asked for it since.
+
+    std::uint64_t throws = 0;  ///< At event `applied` + 1.
+    bool blocked = false;      ///< Waiting for the broker to retransmit that event.
+    std::string trouble{};
+    std::vector<ListenerId> threw{};
+    std::optional<OwedReset> owed{};
+
+    bool owed_at_last_grant = false;
+    bool ack_owed = false;
+    bool ready = false;  ///< It is in the queue of streams that may have a job.
+
+    [[nodiscard]] Instant fresh_until() const { return owed ? long_ago : lease.until(); }
+};
+
+using Streams = std::map<std::string, Stream, std::less<>>;
+
+/// One turn of the dispatcher: a reset, or the rest of a batch.
+struct Job {
+    std::string entity{};
+    std::uint64_t epoch = 0;
+    std::optional<OwedReset> reset{};
+    Batch batch{};
+    Sequence from = 0;  ///< The first event to deliver.
+    /// If not empty, the reset, or the first event, is for these listeners alone: the others have had it.
+    std::vector<ListenerId> only{};
+};
+
+struct JobResult {
+    std::uint64_t done = 0;           ///< How many events, or resets, every listener has taken. It may stop early.
+    std::vector<ListenerId> threw{};  ///< At the next one.
+    std::string trouble{};
+};
+
+}  // namespace wipecast::detail

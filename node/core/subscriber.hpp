@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "node/core/events_channel.hpp"
+#include "node/core/inbox.hpp"
+
+namespace wipecast::detail {
+
+/// Keeps the broker's idea of our subscriptions equal to ours, one request at a time, and takes in its grants.
+class Subscriber {
+public:
+    Subscriber(std::uint64_t node_id, bool observer, Session& session, Inbox& inbox, NodeEffects& out)
+        : observer_(observer), session_(&session), inbox_(&inbox), out_(&out), channel_(node_id, session, out) {}
+
+    // Whoever subscribes to anything subscribes to the built-in entities too, before the next `advance`.
+    void subscribe(std::string_view entity, Instant now);
+    void unsubscribe(std::string_view entity);
+    void set_every(bool every, Instant now);
+    /// For a listener that could not wait for `started`: it gets a reset then.
+    void began_late(std::string_view entity);
+    void every_began_late();
+
+    [[nodiscard]] bool every() const { return every_; }
+    [[nodiscard]] bool every_started() const { return every_started_; }
+    /// The broker has confirmed everything in this session.
+    [[nodiscard]] bool confirmed() const;
+    /// How long we are fresh for the entities that have no stream yet.
+    [[nodiscard]] Instant rest_fresh_until() const { return rest_.until(); }
+    /// The stream for an entity that the broker speaks of; null if we do not subscribe to it.
+    [[nodiscard]] Inbox::Entry* stream_for(std::string_view entity, Instant now);
+
+    void on_session(bool new_history);
+    void on_subscribed(const Subscribed& reply, Instant now);
+    void on_grant(Grant& grant, Instant now);
+    [[nodiscard]] EventsChannel& channel() { return channel_; }
+    void advance(Instant now);
+    [[nodiscard]] Instant next_deadline() const;
+
+private:
+    struct Outstanding {
+        Subscribe request{};
+        Instant first_sent = long_ago;
+        Instant resend_due = never;
+    };
+
+    void forget_every();
+    void erase_unnamed();
+    [[nodiscard]] bool has_request() const;
+    [[nodiscard]] Subscribe next_request();
+    void confirm(Inbox::Entry& entry, const Start& start, Instant asked, Instant now);
+    void finish_scan(Instant now);
+    void take_grant(Inbox::Entry& entry, Sequence head, Instant until, Instant now);
+
+    bool observer_;
+    Session* session_;
+    Inbox* inbox_;
+    NodeEffects* out_;
+    EventsChannel channel_;
+
+    std::set<std::string, std::less<>> to_add_;
+    std::set<std::string, std::less<>> to_drop_;
+    std::set<std::string, std::less<>> refused_;  ///< Asked for again after the next grant.
+    std::string refusal_;
+    bool must_complete_ = false;  ///< The broker may hold subscriptions of an earlier session.
+    std::uint64_t last_request_ = 0;
+    std::optional<Outstanding> outstanding_;
+    Grant partial_grant_;
+
+    bool every_ = false;
+    bool every_started_ = false;    ///< An entity without a stream has had no event since we subscribed.
+    bool every_confirmed_ = false;  ///< In this session.
+    std::uint64_t every_confirmed_beat_ = 0;
+    std::string scanned_through_;
+    Instant scan_began_ = never;
+    Lease rest_;
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,262 @@
+#include "node/node.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include <wipecast/error.hpp>
+#include <wipecast/limits.hpp>
+#include <wipecast/text.hpp>
+
+#include "lib/src/random.hpp"
+#include "lib/src/thread.hpp"
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail {
+namespace {
+
+Hello identity_of(const Options& options) {
+    if (options.name.size() > limits::max_name_bytes) {
+        throw InvalidInput("name is " + std::to_string(options.name.size()) + " bytes and the limit is " +
+                           std::to_string(limits::max_name_bytes));
+    }
+    if (!is_utf8(options.name)) throw InvalidInput("name " + quote(options.name) + " is not valid UTF-8");
+    if (options.outbox_events == 0 || options.outbox_bytes == 0) throw InvalidInput("the outbox must have some room");
+    std::array<char, 128> buffer{};
+    gethostname(buffer.data(), buffer.size() - 1);
+    const std::string host = fit_text(buffer.data(), buffer.size());
+    return {.id = random_id(),
+            .name = options.name.empty() ? host + '-' + std::to_string(getpid()) : options.name,
+            .host = host,
+            .observer = options.observer};
+}
+
+}  // namespace
+
+Node::Node(Broadcaster& owner, const Options& options)
+    : identity_(identity_of(options)),
+      when_full_(options.when_full),
+      full_timeout_(options.full_timeout),
+      drain_timeout_(options.drain_timeout),
+      board_(std::make_shared<Board>()),
+      notifier_(options),
+      driver_(options,
+              {.identity = identity_,
+               .secret = random_id(),
+               .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
+               .inbox_bytes = options.inbox_bytes,
+               .board = board_},
+              notifier_),
+      listeners_(driver_.core().subscriber()),
+      dispatcher_(owner, identity_.id, *board_, driver_, listeners_) {}
+
+void Node::start() {
+    driver_thread_ = start_thread("wipecast-node", [self = shared_from_this()] { self->driver_.run(); });
+    try {
+        dispatch_thread_ = start_thread("wipecast-listen", [self = shared_from_this()] {
+            self->dispatcher_.run();
+            self->board_->dispatch_thread = std::thread::id();  // The next thread may get the same id.
+        });
+    } catch (const Unavailable&) {
+        close(Millis::zero());
+        driver_thread_.join();
+        throw;
+    }
+}
+
+Ticket Node::announce(std::string_view entity, PackedEvent event) {
+    if (event.key.size() > limits::max_key_bytes || !is_plain_ascii(event.key)) check_key(event.key);
+    if (inherited()) return {};
+    Lock lock(board_->mutex);
+    Outbox& outbox = driver_.core().outbox();
+    if (outbox.full()) wait_for_room(lock);
+    if (driver_.closed()) return {};
+    Claim claim = outbox.add(entity, event);
+    if (outbox.can_send() || driver_.core().effects().changed) driver_.flush();
+    return {std::move(claim.fate), claim.index};
+}
+
+void Node::wait_for_room(Lock& lock) {
+    if (when_full_ != WhenFull::wait || board_->inside_listener()) return;
+    const auto has_room = [&] { return driver_.closed() || !driver_.core().outbox().full(); };
+    if (board_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
+    throw Unavailable(board_->not_connected.empty()
+                          ? "the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{}))
+                          : board_->not_connected);
+}
+
+void Node::notify(std::string_view entity, Action action, std::string_view key, bool with_static) {
+    check_entity(entity);
+    check_key(key);
+    if (inherited()) return;
+    dispatcher_.notify(
+        {.entity = std::string(entity), .action = action, .key = std::string(key), .origin = name(), .own = true},
+        with_static);
+}
+
+bool Node::add(const std::shared_ptr<Registration>& registration) {
+    if (inherited()) return false;
+    Lock lock(board_->mutex);
+    if (driver_.closing()) return false;
+    if (registration->listener) {
+        for (const std::shared_ptr<Registration>& earlier : listeners_.registrations_of(*registration->listener)) {
+            if (!earlier->leaving) return false;
+            registration->id = earlier->id;  // So that a second try of the `all` event finds it.
+        }
+    }
+    listeners_.add(registration, BootClock::now());
+    driver_.flush();
+    wait_for_barrier(lock, *registration);
+    return true;
+}
+
+void Node::wait_for_barrier(Lock& lock, const Registration& registration) {
+    NodeCore& core = driver_.core();
+    std::vector<std::string_view> entities(built_in::entities.begin(), built_in::entities.end());
+    entities.insert(entities.end(), registration.entities.begin(), registration.entities.end());
+    const auto has_started = [&](std::string_view entity) {
+        const Inbox::Entry* entry = core.inbox().find(entity);
+        return entry != nullptr && entry->second.started;
+    };
+    const Instant began = BootClock::now();
+    while (registration.active && !driver_.closing()) {
+        if (std::ranges::all_of(entities, has_started) && (!registration.every || core.subscriber().every_started()))
+            return;
+        // Asked each time, since the first welcome tells us the lease.
+        const Duration left = began + core.session().terms().lease - BootClock::now();
+        if (left > Duration::zero()) {
+            board_->changed.wait_for(lock, left);
+            continue;
+        }
+        for (const std::string_view entity : entities) core.subscriber().began_late(entity);
+        if (registration.every) core.subscriber().every_began_late();
+        driver_.flush();
+        return;
+    }
+}
+
+void Node::remove(const std::shared_ptr<Registration>& registration) {
+    if (inherited()) return;
+    Lock lock(board_->mutex);
+    remove(lock, {registration});
+}
+
+bool Node::remove(const Listener& listener) {
+    if (inherited()) return false;
+    Registrations found;
+    Lock lock(board_->mutex);
+    found = listeners_.registrations_of(listener);
+    const bool was_registered =
+        std::ranges::any_of(found, [](const auto& registration) { return !registration->leaving; });
+    // One that another thread, or the listener itself, has removed may still be running.
+    std::ranges::copy(listeners_.removed_of(listener), std::back_inserter(found));
+    remove(lock, found);
+    return was_registered;
+}
+
+void Node::remove(Lock& lock, const Registrations& registrations) {
+    for (const std::shared_ptr<Registration>& registration : registrations)
+        listeners_.remove(*registration, BootClock::now());
+    driver_.flush();
+    if (board_->inside_listener()) return;
+    board_->changed.wait(lock, [&] {
+        return std::ranges::all_of(registrations, [](const auto& registration) { return registration->calls == 0; });
+    });
+}
+
+bool Node::fresh(std::string_view entity) {
+    if (inherited()) return false;
+    const Lock lock(board_->mutex);
+    return driver_.core().freshness().fresh_until(entity) > BootClock::now();
+}
+
+bool Node::fresh(const Registration& registration) {
+    if (inherited()) return false;
+    const Lock lock(board_->mutex);
+    const FreshnessMonitor& freshness = driver_.core().freshness();
+    Instant until = freshness.fresh_until(built_in::all);
+    if (registration.every) until = std::min(until, freshness.all_fresh_until());
+    for (const std::string& entity : registration.entities) until = std::min(until, freshness.fresh_until(entity));
+    return registration.active && until > BootClock::now();
+}
+
+bool Node::wait_fresh(Millis timeout) {
+    if (inherited()) return false;
+    if (board_->inside_listener())
+        throw UsageError("wait_fresh inside a listener would block the delivery that it waits for");
+    Lock lock(board_->mutex);
+    NodeCore& core = driver_.core();
+    const auto is_ready = [&] {
+        if (identity_.observer || core.inbox().streams().empty()) return core.subscriber().confirmed();
+        return core.freshness().all_fresh_until() > BootClock::now();
+    };
+    return board_->changed.wait_for(lock, bounded(timeout), [&] { return driver_.closing() || is_ready(); }) &&
+           !driver_.closing();
+}
+
+Report Node::ask(Subject subject, Millis timeout) {
+    if (inherited()) throw Unavailable("this node belongs to the parent process");
+    const Instant deadline = BootClock::now() + bounded(timeout);
+    const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
+    Lock lock(board_->mutex);
+    const Session& session = driver_.core().session();
+    for (std::uint64_t tries = 0;; ++tries) {
+        board_->changed.wait_for(lock, left(),
+                                 [&] { return driver_.closed() || session.joined() || !session.rejection().empty(); });
+        if (driver_.closed()) throw Unavailable("the node is closed");
+        if (!session.joined()) throw Unavailable(board_->not_connected);
+        const std::uint64_t id = driver_.queries().open();
+        driver_.core().ask({.id = id, .subject = subject});
+        driver_.flush();
+        board_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
+                                 [&] { return driver_.closed() || driver_.queries().answered(id); });
+        Report report = driver_.queries().close(id);
+        if (!report.refusal.empty())
+            throw Unavailable("refused by " + driver_.brokers() + ": " + printable(report.refusal));
+        if (report.last) return report;
+        if (left() == Duration::zero()) throw Unavailable("no answer from " + driver_.brokers());
+    }
+}
+
+bool Node::closing() {
+    if (inherited()) return true;
+    const Lock lock(board_->mutex);
+    return driver_.closing();
+}
+
+std::size_t Node::close(Millis timeout) {
+    if (inherited()) return 0;
+    Lock lock(board_->mutex);
+    dispatcher_.stop();
+    driver_.begin_closing(BootClock::now() + bounded(timeout));
+    if (board_->inside_listener()) return driver_.unsent();
+    board_->changed.wait(lock, [&] { return driver_.finished(); });
+    const std::size_t unsent = driver_.unsent();
+    lock.unlock();
+    notifier_.finish();
+    return unsent;
+}
+
+void Node::release() {
+    // In a child the threads' own references are never dropped, so nothing of the parent's is destroyed.
+    if (inherited()) return;
+    if (!board_->inside_listener()) {
+        close(drain_timeout_);
+        driver_thread_.join();
+        dispatch_thread_.join();
+        return;
+    }
+    Registrations released;
+    Lock lock(board_->mutex);
+    released = listeners_.take_all();
+    dispatcher_.stop();
+    driver_.begin_closing(BootClock::now() + bounded(drain_timeout_));
+    driver_.on_dispatch_ended();
+    lock.unlock();
+    driver_thread_.join();
+    notifier_.finish();
+    dispatch_thread_.detach();
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <variant>
+
+#include <wipecast/options.hpp>
+
+namespace wipecast::detail {
+
+/// Runs the callbacks of Options on a thread of its own, which exists only if there are any.
+class Notifier {
+public:
+    using Notice = std::variant<Diagnostic, Failure, Freshness>;
+
+    explicit Notifier(const Options& options);
+    ~Notifier() { finish(); }
+    Notifier(const Notifier&) = delete;
+    Notifier& operator=(const Notifier&) = delete;
+    Notifier(Notifier&&) = delete;
+    Notifier& operator=(Notifier&&) = delete;
+
+    /// Never waits. If a callback is stuck and thousands are queued, the oldest is dropped.
+    void post(Notice notice);
+    /// Returns when all that was posted has run; from inside a callback, at once. Later notices are dropped.
+    void finish();
+
+private:
+    struct Queue;
+    std::shared_ptr<Queue> queue_;
+};
+
+}  // namespace wipecast::detail

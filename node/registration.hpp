@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <wipecast/broadcaster.hpp>
+
+#include "node/core/stream.hpp"
+
+namespace wipecast::detail {
+
+/// One listener, or one pair of callbacks, and what it hears.
+struct Registration {
+    enum class Kind : std::uint8_t {
+        on,     ///< Callbacks for one entity, to which the built-in ones are resets.
+        watch,  ///< Callbacks that get the built-in entities as they are.
+        normal,
+        fixed,  ///< A static listener.
+    };
+
+    Kind kind = Kind::on;
+    std::vector<std::string> entities{};  ///< Sorted, without repeats.
+    bool every = false;
+    EventHandler on_event{};
+    ResetHandler on_reset{};
+    std::shared_ptr<Listener> listener{};
+    ListenerId id = 0;  ///< Grows with each registration, and so gives the order of calls.
+
+    /// Whoever removes it clears `active` and then waits for `calls` to fall; the dispatcher does the reverse.
+    std::atomic<bool> active = false;
+    std::atomic<int> calls = 0;
+    /// An `all` event is dropping it. It counts as unregistered, but keeps its subscriptions until it has been told.
+    bool leaving = false;
+};
+
+using Registrations = std::vector<std::shared_ptr<Registration>>;
+
+}  // namespace wipecast::detail
