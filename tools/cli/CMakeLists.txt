@@ -1,0 +1,29 @@
+add_subdirectory(input)
+
+add_executable(wipecast-cli
+    announce_command.cpp
+    audience.cpp
+    command.cpp
+    command_line.cpp
+    console.cpp
+    failures_command.cpp
+    json_object.cpp
+    latch.cpp
+    line_writer.cpp
+    listen_command.cpp
+    listen_output.cpp
+    main.cpp
+    nearest_name.cpp
+    reset_command.cpp
+    sender.cpp
+    shell_command.cpp
+    status_command.cpp
+    table.cpp
+    tally.cpp
+    ticket_window.cpp
+    wording.cpp)
+set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
+target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(wipecast-cli PRIVATE wipecast::node wipecast_input CLI11::CLI11 nlohmann_json::nlohmann_json)
+# CLI11 runs once, and takes long to optimise.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

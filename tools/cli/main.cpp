@@ -1,0 +1,58 @@
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <wipecast/error.hpp>
+
+#include "tools/cli/command.hpp"
+#include "tools/cli/command_line.hpp"
+#include "tools/cli/console.hpp"
+
+namespace wipecast::cli {
+namespace {
+
+std::vector<Flag> global_flags(Options& options) {
+    Flag broker = text_flag("--broker", "ENDPOINT",
+                            "Broker address, or several with commas (default " + options.broker + ")", options.broker);
+    broker.variable = "WIPECAST_BROKER";
+    return {broker,
+            text_flag("--events", "ENDPOINT",
+                      "Where to get events, if the address that the broker gives is out of reach", options.events)};
+}
+
+std::vector<std::unique_ptr<Command>> all_commands() {
+    std::vector<std::unique_ptr<Command>> commands;
+    commands.push_back(make_announce_command());
+    commands.push_back(make_listen_command());
+    commands.push_back(make_reset_command());
+    commands.push_back(make_status_command());
+    commands.push_back(make_failures_command());
+    return commands;
+}
+
+ExitCode run_program(std::span<char*> arguments) {
+    try {
+        prepare_console();
+        Options options;
+        const auto commands = all_commands();
+        const auto invocation =
+            parse_command_line({arguments.begin(), arguments.end()}, global_flags(options), commands);
+        return invocation ? invocation->command->run(invocation->operands, options) : ExitCode::done;
+    } catch (const InvalidInput& error) {
+        report_error(error.what());
+        return ExitCode::bad_input;
+    } catch (const std::exception& error) {
+        report_error(error.what());
+        return ExitCode::failed;
+    }
+}
+
+}  // namespace
+}  // namespace wipecast::cli
+
+int main(int argc, char** argv) {
+    const std::span<char*> words(argv, static_cast<std::size_t>(argc));
+    return static_cast<int>(wipecast::cli::run_program(words.empty() ? words : words.subspan(1)));
+}

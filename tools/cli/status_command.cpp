@@ -1,0 +1,156 @@
+#include <wipecast/wipecast.hpp>
+
+#include "tools/cli/command.hpp"
+#include "tools/cli/console.hpp"
+#include "tools/cli/json_object.hpp"
+#include "tools/cli/table.hpp"
+#include "tools/cli/wording.hpp"
+
+namespace wipecast::cli {
+namespace {
+
+constexpr std::size_t names_in_a_list = 4;
+
+JsonObject node_as_json(const NodeStatus& node) {
+    return JsonObject()
+        .text("name", node.name)
+        .texts("entities", node.entities)
+        .boolean("fresh", node.fresh)
+        .number("lag_events", node.lag_events)
+        .number("retransmissions", node.retransmissions)
+        .id("id", node.id)
+        .text("host", node.host)
+        .number("entity_count", node.entity_count)
+        .boolean("every_entity", node.every_entity)
+        .boolean("observer", node.observer)
+        .text("reason", node.reason)
+        .milliseconds("lag_ms", node.lag)
+        .milliseconds("silent_ms", node.silent_for);
+}
+
+JsonObject broker_as_json(const BrokerStatus& broker) {
+    return JsonObject()
+        .text("version", broker.version)
+        .id("history", broker.history)
+        .id("run", broker.run)
+        .milliseconds("uptime_ms", broker.uptime)
+        .milliseconds("lease_ms", broker.lease)
+        .number("entities", broker.entities)
+        .number("log_bytes", broker.log_bytes)
+        .number("events", broker.counters.events)
+        .number("retransmissions", broker.counters.retransmissions)
+        .number("failures", broker.counters.failures)
+        .number("resets", broker.counters.resets)
+        .number("malformed", broker.counters.malformed)
+        .number("refused", broker.counters.refused);
+}
+
+std::string format_status_as_json(const Status& status) {
+    std::vector<JsonObject> nodes;
+    nodes.reserve(status.nodes.size());
+    for (const NodeStatus& node : status.nodes) nodes.push_back(node_as_json(node));
+    std::vector<JsonObject> lost;
+    for (const LostNode& node : status.lost) {
+        lost.emplace_back()
+            .text("name", node.name)
+            .id("id", node.id)
+            .text("host", node.host)
+            .text("last_heard", utc_time(node.last_heard));
+    }
+    return JsonObject()
+        .objects("nodes", nodes)
+        .objects("lost", lost)
+        .object("broker", broker_as_json(status.broker))
+        .line();
+}
+
+std::string describe_broker(const BrokerStatus& broker) {
+    const Counters& totals = broker.counters;
+    std::string text = "broker " + printable(broker.version) + ", up " + format_duration(broker.uptime) + ", lease " +
+                       format_duration(broker.lease) + ", log " + format_size(broker.log_bytes) + "\n" +
+                       counted(totals.events, "event") + ", " + counted(totals.retransmissions, "retransmission") +
+                       ", " + counted(totals.failures, "failure") + ", " + counted(totals.resets, "reset");
+    if (totals.refused != 0) text += ", " + grouped(totals.refused) + " refused";
+    if (totals.malformed != 0) text += ", " + counted(totals.malformed, "malformed frame");
+    return text + "\n";
+}
+
+Cell state_of(const NodeStatus& node) {
+    if (node.observer) return {"observer", Colour::dim};
+    return node.fresh ? Cell{"fresh", Colour::green} : Cell{"not fresh", Colour::red};
+}
+
+std::string entities_of(const NodeStatus& node) {
+    if (node.every_entity) return "(every)";
+    return node.entities.empty() ? "(built-in)" : joined(node.entities, names_in_a_list, node.entity_count);
+}
+
+std::string format_status(const Status& status) {
+    std::vector<Row> rows;
+    for (const NodeStatus& node : status.nodes) {
+        const std::string age = node.lag_events == 0 ? "" : " (" + format_duration(node.lag) + ")";
+        rows.push_back({{node.name},
+                        {node.host},
+                        state_of(node),
+                        {grouped(node.lag_events) + age},
+                        {grouped(node.retransmissions)},
+                        {entities_of(node)},
+                        {node.observer ? "" : node.reason}});
+    }
+    for (const LostNode& node : status.lost) {
+        rows.push_back({{node.name},
+                        {node.host},
+                        {"lost", Colour::red},
+                        {},
+                        {},
+                        {},
+                        {"last heard " + local_time(node.last_heard)}});
+    }
+    const std::vector<Column> columns{{"NODE"},         {"HOST"},     {"STATE"}, {"BEHIND", true},
+                                      {"RESENT", true}, {"ENTITIES"}, {"REASON"}};
+    return describe_broker(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows));
+}
+
+/// Names the nodes that fail `--check`, if any do.
+std::string ailing_nodes(const Status& status) {
+    std::vector<std::string> ailing;
+    for (const NodeStatus& node : status.nodes) {
+        if (!node.fresh && !node.observer) ailing.push_back(node.name + " is not fresh");
+    }
+    for (const LostNode& node : status.lost) ailing.push_back(node.name + " is lost");
+    return joined(ailing, names_in_a_list);
+}
+
+class StatusCommand : public Command {
+public:
+    Usage usage() override {
+        return {
+            .name = "status",
+            .summary = "Show who listens, and who is behind",
+            .flags = {switch_flag("--check", "Exit 3 if a node is lost, or is neither fresh nor an observer", check_),
+                      timeout_flag(timeout_), json_flag(json_)},
+            .examples = R"(  wipecast status
+  wipecast status --check --timeout 2s >/dev/null
+  wipecast status --json | jq '.nodes[] | select(.lag_events > 0)')"};
+    }
+
+    ExitCode run(const std::vector<std::string>& /*operands*/, Options options) override {
+        const Status status = Broadcaster(options).status(timeout_);
+        print(json_ ? format_status_as_json(status) : format_status(status));
+        const std::string ailing = check_ ? ailing_nodes(status) : "";
+        if (ailing.empty()) return ExitCode::done;
+        report_error("--check: " + ailing);
+        return ExitCode::check_failed;
+    }
+
+private:
+    std::chrono::milliseconds timeout_ = default_timeout;
+    bool check_ = false;
+    bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_status_command() { return std::make_unique<StatusCommand>(); }
+
+}  // namespace wipecast::cli
