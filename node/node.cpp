@@ -168,7 +168,7 @@ void Node::remove(Lock& lock, const Registrations& registrations) {
 bool Node::fresh(std::string_view entity) {
     if (inherited()) return false;
     const Lock lock(board_->mutex);
-    return driver_.core().freshness().fresh_until(entity) > BootClock::now();
+    return !driver_.closing() && driver_.core().freshness().fresh_until(entity) > BootClock::now();
 }
 
 bool Node::fresh(const Registration& registration) {
@@ -178,7 +178,7 @@ bool Node::fresh(const Registration& registration) {
     Instant until = freshness.fresh_until(built_in::all);
     if (registration.every) until = std::min(until, freshness.all_fresh_until());
     for (const std::string& entity : registration.entities) until = std::min(until, freshness.fresh_until(entity));
-    return registration.active && until > BootClock::now();
+    return registration.active && !driver_.closing() && until > BootClock::now();
 }
 
 bool Node::wait_fresh(Millis timeout) {

@@ -17,7 +17,7 @@ std::size_t Outbox::unanswered() const {
 void Outbox::collapse() {
     backlog_.collapse(false);
     const Volume& left = backlog_.volume();
-    if (left.events > 1 && (left.events > limit_.events / 2 || left.bytes > limit_.bytes / 2) &&
+    if (left.events > 1 && (left.events > limit_.events / 4 || left.bytes > limit_.bytes / 4) &&
         session_->terms().may_reset_all) {
         backlog_.collapse(true);
     }
@@ -55,7 +55,7 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
     // No grant from before the acceptance outlives `settles_within`. The rest allows for our clock, and gives the
     // broker's receipt, which has the detail, time to come first.
     const Duration within = accepted.settles_within;
-    const Instant sure_at = now + within + (within / 8) + session_->terms().ack_timeout;
+    const Instant sure_at = now + within + (within / 8) + std::min<Duration>(session_->terms().ack_timeout, within / 4);
     while (!sent_.empty() && sent_.front().chunk.id <= accepted.through) {
         Fate& fate = *sent_.front().fate;
         fate.state = Receipt::State::accepted;

@@ -60,7 +60,11 @@ private:
 
     static constexpr std::size_t window_bytes = std::size_t{4} << 20;
 
-    [[nodiscard]] bool has_window() const { return sent_volume_.bytes < window_bytes; }
+    /// What has been sent cannot be collapsed, so it may take only half of the outbox.
+    [[nodiscard]] bool has_window() const {
+        return sent_.empty() || (sent_volume_.bytes < std::min(window_bytes, limit_.bytes / 2) &&
+                                 sent_volume_.events < limit_.events / 2);
+    }
     /// Part-filled drafts go once a round trip, so batches grow with the load and never wait on a timer.
     [[nodiscard]] bool may_seal() const { return sent_.empty() || sent_.front().chunk.id > round_ends_at_; }
     void collapse();
