@@ -102,6 +102,7 @@ TEST_CASE("an entity that nobody listens to earns a warning with the nearest nam
     const BrokerProcess broker;
     const JsonListener listener(broker, {"cube", "cube_desc"});
     const JsonListener observer(broker, {"audit", "--observe"});
+    const JsonListener observer_of_everything(broker, {"--observe"});
     const auto warning_for = [&](const std::string& entity, const std::string& wait) {
         const Outcome outcome = run(cli(broker, {"announce", entity, "update", "k", "--wait", wait}));
         CHECK(outcome.exit_code == 0);
@@ -177,7 +178,8 @@ TEST_CASE("a file with one bad row announces nothing") {
     CHECK(has(outcome.err, "nothing was announced"));
     CHECK(outcome.out.empty());
 
-    const Outcome empty = run(cli(broker, {"announce", "--file", directory.write("empty.csv", ""), "--json"}));
+    const Outcome empty =
+        run(cli(broker, {"announce", "--file", directory.write("empty.csv", ""), "--json", "--min-nodes", "1"}));
     CHECK(empty.exit_code == 0);
     CHECK(Json::parse(empty.out).at("events") == 0);
     CHECK(has(empty.err, "holds no events"));

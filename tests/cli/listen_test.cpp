@@ -61,6 +61,20 @@ TEST_CASE("listen waits for its broker, and says when it stops and starts being 
     listener.wait_for_out(R"({"type":"fresh","fresh":true})");
 }
 
+TEST_CASE("listen tells a person once that it is not fresh, and once that it is again") {
+    BrokerProcess broker;
+    Process listener(cli(broker, {"listen", "cube"}));
+    listener.wait_for_err("ready");
+    broker.kill();
+    listener.wait_for_err("not fresh: ");
+    broker.start();
+    listener.wait_for_err("fresh again");
+    listener.signal(SIGTERM);
+    const std::string notes = listener.wait().err;
+    const std::string first_spell = notes.substr(0, notes.find("fresh again"));
+    CHECK(first_spell.find("not fresh: ") == first_spell.rfind("not fresh: "));
+}
+
 TEST_CASE("SIGINT and SIGTERM end listen cleanly, with or without a broker") {
     const BrokerProcess broker;
     for (const int signal : {SIGINT, SIGTERM}) {

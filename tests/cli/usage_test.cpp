@@ -47,6 +47,7 @@ TEST_CASE("bad usage is exit code 2 and one line that names the cause") {
         {{"announce", "", "update", "k"}, "entity"},
         {{"announce", "cube", "update", std::string(8193, 'k')}, "8193"},
         {{"announce", "cube", "update", "k", "--file", "f"}, "not both"},
+        {{"announce", "--file", "a", "--file", "b"}, "--file is given more than once"},
         {{"announce", "--file", "/no/such/file"}, "/no/such/file"},
         {{"announce", "cube", "update", "k", "--wait", "ever"}, "use accepted or settled"},
         {{"announce", "cube", "update", "k", "--wait", "accepted", "--strict"}, "need a settled receipt"},
@@ -78,6 +79,7 @@ TEST_CASE("with no broker a command fails and names the address that it tried") 
         INFO(arguments[0], ": ", outcome.err);
         CHECK(outcome.exit_code == 1);
         CHECK(has(outcome.err, nobody.endpoint()));
+        CHECK(has(outcome.err, "start wipecast-broker, or name another with --broker"));
         CHECK(outcome.out.empty());
     }
 }

@@ -102,7 +102,7 @@ private:
             return std::string(strict_ ? "--strict" : "--min-nodes") + " cannot be checked: " + tally.lack_of_detail;
         }
         const std::uint64_t applied = tally.fewest_applied.value_or(0);
-        if (applied >= min_nodes_) return "";
+        if (tally.events == 0 || applied >= min_nodes_) return "";
         return "--min-nodes " + std::to_string(min_nodes_) + ": " + counted(applied, "node") + " applied " +
                (tally.events == 1 ? "the event" : "one of the events");
     }

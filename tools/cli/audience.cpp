@@ -20,8 +20,10 @@ bool reached_nobody_known(const Ticket& ticket) {
 }
 
 bool may_hear(const NodeStatus& node, const std::string& entity) {
+    // Somebody who only looks at the whole cluster must not hide a slip.
+    if (node.every_entity) return !node.observer || is_built_in(entity);
     const bool list_is_cut = node.entity_count > node.entities.size();
-    return node.every_entity || list_is_cut || is_built_in(entity) || std::ranges::binary_search(node.entities, entity);
+    return list_is_cut || is_built_in(entity) || std::ranges::binary_search(node.entities, entity);
 }
 
 std::string unheard_warning(const std::string& entity, const Status& status) {

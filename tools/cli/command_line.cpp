@@ -54,11 +54,12 @@ void add_flags(CLI::App& app, const std::vector<Flag>& flags) {
             continue;
         }
         const CLI::callback_t take = [flag](const CLI::results_t& values) {
+            if (values.size() > 1) throw InvalidInput(flag.name + " is given more than once; keep one");
             give_value(flag, flag.name, values.front());
             return true;
         };
         const std::string fallback = flag.variable.empty() ? "" : "; or set " + flag.variable;
-        app.add_option(flag.name, take, flag.help + fallback)->type_name(flag.value_name);
+        app.add_option(flag.name, take, flag.help + fallback)->type_name(flag.value_name)->take_all();
     }
 }
 

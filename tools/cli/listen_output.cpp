@@ -56,9 +56,7 @@ void ListenOutput::freshness(const Freshness& freshness) {
         if (!freshness.fresh) object.text("reason", freshness.reason);
         writer_.add(object.line());
     } else if (freshness.fresh) {
-        report_note("fresh again");
-    } else {
-        report_warning("not fresh: " + freshness.reason);
+        report_note("fresh again");  // The loss of freshness came as a diagnostic of the library.
     }
 }
 

@@ -32,6 +32,14 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     return commands;
 }
 
+/// The library knows neither our flags nor the broker's program, so it cannot say what to do next.
+std::string with_remedy(std::string message) {
+    if (message.find("no answer from ") != std::string::npos) {
+        message += "; start wipecast-broker, or name another with --broker";
+    }
+    return message;
+}
+
 ExitCode run_program(std::span<char*> arguments) {
     try {
         prepare_console();
@@ -44,7 +52,7 @@ ExitCode run_program(std::span<char*> arguments) {
         report_error(error.what());
         return ExitCode::bad_input;
     } catch (const std::exception& error) {
-        report_error(error.what());
+        report_error(with_remedy(error.what()));
         return ExitCode::failed;
     }
 }

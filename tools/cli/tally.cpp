@@ -22,8 +22,8 @@ std::vector<Tally::StragglingNode> stragglers_by_name(const Tally& tally) {
 
 std::string who_applied(const Tally& tally) {
     if (!tally.fewest_applied) return "who applied is not known";
-    std::string text = tally.events == 1 ? grouped(*tally.fewest_applied) + " applied"
-                                         : "at least " + grouped(*tally.fewest_applied) + " applied each";
+    std::string text = grouped(*tally.fewest_applied) + " applied";
+    if (tally.events != 1) text = *tally.fewest_applied == 0 ? "some applied by no node" : "at least " + text + " each";
     for (const auto outcome : {Straggler::Outcome::reset, Straggler::Outcome::fenced}) {
         const auto nodes = std::ranges::count_if(
             tally.stragglers, [&](const auto& entry) { return entry.second.straggler.outcome == outcome; });
