@@ -11,9 +11,18 @@ namespace {
 
 constexpr int connection_backlog = 4096;
 
-zmq::socket_t make_control_socket(const Context& context) {
-    zmq::socket_t socket = make_socket(context, zmq::socket_type::router);
+zmq::socket_t make_server_socket(const Context& context, zmq::socket_type type) {
+    zmq::socket_t socket = make_socket(context, type);
     socket.set(zmq::sockopt::backlog, connection_backlog);
+    // We cannot close one peer, so the kernel must find the connections of a host that has vanished.
+    socket.set(zmq::sockopt::tcp_keepalive, 1);
+    socket.set(zmq::sockopt::tcp_keepalive_idle, 60);
+    socket.set(zmq::sockopt::tcp_keepalive_intvl, 15);
+    return socket;
+}
+
+zmq::socket_t make_control_socket(const Context& context) {
+    zmq::socket_t socket = make_server_socket(context, zmq::socket_type::router);
     // The marks count frames for each peer, so they set what one peer can make us hold.
     socket.set(zmq::sockopt::sndhwm, 256);
     socket.set(zmq::sockopt::rcvhwm, 32);
@@ -23,8 +32,7 @@ zmq::socket_t make_control_socket(const Context& context) {
 }
 
 zmq::socket_t make_events_socket(const Context& context) {
-    zmq::socket_t socket = make_socket(context, zmq::socket_type::xpub);
-    socket.set(zmq::sockopt::backlog, connection_backlog);
+    zmq::socket_t socket = make_server_socket(context, zmq::socket_type::xpub);
     socket.set(zmq::sockopt::sndhwm, 1000);
     socket.set(zmq::sockopt::maxmsgsize, std::int64_t{1024});
     return socket;

@@ -4,8 +4,8 @@
 
 namespace wipecast::detail {
 
-ForkGuard::ForkGuard() : made_at_(forks_.load()) {
-    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks_; });
+ForkGuard::ForkGuard() : made_at_(forks.load()) {
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 }
 
 }  // namespace wipecast::detail

@@ -10,10 +10,10 @@ namespace wipecast::detail {
 class ForkGuard {
 public:
     ForkGuard();
-    [[nodiscard]] bool inherited() const { return forks_.load(std::memory_order_relaxed) != made_at_; }
+    [[nodiscard]] bool inherited() const { return forks.load(std::memory_order_relaxed) != made_at_; }
 
 private:
-    static inline std::atomic<std::uint32_t> forks_ = 0;
+    static inline std::atomic<std::uint32_t> forks = 0;
     std::uint32_t made_at_;
 };
 

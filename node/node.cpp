@@ -152,6 +152,11 @@ bool Node::remove(const Listener& listener) {
     // One that another thread, or the listener itself, has removed may still be running.
     std::ranges::copy(listeners_.removed_of(listener), std::back_inserter(found));
     remove(lock, found);
+    // While we waited for it, it may have registered again from on_clear_all.
+    for (Registrations again; !(again = listeners_.registrations_of(listener)).empty();) {
+        std::ranges::copy(again, std::back_inserter(found));
+        remove(lock, again);
+    }
     return was_registered;
 }
 
@@ -239,8 +244,11 @@ std::size_t Node::close(Millis timeout) {
 }
 
 void Node::release() {
-    // In a child the threads' own references are never dropped, so nothing of the parent's is destroyed.
-    if (inherited()) return;
+    if (inherited()) {
+        // Destroying it would touch threads and sockets that only the parent has, so a child keeps it for ever.
+        std::ignore = new std::shared_ptr<Node>(shared_from_this());
+        return;
+    }
     if (!board_->inside_listener()) {
         close(drain_timeout_);
         driver_thread_.join();

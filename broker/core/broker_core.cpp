@@ -34,8 +34,7 @@ void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) 
         [&]<typename Body>(Body& body) {
             if constexpr (std::same_as<Body, Hello>) {
                 sessions::on_hello(state_, peer, message.secret, std::move(body));
-            } else if (Member* member = state_.find_member(message.secret);
-                       member != nullptr && message.run == state_.settings.run && message.session == member->session) {
+            } else if (Member* member = sender_of(message)) {
                 member->peer = peer;
                 member->last_heard = now;
                 handle(*member, body);
@@ -45,6 +44,13 @@ void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) 
         },
         message.body);
     settlement::send_receipts(state_);
+}
+
+Member* BrokerCore::sender_of(const NodeMessage& message) {
+    Member* member = state_.find_member(message.secret);
+    if (member == nullptr || message.run != state_.settings.run) return nullptr;
+    // A node may close between a hello and its welcome, and nothing follows a goodbye.
+    return message.session == member->session || std::holds_alternative<Goodbye>(message.body) ? member : nullptr;
 }
 
 void BrokerCore::handle(Member& member, const Subscribe& request) {

@@ -38,6 +38,8 @@ public:
     [[nodiscard]] Position first_retained() const { return state_.log.first(); }
 
 private:
+    /// Null unless the message belongs to a session of ours.
+    [[nodiscard]] Member* sender_of(const NodeMessage& message);
     void handle(Member& member, const Subscribe& request);
     void handle(Member& member, Announce& announce);
     void handle(Member& member, const Ack& ack);

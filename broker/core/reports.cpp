@@ -38,7 +38,7 @@ NodeStatus status_of(const BrokerState& state, const Member& member) {
 
 std::size_t wire_size(const NodeStatus& node) {
     std::size_t bytes = sizeof node + node.name.size() + node.host.size() + node.reason.size();
-    for (const std::string& entity : node.entities) bytes += entity.size() + sizeof entity;
+    for (const std::string& entity : node.entities) bytes += entity.size() + sizeof(std::string);
     return bytes;
 }
 

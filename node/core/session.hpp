@@ -19,7 +19,7 @@ public:
     /// True if it begins a session.
     bool on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now);
     void on_rejected(const std::string& reason);
-    void on_rejoin(const Rejoin& rejoin, Instant now);
+    void on_rejoin(const Rejoin& order, Instant now);
     /// Takes note of a message on the control channel. False if it is not of this session.
     bool hears(const BrokerMessage& message, Instant now);
     /// The same for the events channel, where a message need only be of this run.

@@ -29,6 +29,8 @@ void Subscriber::unsubscribe(std::string_view entity) {
     if (found == inbox_->streams().end() || !std::exchange(found->second.named, false)) return;
     channel_.remove(topic::of_entity(entity));
     if (every_) return;
+    // What it has applied still counts in receipts.
+    if (found->second.ack_owed) inbox_->send_acks();
     to_add_.erase(found->first);
     refused_.erase(found->first);
     // Between sessions there is nothing to drop: the next one tells the broker all that we hold.

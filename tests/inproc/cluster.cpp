@@ -29,7 +29,7 @@ Options Cluster::options(Options options) const {
     return options;
 }
 
-Broadcaster& Cluster::start(Options options) {
+Broadcaster& Cluster::start(const Options& options) {
     return *nodes_.emplace_back(std::make_unique<Broadcaster>(std::move(options)));
 }
 
@@ -45,7 +45,7 @@ Relayed Cluster::start_through_relay(Options options, Relay::Match match) {
     options.broker = relay.endpoint();
     options.events = relay.events_endpoint();
     options.context = context_;
-    return {.node = start(std::move(options)), .relay = relay};
+    return {.node = start(options), .relay = relay};
 }
 
 Relayed Cluster::join_through_relay(Options options) {

@@ -66,7 +66,7 @@ public:
     void start_broker();
 
 private:
-    Broadcaster& start(Options options);
+    Broadcaster& start(const Options& options);
 
     Tuning tuning_;
     Context context_;

@@ -131,7 +131,7 @@ TEST_CASE("a reset that throws is tried again, and the entity is not fresh until
     broken = false;
     CHECK(node.wait_fresh(patience));
     cluster.announce("cube", "2");
-    REQUIRE(listener->awaits("cube update 2"));
+    REQUIRE(other->awaits("cube update 2"));
     CHECK(other->text() == "cube update 1; reset cube; cube update 2");
 }
 

@@ -5,6 +5,8 @@
 #include <memory>
 
 #include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/inproc/cluster.hpp"
 
@@ -48,6 +50,21 @@ TEST_CASE("tickets and subscriptions outlive their node, its broker and their co
     CHECK(receipt.accepted());
     CHECK(summary(Ticket().wait(patience)) == "closed");
     subscription.cancel();
+}
+
+TEST_CASE("a forked child may destroy an inherited node, open or closed") {
+    const Cluster cluster;
+    auto node = std::make_unique<Broadcaster>(cluster.options());
+    SUBCASE("open") { REQUIRE(node->wait_fresh(patience)); }
+    SUBCASE("closed") { node->close(); }
+    const pid_t child = fork();
+    if (child == 0) {
+        node.reset();
+        _exit(0);
+    }
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child);
+    CHECK(status == 0);
 }
 
 TEST_CASE("a closed node refuses quietly") {

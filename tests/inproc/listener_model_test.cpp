@@ -124,6 +124,28 @@ TEST_CASE("unregistering waits for a running listener, which is never called aga
     CHECK(staying->text() == numbered_updates("cube", 1, 2));
 }
 
+TEST_CASE("unregistering wins over a listener that registers again in on_clear_all meanwhile") {
+    Gate gate;
+    Cluster cluster;
+    Broadcaster& node = cluster.join({.name = "query"});
+    std::shared_ptr<Recorder> listener;
+    listener = std::make_shared<Recorder>([&](Broadcaster& own, const std::string&) {
+        gate.pass();
+        own.register_listener(listener, {"cube"});
+    });
+    node.register_listener(listener, {"cube"});
+    cluster.announce("all", "all");
+    REQUIRE(gate.awaits_arrival());
+
+    const std::jthread opener([&] {
+        CHECK(eventually([&] { return cluster.status_of("query").name.empty(); }));
+        gate.open();
+    });
+    node.unregister_listener(listener);
+    CHECK_FALSE(node.fresh("cube"));
+    CHECK_FALSE(node.unregister_listener(listener));
+}
+
 TEST_CASE("announce only queues, and the events are sent once there is a broker") {
     Cluster cluster;
     cluster.stop_broker();

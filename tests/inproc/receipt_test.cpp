@@ -65,6 +65,18 @@ TEST_CASE("a node that closes or unsubscribes is no straggler") {
     CHECK(heard.text().empty());
 }
 
+TEST_CASE("a node that closes while it waits for a welcome still takes its leave") {
+    Transcript heard;
+    Cluster cluster;
+    const Relayed audit = cluster.join_through_relay({.name = "audit"});
+    Subscription every = audit.node.watch({}, heard.event_writer(), heard.reset_writer());
+    audit.relay.lose([](Frame& frame) { return frame.broker_says<detail::Welcome>() != nullptr; });
+    every.cancel();
+    REQUIRE(eventually([&] { return audit.relay.lost() > 0; }));
+    audit.node.close();
+    CHECK(eventually([&] { return cluster.broker().status().nodes.empty(); }));
+}
+
 TEST_CASE("a ticket settles, without detail, although its receipt is lost") {
     Cluster cluster({.lease = 450ms});
     const Relayed etl = cluster.join_through_relay({.name = "etl"});
