@@ -1,5 +1,13 @@
 add_library(wipecast_node STATIC
     broadcaster.cpp
+    cache/cache.cpp
+    cache/cache_core.cpp
+    cache/cache_driver.cpp
+    cache/cache_group.cpp
+    cache/contents.cpp
+    cache/recent_changes.cpp
+    cache/shelf.cpp
+    cache/waits.cpp
     core/backlog.cpp
     core/events_channel.cpp
     core/fate.cpp

@@ -60,6 +60,7 @@ void Dispatcher::run() {
         Registrations listeners = listeners_->listeners_of(job->entity);
         const std::uint64_t version = listeners_->version();
         lock.unlock();
+        caches_->evict(*job);
         JobResult result = job->reset ? deliver_reset(*job, listeners) : deliver_events(*job, listeners, version);
         listeners.clear();  // A listener's last reference must go outside the lock.
         lock.lock();
@@ -140,6 +141,7 @@ void Dispatcher::notify(const Event& event, bool with_static) {
 }
 
 std::exception_ptr Dispatcher::deliver_notification(const Event& event, bool with_static) {
+    caches_->evict(event.entity, PackedEvent{.key = event.key});
     Registrations listeners = listeners_of(event.entity);
     if (!with_static)
         std::erase_if(listeners, [](const auto& listener) { return listener->kind == Registration::Kind::fixed; });

@@ -4,6 +4,7 @@
 #include <deque>
 #include <exception>
 
+#include "node/cache/node_caches.hpp"
 #include "node/driver.hpp"
 #include "node/listener_map.hpp"
 #include "node/round.hpp"
@@ -13,8 +14,14 @@ namespace wipecast::detail {
 /// The dispatch thread: it takes jobs from the core, and notifications from callers, to the listeners.
 class Dispatcher {
 public:
-    Dispatcher(Broadcaster& owner, std::uint64_t node_id, Board& board, Driver& driver, ListenerMap& listeners)
-        : owner_(&owner), node_id_(node_id), board_(&board), driver_(&driver), listeners_(&listeners) {}
+    Dispatcher(Broadcaster& owner, std::uint64_t node_id, Board& board, Driver& driver, ListenerMap& listeners,
+               NodeCaches& caches)
+        : owner_(&owner),
+          node_id_(node_id),
+          board_(&board),
+          driver_(&driver),
+          listeners_(&listeners),
+          caches_(&caches) {}
 
     /// The body of the thread. Returns when the node begins closing, after the event in hand.
     void run();
@@ -45,6 +52,7 @@ private:
     Board* board_;
     Driver* driver_;
     ListenerMap* listeners_;
+    NodeCaches* caches_;
     std::deque<Notification*> notifications_;
     std::atomic<bool> stopping_ = false;
     Event event_;  ///< Used for every event, so that its strings are seldom allocated.

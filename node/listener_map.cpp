@@ -82,7 +82,9 @@ Registrations ListenerMap::listeners_of(std::string_view entity) const {
     if (const auto found = by_entity_.find(entity); found != by_entity_.end()) {
         listeners.insert(listeners.end(), found->second.begin(), found->second.end());
     }
-    std::erase_if(listeners, [](const std::shared_ptr<Registration>& listener) { return listener->leaving; });
+    std::erase_if(listeners, [](const std::shared_ptr<Registration>& listener) {
+        return listener->leaving || listener->kind == Registration::Kind::cache;
+    });
     std::ranges::sort(listeners, {}, [](const std::shared_ptr<Registration>& listener) {
         return std::pair(listener->kind == Registration::Kind::fixed, listener->id);
     });

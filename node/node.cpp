@@ -49,7 +49,7 @@ Node::Node(Broadcaster& owner, const Options& options)
                .board = board_},
               notifier_),
       listeners_(driver_.core().subscriber()),
-      dispatcher_(owner, identity_.id, *board_, driver_, listeners_) {}
+      dispatcher_(owner, identity_.id, *board_, driver_, listeners_, caches_) {}
 
 void Node::start() {
     driver_thread_ = start_thread("wipecast-node", [self = shared_from_this()] { self->driver_.run(); });
@@ -68,6 +68,7 @@ void Node::start() {
 Ticket Node::announce(std::string_view entity, PackedEvent event) {
     if (event.key.size() > limits::max_key_bytes || !is_plain_ascii(event.key)) check_key(event.key);
     if (inherited()) return {};
+    caches_.evict(entity, event);
     Lock lock(board_->mutex);
     Outbox& outbox = driver_.core().outbox();
     if (outbox.full()) wait_for_room(lock);
@@ -184,6 +185,14 @@ bool Node::fresh(const Registration& registration) {
     if (registration.every) until = std::min(until, freshness.all_fresh_until());
     for (const std::string& entity : registration.entities) until = std::min(until, freshness.fresh_until(entity));
     return registration.active && !driver_.closing() && until > BootClock::now();
+}
+
+std::vector<std::shared_ptr<const Gate>> Node::gates_of(const Registration& registration) {
+    std::vector<std::shared_ptr<const Gate>> gates;
+    const Lock lock(board_->mutex);
+    if (!registration.active || driver_.closing()) return gates;
+    for (const std::string& entity : registration.entities) gates.push_back(driver_.core().freshness().gate(entity));
+    return gates;
 }
 
 bool Node::wait_fresh(Millis timeout) {

@@ -36,6 +36,12 @@ public:
     /// Closes, and sees that nothing calls the owner again.
     void release();
 
+    /// One for each of its entities; none unless it is registered.
+    [[nodiscard]] std::vector<std::shared_ptr<const Gate>> gates_of(const Registration& registration);
+    [[nodiscard]] NodeCaches& caches() { return caches_; }
+
+    [[nodiscard]] bool inside_listener() const { return board_->inside_listener(); }
+    [[nodiscard]] const ForkGuard& fork_guard() const { return board_->fork; }
     [[nodiscard]] bool inherited() const { return board_->fork.inherited(); }
     [[nodiscard]] bool closing();
     [[nodiscard]] const std::string& name() const { return identity_.name; }
@@ -56,6 +62,7 @@ private:
     Notifier notifier_;
     Driver driver_;
     ListenerMap listeners_;
+    NodeCaches caches_;
     Dispatcher dispatcher_;
     std::thread driver_thread_;
     std::thread dispatch_thread_;

@@ -19,6 +19,7 @@ struct Registration {
         watch,  ///< Callbacks that get the built-in entities as they are.
         normal,
         fixed,  ///< A static listener.
+        cache,  ///< Only holds the subscriptions of a Cache, and is never called.
     };
 
     Kind kind = Kind::on;

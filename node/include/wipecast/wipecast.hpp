@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wipecast/broadcaster.hpp>
+#include <wipecast/cache.hpp>
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
