@@ -1,0 +1,33 @@
+find_package(PkgConfig REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+# The workload is paced, so optimising it would only lengthen the build.
+add_compile_options(-O0)
+
+add_library(staleness_workload STATIC database.cpp journal.cpp workload.cpp)
+target_include_directories(staleness_workload PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(staleness_workload PUBLIC SQLite::SQLite3 Threads::Threads)
+
+add_executable(staleness_wipecast_node wipecast_node.cpp)
+target_link_libraries(staleness_wipecast_node PRIVATE staleness_workload wipecast::node)
+
+add_library(staleness_trial STATIC contestant.cpp faults.cpp trial.cpp verdict.cpp)
+target_link_libraries(staleness_trial PUBLIC staleness_workload wipecast_test_support)
+target_compile_definitions(staleness_trial PRIVATE WIPECAST_NODE_DIRECTORY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(staleness_trial staleness_wipecast_node)
+
+wipecast_add_test(staleness_tests
+    SOURCES database_test.cpp short_form_test.cpp verdict_test.cpp
+    LIBRARIES staleness_trial)
+
+# Only tools/staleness builds the rest.
+add_executable(staleness_long_form EXCLUDE_FROM_ALL long_form.cpp)
+target_link_libraries(staleness_long_form PRIVATE staleness_trial CLI11::CLI11)
+
+pkg_check_modules(hiredis QUIET IMPORTED_TARGET hiredis)
+if(hiredis_FOUND)
+    add_executable(staleness_redis_node EXCLUDE_FROM_ALL redis_node.cpp)
+    target_link_libraries(staleness_redis_node PRIVATE staleness_workload PkgConfig::hiredis)
+endif()

@@ -1,0 +1,31 @@
+#include "tests/staleness/contestant.hpp"
+
+#include <algorithm>
+
+#include "tests/support/programs.hpp"
+
+namespace wipecast::staleness {
+
+Contestant wipecast_contestant(std::chrono::milliseconds lease, const std::vector<std::string>& broker_flags,
+                               std::chrono::milliseconds max_stale) {
+    Contestant contestant{.node_program = WIPECAST_NODE_DIRECTORY "/staleness_wipecast_node",
+                          .node_setting = max_stale};
+    contestant.events_endpoint = contestant.events_port.endpoint();
+    contestant.server.args = {test::broker_program(), "--listen=" + contestant.requests_port.endpoint(),
+                              "--events=" + contestant.events_endpoint,
+                              "--lease=" + std::to_string(lease.count()) + "ms"};
+    std::ranges::copy(broker_flags, std::back_inserter(contestant.server.args));
+    // A flag overrides the environment, whereas the same flag twice is refused.
+    contestant.server.env = {"WIPECAST_BROKER_STORE=memory"};
+    return contestant;
+}
+
+Contestant redis_contestant(std::chrono::milliseconds lease) {
+    Contestant contestant{.node_program = WIPECAST_NODE_DIRECTORY "/staleness_redis_node", .node_setting = lease / 3};
+    contestant.events_endpoint = contestant.requests_port.endpoint();
+    const std::string port = std::to_string(contestant.requests_port.number());
+    contestant.server.args = {"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""};
+    return contestant;
+}
+
+}  // namespace wipecast::staleness

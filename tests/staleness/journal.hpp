@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tests/support/descriptor.hpp"
+
+namespace wipecast::staleness {
+
+/// One clock for all the processes of a machine.
+using Clock = std::chrono::steady_clock;
+using Key = std::uint16_t;
+/// Each write of a key adds one.
+using Version = std::uint32_t;
+
+/// A read is timed before it begins, and a step of a write after it is known. So no delay makes a read look stale.
+struct Entry {
+    enum class Kind : std::uint8_t {
+        hit,        ///< A read that returned a value loaded before the read began.
+        load,       ///< Any other read.
+        committed,  ///< The database has the write.
+        accepted,   ///< The writer has heard that the server has its announcement.
+        settled,    ///< The writer has all the confirmation that it will ever get.
+    };
+    Clock::time_point at{};
+    Version version = 0;
+    Key key = 0;
+    std::uint8_t node = 0;
+    Kind kind = Kind::hit;
+
+    [[nodiscard]] bool is_read() const { return kind == Kind::hit || kind == Kind::load; }
+};
+
+/// A file to which all nodes append what they did. Nothing is buffered or locked, so a killed node loses no entry and
+/// a frozen one holds up nobody.
+class Journal {
+public:
+    explicit Journal(const std::string& directory);
+
+    /// Safe from any thread.
+    void append(const Entry& entry) const;
+    /// Adds to `entries` those of the file that it lacks.
+    void read_on(std::vector<Entry>& entries) const;
+
+private:
+    test::Descriptor file_;
+};
+
+}  // namespace wipecast::staleness

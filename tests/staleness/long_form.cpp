@@ -1,0 +1,134 @@
+// The long form of the staleness check, which tools/staleness builds and runs.
+
+// The support library reports through doctest, so the trials run as a test case.
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+
+#include <future>
+#include <iomanip>
+#include <iostream>
+#include <map>
+
+#include <CLI/CLI.hpp>
+
+#include "tests/staleness/trial.hpp"
+#include "tests/staleness/verdict.hpp"
+
+namespace wipecast::staleness {
+namespace {
+
+struct Settings {
+    std::uint64_t seed = 1;
+    std::size_t faults = 120;
+    int lease_ms = 1000;
+    bool no_redis = false;
+    bool trace = false;
+    std::vector<std::string> broker_flags;
+};
+Settings settings;
+
+struct Score {
+    std::string name;
+    std::size_t faults = 0;
+    Clock::time_point started;
+    Verdict verdict;
+};
+
+/// A trial that fails ends its rival too, so that the error is seen at once.
+Score compete(const std::string& name, Trial& trial, const std::vector<Fault>& plan, std::stop_source& failed) {
+    try {
+        trial.run(plan, failed.get_token());
+    } catch (...) {
+        failed.request_stop();
+        throw;
+    }
+    return {name, trial.faults_begun(), trial.started(),
+            judge(trial.journal(), std::chrono::milliseconds(settings.lease_ms))};
+}
+
+void print_table(const std::vector<Score>& scores) {
+    const auto row = [&](const char* label, const auto& cell) {
+        std::cout << std::left << std::setw(48) << label << std::right;
+        for (const Score& score : scores) std::cout << std::setw(10) << cell(score);
+        std::cout << '\n';
+    };
+    row("", [](const Score& score) { return score.name; });
+    row("faults", [](const Score& score) { return score.faults; });
+    row("reads", [](const Score& score) { return score.verdict.reads; });
+    row("hits", [](const Score& score) { return score.verdict.hits; });
+    row("writes", [](const Score& score) { return score.verdict.writes; });
+    row("writes abandoned", [](const Score& score) { return score.verdict.abandoned_writes; });
+    row("stale after the write was confirmed",
+        [](const Score& score) { return score.verdict.stale_after_settled.size(); });
+    row("stale over a lease after it was accepted",
+        [](const Score& score) { return score.verdict.stale_a_lease_after_accepted.size(); });
+    row("stale over a lease after it was committed",
+        [](const Score& score) { return score.verdict.stale_a_lease_after_committed.size(); });
+}
+
+void print_trace(const std::vector<Fault>& plan, const Score& score) {
+    std::multimap<Clock::time_point, std::string> lines;
+    for (const Fault& fault : plan) lines.emplace(score.started + fault.begins, describe(fault));
+    const auto add = [&](const std::vector<Entry>& reads, const char* how) {
+        for (const Entry& read : reads) {
+            const auto time = std::chrono::floor<std::chrono::milliseconds>(read.at - score.started);
+            lines.emplace(read.at, std::to_string(time.count()) + " ms: node-" + std::to_string(read.node) +
+                                       " read version " + std::to_string(read.version) + " of key " +
+                                       std::to_string(read.key) + ", stale " + how);
+        }
+    };
+    add(score.verdict.stale_after_settled, "after confirmed");
+    add(score.verdict.stale_a_lease_after_accepted, "a lease after accepted");
+    add(score.verdict.stale_a_lease_after_committed, "a lease after committed");
+    for (const auto& [time, line] : lines) std::cout << score.name << ' ' << line << '\n';
+}
+
+TEST_CASE("Wipecast serves no stale read") {
+    const std::chrono::milliseconds lease(settings.lease_ms);
+    const std::vector<Fault> plan = plan_faults(settings.seed, settings.faults, lease);
+    std::cerr << "seed " << settings.seed << ", lease " << lease.count() << " ms: this takes about "
+              << std::chrono::ceil<std::chrono::seconds>(plan.back().ends + 2 * lease).count() << " s\n";
+
+    // First, so that a bad broker flag is reported at once.
+    Trial wipecast_trial(wipecast_contestant(lease, settings.broker_flags), settings.seed);
+    std::stop_source failed;
+    std::future<Score> redis;
+    if (!settings.no_redis) {
+        redis = std::async(std::launch::async, [&] {
+            Trial redis_trial(redis_contestant(lease), settings.seed);
+            return compete("Redis", redis_trial, plan, failed);
+        });
+    }
+    std::vector<Score> scores{compete("Wipecast", wipecast_trial, plan, failed)};
+    if (redis.valid()) scores.push_back(redis.get());
+
+    if (settings.trace) {
+        for (const Score& score : scores) print_trace(plan, score);
+    }
+    print_table(scores);
+    CHECK(scores.front().verdict.stale_after_settled.empty());
+    CHECK(scores.front().verdict.stale_a_lease_after_accepted.empty());
+}
+
+}  // namespace
+}  // namespace wipecast::staleness
+
+int main(int argc, char** argv) {
+    using wipecast::staleness::settings;
+    CLI::App app("Counts the stale reads of Wipecast and of Redis Pub/Sub under the same faults.", "tools/staleness");
+    app.option_defaults()->always_capture_default();
+    app.add_option("--seed", settings.seed, "Fixes the faults, and the keys that are read and written");
+    app.add_option("--faults", settings.faults, "How many")->check(CLI::Range(1, 10'000));
+    app.add_option("--lease-ms", settings.lease_ms, "The lease, and the faults' scale")->check(CLI::Range(100, 10'000));
+    app.add_flag("--no-redis", settings.no_redis, "Run Wipecast alone");
+    app.add_flag("--trace", settings.trace, "Also print each fault and each stale read, in order");
+    app.add_option("BROKER_FLAG", settings.broker_flags, "After --, more flags for wipecast-broker")->default_str("");
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : 2;
+    }
+    doctest::Context context;
+    context.setOption("minimal", true);
+    return context.run();
+}

@@ -1,0 +1,37 @@
+#include <algorithm>
+
+#include <doctest/doctest.h>
+
+#include "tests/staleness/trial.hpp"
+#include "tests/staleness/verdict.hpp"
+
+namespace wipecast::staleness {
+namespace {
+
+constexpr std::chrono::milliseconds short_lease{500};
+
+TEST_CASE("under every kind of fault, caches have hits and serve nothing stale") {
+    Trial trial(wipecast_contestant(short_lease), 1);
+    trial.run(plan_faults(1, Fault::kinds, short_lease));
+
+    const Verdict verdict = judge(trial.journal(), short_lease);
+    CHECK(trial.faults_begun() == Fault::kinds);
+    CHECK(verdict.hits > 0);
+    CHECK(verdict.stale_after_settled.empty());
+    CHECK(verdict.stale_a_lease_after_accepted.empty());
+}
+
+TEST_CASE("a cache that goes on serving while it is cut off is caught") {
+    Trial trial(wipecast_contestant(short_lease, {}, std::chrono::hours(1)), 1);
+    trial.begin({.kind = Fault::Kind::swallow_all, .node = 3});
+
+    CHECK(test::eventually([&] {
+        const Verdict verdict = judge(trial.journal(), short_lease);
+        const auto by_node_3 = [](const Entry& read) { return read.node == 3; };
+        return std::ranges::any_of(verdict.stale_after_settled, by_node_3) &&
+               std::ranges::any_of(verdict.stale_a_lease_after_accepted, by_node_3);
+    }));
+}
+
+}  // namespace
+}  // namespace wipecast::staleness

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "tests/staleness/journal.hpp"
+
+namespace wipecast::staleness {
+
+/// A read is stale after a step of a write if it began later and returned an older version than that write's.
+struct Verdict {
+    std::size_t reads = 0;
+    std::size_t hits = 0;
+    std::size_t writes = 0;
+    /// Their writer died before it heard that they were accepted. No read counts as stale for missing these.
+    std::size_t abandoned_writes = 0;
+    std::vector<Entry> stale_after_settled{};
+    std::vector<Entry> stale_a_lease_after_accepted{};
+    /// This also counts the time for which a writer could not reach the server.
+    std::vector<Entry> stale_a_lease_after_committed{};
+};
+
+[[nodiscard]] Verdict judge(const std::vector<Entry>& journal, Clock::duration lease);
+
+}  // namespace wipecast::staleness

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "tests/staleness/journal.hpp"
+
+namespace wipecast::staleness {
+
+struct Value {
+    Version version = 0;
+    Clock::time_point loaded{};  ///< When its load ended.
+};
+
+struct Write {
+    Key key = 0;
+    Version version = 0;
+};
+
+/// One node's cache and invalidator. Safe from any thread.
+class CachingNode {
+public:
+    virtual ~CachingNode() = default;
+
+    virtual Value get(Key key, const std::function<Value()>& load) = 0;
+    /// Tells the others in the background, and reports the write as `accepted` and `settled` when it is.
+    virtual void announce(Write write) = 0;
+};
+
+struct NodeSetup {
+    std::string name;
+    std::string requests;  ///< The endpoint for announcing.
+    std::string events;    ///< The endpoint for listening.
+    /// The contestant's one setting: Wipecast's `max_stale`, or Redis's ping interval.
+    std::chrono::milliseconds setting{};
+    std::function<void(Write, Entry::Kind)> report;
+};
+
+/// The main function of a node process: reads and writes at a steady pace, and journals it all, until stdin ends.
+/// The arguments are DIRECTORY NODE SEED REQUESTS EVENTS SETTING_MS.
+int run_workload(int argc, char** argv, const std::function<std::unique_ptr<CachingNode>(const NodeSetup&)>& make_node);
+
+}  // namespace wipecast::staleness
