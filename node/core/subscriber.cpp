@@ -218,6 +218,7 @@ void Subscriber::finish_scan(Instant now) {
     std::erase_if(refused_, [&](const std::string& entity) { return inbox_->find(entity)->second.confirmed; });
     if (!observer_) rest_.grant(0, session_->grant_until(scan_began_), 0, now);
     inbox_->set_every(true, true);
+    inbox_->freshness_changes().emplace_back(built_in::all);
 }
 
 void Subscriber::take_grant(Inbox::Entry& entry, Sequence head, Instant until, Instant now) {
