@@ -1,0 +1,38 @@
+add_library(wipecast_simulation STATIC
+    broker.cpp
+    caches.cpp
+    cluster.cpp
+    describe.cpp
+    dispatcher.cpp
+    ledger.cpp
+    mix.cpp
+    network.cpp
+    node.cpp
+    process.cpp
+    promises/bounded.cpp
+    promises/complete.cpp
+    promises/durability.cpp
+    promises/freshness.cpp
+    promises/liveness.cpp
+    promises/receipts.cpp
+    run.cpp
+    store.cpp
+    storm.cpp
+    world.cpp)
+target_link_libraries(wipecast_simulation PUBLIC wipecast::broker wipecast::node wipecast_internal)
+
+add_executable(simulate main.cpp)
+target_link_libraries(simulate PRIVATE wipecast_simulation)
+set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+if(WIPECAST_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+    set(seeds 1-40)
+else()
+    set(seeds 1-2000)
+    # Any more takes longer to compile than it saves.
+    target_compile_options(wipecast_simulation PRIVATE -O1)
+endif()
+add_test(NAME simulation COMMAND simulate --seeds ${seeds})
+set_tests_properties(simulation PROPERTIES TIMEOUT 300)
+
+wipecast_add_test(simulation_tests SOURCES replay_test.cpp LIBRARIES wipecast_simulation)

@@ -1,0 +1,62 @@
+#include "tests/simulation/cluster.hpp"
+
+#include <utility>
+
+#include "tests/simulation/promises/bounded.hpp"
+
+namespace wipecast::sim {
+
+Node& Cluster::join(Role role) {
+    Node& node = *nodes_.emplace_back(std::make_unique<Node>(stage_, nodes_.size() + 1, role));
+    if (role == Role::sheltered) sheltered_ = &node;
+    return node;
+}
+
+void Cluster::run_for(Duration length) {
+    run_until([] { return false; }, std::max(length, Duration::zero()));
+}
+
+bool Cluster::run_until(const std::function<bool()>& done, Duration limit) {
+    const Time deadline = stage_.world.now() + limit;
+    while (!done()) {
+        if (!stage_.world.step(deadline)) return done();
+        check();
+    }
+    return true;
+}
+
+void Cluster::check() {
+    for (const std::unique_ptr<Node>& node : nodes_) node->check();
+    if (sheltered_ != nullptr && std::exchange(timed_through_, stage_.ledger.position()) < stage_.ledger.position()) {
+        stage_.world.after(prompt, [this] { check_sheltered_node(); });
+    }
+}
+
+void Cluster::check_sheltered_node() {
+    // After trouble at the broker, it needs a lease to notice and its longest back-off to dial again.
+    const Time calm_from = broker_.troubled_until() + stage_.mix.lease() + 2s;
+    if (stage_.world.now() < calm_from + prompt) return;
+    for (const Hearing* hearing : sheltered_->hearings()) {
+        check_not_slowed(stage_.ledger, *hearing, calm_from, stage_.world.now());
+        stage_.world.saw(Seen::prompt_deliveries);
+    }
+}
+
+Time Cluster::heal() {
+    stage_.healed = true;
+    Time over = std::max({stage_.world.now(), stage_.network.heal(), broker_.troubled_until()});
+    for (const std::unique_ptr<Node>& node : nodes_) {
+        over = std::max({over, node->process().resumes_at(), node->dispatcher().troubled_until()});
+    }
+    return over;
+}
+
+std::vector<Node*> Cluster::open_nodes() {
+    std::vector<Node*> open;
+    for (const std::unique_ptr<Node>& node : nodes_) {
+        if (node->open()) open.push_back(node.get());
+    }
+    return open;
+}
+
+}  // namespace wipecast::sim

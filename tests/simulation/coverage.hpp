@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace wipecast::sim {
+
+// clang-format off
+#define WIPECAST_SIM_SIGHTS(X) \
+    X(events_accepted) X(events_heard) X(prompt_deliveries) X(built_in_events_heard) X(announced_resets_heard) \
+    X(ordered_resets_heard) X(joining_resets_heard) X(events_observed) X(events_heard_by_every) X(listener_throws) \
+    X(reset_throws) X(second_tries) X(slow_calls) X(registrations) X(late_registrations) X(unregistrations) X(hits) \
+    X(misses) X(bypasses) X(shared_loads) X(overlapped_loads) X(nested_loads) X(failed_loads) X(waits_for_room) \
+    X(clean_receipts) X(fenced_receipts) X(reset_receipts) X(undetailed_receipts) X(collapses) X(full_inboxes) \
+    X(gaps_reported) X(retransmissions) X(failures) X(withheld_grants) X(trimmed_records) X(frames_lost) \
+    X(frames_doubled) X(frames_overtaken) X(frames_from_old_connections) X(one_way_cuts) X(two_way_cuts) \
+    X(disconnections) X(node_pauses) X(node_crashes) X(clean_closes) X(broker_pauses) X(broker_crashes) \
+    X(new_histories) X(recovered_logs) X(replays_across_runs) X(uncommitted_kept) X(uncommitted_lost) \
+    X(lost_pasts_noticed)
+// clang-format on
+
+/// What a run must have come across for its passing to mean anything.
+enum class Seen : std::uint8_t {
+#define WIPECAST_SIM_ENUMERATOR(name) name,
+    WIPECAST_SIM_SIGHTS(WIPECAST_SIM_ENUMERATOR)
+};
+
+#define WIPECAST_SIM_NAME(name) std::string_view(#name),
+inline constexpr std::array sight_names{WIPECAST_SIM_SIGHTS(WIPECAST_SIM_NAME)};
+
+using Coverage = std::array<std::uint64_t, sight_names.size()>;
+
+}  // namespace wipecast::sim

@@ -1,0 +1,148 @@
+#include "tests/simulation/dispatcher.hpp"
+
+namespace wipecast::sim {
+
+Dispatcher::Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Caches& caches,
+                       Role role, Step flush)
+    : stage_(&stage),
+      world_(&stage.world),
+      process_(&process),
+      core_(&core),
+      listeners_(&listeners),
+      caches_(&caches),
+      sheltered_(role == Role::sheltered),
+      observer_(role == Role::observer),
+      flush_(std::move(flush)) {}
+
+void Dispatcher::slow_down(Duration per_call, Duration length) {
+    process_->log([&] { return "FAULT listeners take up to " + text_of(per_call) + " for " + text_of(length); });
+    slow_call_ = std::max(slow_call_, per_call);
+    slow_until_ = std::max(slow_until_, world_->now() + length);
+}
+
+void Dispatcher::make_throw(std::uint64_t percent, Duration length) {
+    process_->log([&] { return "FAULT " + std::to_string(percent) + "% of calls throw for " + text_of(length); });
+    throw_percent_ = percent;
+    throws_until_ = world_->now() + length;
+}
+
+Duration Dispatcher::hold_up() {
+    if (world_->now() < slow_until_) return world_->random().skewed(slow_call_);
+    if (sheltered_ || stage_->healed || !world_->random().percent(15)) return Duration::zero();
+    return world_->random().skewed(2 * stage_->mix.latency);
+}
+
+void Dispatcher::wake() {
+    if (busy_ || stopping_ || !core_->inbox().may_have_job()) return;
+    busy_ = true;
+    process_->after(world_->random().up_to(20us), [this] { take_job(); });
+}
+
+void Dispatcher::take_job() {
+    std::optional<Job> job = stopping_ ? std::nullopt : core_->inbox().take_job();
+    if (!job) {
+        busy_ = false;
+        flush_();
+        return;
+    }
+    job_ = std::move(*job);
+    entity_ = id_of(job_.entity);
+    history_ = core_->session().terms().history;
+    version_ = listeners_->version();
+    round_ = listeners_->listeners_of(job_.entity);
+    called_ = 0;
+    result_ = {};
+    if (!job_.only.empty()) world_->saw(Seen::second_tries);
+    process_->after(hold_up() / 4, [this] {
+        process_->log([&] {
+            if (job_.reset) return "runs a reset of " + job_.entity + ": " + job_.reset->reason;
+            return "runs " + job_.entity + ' ' + std::to_string(job_.from) + '-' + std::to_string(job_.batch.last());
+        });
+        caches_->evict(job_);
+        proceed();
+    });
+}
+
+void Dispatcher::proceed() {
+    do {
+        while (called_ < round_.size()) {
+            const Registration& listener = *round_[called_++];
+            if (!is_called(listener)) continue;
+            const Call call = begin_call(listener);
+            if (const Duration length = hold_up(); length > Duration::zero()) {
+                world_->saw(Seen::slow_calls);
+                process_->after(length, [this, call] {
+                    end_call(call);
+                    proceed();
+                });
+                return;
+            }
+            end_call(call);
+        }
+    } while (next_event());
+    core_->inbox().finish(job_, std::move(result_), process_->now());
+    busy_ = false;
+    flush_();
+}
+
+bool Dispatcher::next_event() {
+    if (!result_.threw.empty()) return false;
+    ++result_.done;
+    called_ = 0;
+    if (job_.reset || job_.from + result_.done > job_.batch.last() || !job_.only.empty()) return false;
+    const bool gives_way = world_->random().percent(10);
+    return !gives_way && !stopping_ && listeners_->version() == version_;
+}
+
+bool Dispatcher::is_called(const Registration& listener) const {
+    if (!listener.active) return false;
+    if (!job_.only.empty() && std::ranges::find(job_.only, listener.id) == job_.only.end()) return false;
+    if (!job_.reset || !job_.reset->only_joining) return true;
+    return entity_ == all ? listener.kind != Registration::Kind::on : !listener.every;
+}
+
+Dispatcher::Call Dispatcher::begin_call(const Registration& listener) {
+    const Hearing& hearing = hearings_.at(listener.id);
+    Call call{.listener = listener.id, .counts = stage_->ledger.counts()};
+    // To `on`, anything built in is a reset of its one entity, and there is nothing more that it could drop.
+    const bool is_on = listener.kind == Registration::Kind::on;
+    const EntitySet reset_drops = is_on || entity_ == all ? every_entity : EntitySet().set(entity_);
+    if (job_.reset) {
+        world_->saw(job_.reset->joining ? Seen::joining_resets_heard : Seen::ordered_resets_heard);
+        call.dropped = reset_drops;
+        return call;
+    }
+    const Sequence sequence = job_.from + result_.done;
+    const PackedEvent event = BlockReader(*job_.batch.block, sequence - job_.batch.first).next();
+    if (is_on && built_ins[entity_]) {
+        call.dropped = reset_drops;
+    } else {
+        call.event = hearing.check_event(history_, job_.batch, sequence, event);
+        if (event.is_reset()) call.dropped = reset_drops;
+    }
+    world_->saw(event.is_reset() ? Seen::announced_resets_heard : Seen::events_heard);
+    if (built_ins[entity_]) world_->saw(Seen::built_in_events_heard);
+    if (listener.every) world_->saw(Seen::events_heard_by_every);
+    return call;
+}
+
+void Dispatcher::end_call(const Call& call) {
+    Hearing& hearing = hearings_.at(call.listener);
+    const std::uint64_t chance = world_->now() < throws_until_ ? throw_percent_ : stage_->mix.throws;
+    const bool throws = !sheltered_ && !stage_->healed && world_->random().percent(chance);
+    process_->log([&] {
+        return hearing.name() + (throws ? " throws at " : " takes ") + job_.entity + ' ' +
+               (job_.reset ? "reset" : std::to_string(job_.from + result_.done));
+    });
+    if (throws) {
+        world_->saw(job_.reset ? Seen::reset_throws : Seen::listener_throws);
+        result_.threw.push_back(call.listener);
+        result_.trouble = "planned";
+        return;
+    }
+    if (call.event) hearing.took_event(entity_, *call.event);
+    hearing.took_reset(call.dropped, call.counts, job_.reset.has_value());
+    if (call.event && observer_) world_->saw(Seen::events_observed);
+}
+
+}  // namespace wipecast::sim

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "node/core/node_core.hpp"
+#include "node/listener_map.hpp"
+#include "tests/simulation/caches.hpp"
+#include "tests/simulation/promises/complete.hpp"
+
+namespace wipecast::sim {
+
+enum class Role : std::uint8_t {
+    ordinary,
+    observer,
+    sheltered,  ///< It is spared every fault but those of the broker.
+};
+
+/// Stands in for a node's dispatch thread, and for its listeners. Other steps run while a slow call lasts.
+class Dispatcher {
+public:
+    /// `flush` advances the core and carries out its effects.
+    Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Caches& caches, Role role,
+               Step flush);
+
+    /// Begins a job soon, if there may be one and none is under way.
+    void wake();
+    /// It ends after the event that it is at.
+    void stop() { stopping_ = true; }
+    [[nodiscard]] bool ended() const { return stopping_ && !busy_; }
+
+    void slow_down(Duration per_call, Duration length);
+    void make_throw(std::uint64_t percent, Duration length);
+    /// When its last slow call will have ended.
+    [[nodiscard]] Time troubled_until() const { return slow_until_ + slow_call_; }
+
+    /// One for each listener that has ever been registered.
+    [[nodiscard]] std::map<ListenerId, Hearing>& hearings() { return hearings_; }
+
+private:
+    /// What a listener gains if its call returns.
+    struct Call {
+        ListenerId listener = 0;
+        std::optional<std::size_t> event{};
+        EntitySet dropped{};
+        PerEntity<std::size_t> counts{};
+    };
+
+    void take_job();
+    void proceed();
+    [[nodiscard]] bool is_called(const Registration& listener) const;
+    [[nodiscard]] Call begin_call(const Registration& listener);
+    void end_call(const Call& call);
+    [[nodiscard]] bool next_event();
+    [[nodiscard]] Duration hold_up();
+
+    Stage* stage_;
+    World* world_;
+    Process* process_;
+    NodeCore* core_;
+    ListenerMap* listeners_;
+    Caches* caches_;
+    bool sheltered_;
+    bool observer_;
+    Step flush_;
+    std::map<ListenerId, Hearing> hearings_;
+    bool busy_ = false;
+    bool stopping_ = false;
+
+    Job job_;
+    EntityId entity_ = 0;
+    std::uint64_t history_ = 0;
+    std::uint64_t version_ = 0;
+    Registrations round_;
+    std::size_t called_ = 0;  ///< How many of `round_` have had their turn at this event.
+    JobResult result_;
+
+    Time slow_until_{};
+    Duration slow_call_{};
+    Time throws_until_{};
+    std::uint64_t throw_percent_ = 0;
+};
+
+}  // namespace wipecast::sim

@@ -1,0 +1,55 @@
+#include "tests/simulation/ledger.hpp"
+
+#include "lib/src/block.hpp"
+
+namespace wipecast::sim {
+
+void Ledger::begin_run(std::uint64_t history, Duration lease) {
+    longest_lease_ = std::max(longest_lease_, lease);
+    if (first_indexes_.try_emplace(history, counts()).second) position_ = 0;
+    history_ = history;
+}
+
+void Ledger::accept(const Record& record, Time now) {
+    const Batch& batch = record.batch;
+    const EntityId entity = id_of(batch.entity);
+    chunks_[record.announcer].push_back({record.chunk, record.position, entity, events_[entity].size(), batch.count});
+    Sequence sequence = batch.first;
+    for (BlockReader reader(*batch.block); !reader.done();) {
+        const PackedEvent event = reader.next();
+        events_[entity].push_back({now, history_, sequence++, event.code, std::string(event.key), batch.origin_id});
+    }
+    position_ = record.position;
+    ++version_;
+}
+
+void Ledger::settle(EntityId entity, std::size_t index) {
+    settled_[entity] = std::max(settled_[entity], index + 1);
+    ++version_;
+}
+
+PerEntity<std::size_t> Ledger::counts() const {
+    PerEntity<std::size_t> counts{};
+    for (EntityId entity = 0; entity < entity_count; ++entity) counts[entity] = events_[entity].size();
+    return counts;
+}
+
+const std::vector<Ledger::Acceptance>& Ledger::chunks_of(Secret announcer) const {
+    static const std::vector<Acceptance> none;
+    const auto found = chunks_.find(announcer);
+    return found == chunks_.end() ? none : found->second;
+}
+
+const Ledger::Acceptance* Ledger::find(Secret announcer, std::uint64_t chunk) const {
+    const std::vector<Acceptance>& chunks = chunks_of(announcer);
+    const auto found = std::ranges::find(chunks.rbegin(), chunks.rend(), chunk, &Acceptance::chunk);
+    return found == chunks.rend() ? nullptr : &*found;
+}
+
+std::string Ledger::label(EntityId entity, std::size_t index) const {
+    const Entry& event = events_[entity].at(index);
+    return name_of(entity) + ' ' + std::to_string(event.sequence) + " (history " + std::to_string(event.history) +
+           ", accepted at " + text_of(event.accepted) + ')';
+}
+
+}  // namespace wipecast::sim

@@ -1,0 +1,60 @@
+#include "tests/simulation/mix.hpp"
+
+namespace wipecast::sim {
+
+Mix Mix::draw(Random& random) {
+    const auto sometimes = [&](std::initializer_list<std::uint64_t> chances) {
+        return random.percent(50) ? random.one_of(chances) : 0;
+    };
+    Mix mix;
+    BrokerSettings& broker = mix.broker;
+    broker.lease = random.one_of<Millis>({300ms, 1s, 3s});
+    broker.ack_timeout = broker.lease / random.one_of({3, 12, 12, 30});
+    broker.retry_limit = random.one_of({1, 2, 3, 3, 5});
+    if (random.percent(50)) broker.retain = random.one_of({1, 1000, 4000});
+    if (random.percent(30)) broker.replay_window_bytes = random.one_of({1, 1000});
+    if (random.percent(20)) broker.max_uncommitted_bytes = 600;
+    const Duration lease = mix.lease();
+    mix.durable = random.percent(60);
+    mix.lease_changes = mix.durable && random.percent(25);
+    if (mix.durable || random.percent(30)) mix.commit_delay = lease / random.one_of({10, 100, 1000});
+
+    mix.nodes = 2 + random.below(4);
+    mix.shelters_a_node = random.percent(30);
+    mix.drift = random.percent(70);
+    if (random.percent(40)) mix.outbox.events = random.one_of({1, 4, 16});
+    if (random.percent(15)) mix.outbox.bytes = 2000;
+    if (random.percent(40)) mix.inbox_bytes = random.one_of({1, 600, 2000});
+    mix.observers = sometimes({20});
+    mix.every_listeners = sometimes({20, 60});
+
+    mix.latency = lease / random.one_of({20, 100, 1000});
+    mix.loss = sometimes({1, 5, 20});
+    mix.doubling = sometimes({2, 20});
+    mix.long_delays = sometimes({1, 5});
+    mix.reorders = random.percent(60);
+    mix.frames_outlive_connections = random.percent(50);
+
+    mix.throws = sometimes({2, 10});
+    mix.built_in_writes = sometimes({3, 25});
+    mix.reset_writes = sometimes({3, 15});
+    mix.load_time = lease * 4 / random.one_of({1, 8, 100});
+    mix.write_gap = lease / random.one_of({1, 3, 8});
+    mix.read_gap = lease / random.one_of({4, 12});
+    mix.fault_gap = lease / random.one_of({1, 2, 4});
+    for (int fault = 0; fault <= static_cast<int>(Fault::stall_store); ++fault) {
+        if (random.percent(50)) mix.faults.push_back(static_cast<Fault>(fault));
+    }
+    return mix;
+}
+
+std::string Mix::text() const {
+    using std::to_string;
+    return to_string(nodes) + " nodes, " + (durable ? "durable" : "memory") + " store, lease " + text_of(lease()) +
+           ", ack timeout " + text_of(broker.ack_timeout) + ", retry limit " + to_string(broker.retry_limit) +
+           ", log " + to_string(broker.retain) + " B, inbox " + to_string(inbox_bytes) + " B, outbox " +
+           to_string(outbox.events) + " events, loss " + to_string(loss) + "%" + (reorders ? ", reordering" : "") +
+           (frames_outlive_connections ? ", frames outlive connections" : "") + (drift ? ", drift" : "");
+}
+
+}  // namespace wipecast::sim

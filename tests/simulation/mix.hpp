@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "broker/core/settings.hpp"
+#include "node/core/backlog.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace wipecast::sim {
+
+enum class Fault : std::uint8_t {
+    cut,
+    lag,
+    disconnect,
+    pause_node,
+    crash_node,
+    close_node,
+    slow_listeners,
+    throwing_listeners,
+    churn,
+    burst,
+    pause_broker,
+    crash_broker,
+    restore_backup,
+    stall_store,
+};
+
+/// What one seed is made of. Each leaves out about half of all that can go wrong, so that the rest can go deep.
+/// The defaults are a cluster in which nothing does. Chances are in percent.
+struct Mix {
+    BrokerSettings broker{.events_endpoint = "tcp://*:7571", .ack_timeout = 100ms, .lease = 1s};
+    bool durable = false;
+    bool lease_changes = false;  ///< From one run of the broker to the next.
+    Duration commit_delay{};
+
+    std::size_t nodes = 0;
+    bool shelters_a_node = false;  ///< The first is spared every fault, to show that the others do not slow it.
+    bool drift = false;
+    Volume outbox{.events = 1000, .bytes = std::size_t{1} << 20};
+    std::size_t inbox_bytes = std::size_t{1} << 20;
+    std::uint64_t observers = 0;
+    std::uint64_t every_listeners = 0;
+
+    Duration latency = 1ms;
+    std::uint64_t loss = 0;
+    std::uint64_t doubling = 0;
+    std::uint64_t long_delays = 0;
+    bool reorders = false;
+    bool frames_outlive_connections = false;
+
+    std::uint64_t throws = 0;
+    std::uint64_t built_in_writes = 0;
+    std::uint64_t reset_writes = 0;
+    Duration load_time = 1ms;
+    Duration write_gap = 100ms;
+    Duration read_gap = 100ms;
+    Duration fault_gap = 1s;
+    std::vector<Fault> faults{};
+
+    [[nodiscard]] static Mix draw(Random& random);
+    [[nodiscard]] Duration lease() const { return broker.lease; }
+    [[nodiscard]] std::string text() const;
+};
+
+}  // namespace wipecast::sim

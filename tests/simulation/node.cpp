@@ -1,0 +1,313 @@
+#include "tests/simulation/node.hpp"
+
+#include <utility>
+
+#include "lib/src/codec.hpp"
+#include "tests/simulation/describe.hpp"
+#include "tests/simulation/promises/bounded.hpp"
+#include "tests/simulation/promises/freshness.hpp"
+
+namespace wipecast::sim {
+
+Node::Node(Stage& stage, std::uint64_t id, Role role)
+    : stage_(&stage),
+      world_(&stage.world),
+      role_(role),
+      process_(stage.world, 'n' + std::to_string(id), stage.mix.drift),
+      link_(&stage.network.add_link(sheltered(), [this] { on_input(); })),
+      settings_{.identity = {.id = id, .name = process_.name(), .observer = observer()},
+                .secret = id,
+                .outbox = stage.mix.outbox,
+                .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes},
+      core_(settings_, process_.now()),
+      listeners_(core_.subscriber()),
+      caches_(stage, process_),
+      dispatcher_(stage, process_, core_, listeners_, caches_, role, [this] { flush(); }),
+      tickets_(stage, process_.name(), settings_.secret) {
+    process_.log([&] { return observer() ? "starts as an observer" : "starts"; });
+    flush();
+}
+
+void Node::on(EntityId entity) { add(Registration::Kind::on, EntitySet().set(entity), entity); }
+
+void Node::watch(EntitySet entities) { add(Registration::Kind::watch, entities); }
+
+void Node::watch_every() { add(Registration::Kind::watch, {}); }
+
+void Node::add_cache(EntityId entity) {
+    const auto is_it = [&](const Registered& other) {
+        return other.registration->kind == Registration::Kind::cache && other.own == entity;
+    };
+    if (std::ranges::any_of(registered_, is_it)) return;
+    add(Registration::Kind::cache, EntitySet().set(entity).set(entity == page ? user : entity), entity);
+}
+
+void Node::add(Registration::Kind kind, EntitySet named, EntityId own) {
+    if (!open()) return;
+    const auto registration = std::make_shared<Registration>();
+    registration->kind = kind;
+    registration->every = named.none();
+    for (EntityId entity = 0; entity < entity_count; ++entity) {
+        if (named[entity]) registration->entities.push_back(name_of(entity));
+    }
+    std::ranges::sort(registration->entities);
+    listeners_.add(registration, process_.now());
+    const EntitySet entities = registration->every ? every_entity : named | built_ins;
+    const std::string name = process_.name() + '.' + std::to_string(registration->id);
+    if (kind != Registration::Kind::cache) {
+        dispatcher_.hearings().try_emplace(registration->id, stage_->ledger, name, entities);
+    }
+    registered_.push_back({.registration = registration, .entities = entities, .own = own, .began = process_.now()});
+    world_->saw(Seen::registrations);
+    process_.log([&] {
+        std::string text = "registers " + name + (kind == Registration::Kind::cache ? " to cache" : "") +
+                           (kind == Registration::Kind::on ? " on" : "") +
+                           (kind == Registration::Kind::watch ? " to watch" : "");
+        for (const std::string& entity : registration->entities) text += ' ' + entity;
+        return registration->every ? text + " every entity" : text;
+    });
+    flush();
+    look_at_barriers();
+}
+
+void Node::look_at_barriers() {
+    for (Registered& waiter : registered_) {
+        if (open() && !waiter.returned && passes_barrier(waiter)) on_registered(waiter);
+    }
+}
+
+bool Node::passes_barrier(const Registered& waiter) {
+    const Registration& registration = *waiter.registration;
+    std::vector<std::string_view> entities(built_in::entities.begin(), built_in::entities.end());
+    entities.insert(entities.end(), registration.entities.begin(), registration.entities.end());
+    const auto has_started = [&](std::string_view entity) {
+        const Inbox::Entry* entry = core_.inbox().find(entity);
+        return entry != nullptr && entry->second.started;
+    };
+    Subscriber& subscriber = core_.subscriber();
+    if (std::ranges::all_of(entities, has_started) && (!registration.every || subscriber.every_started())) return true;
+    if (const Instant limit = waiter.began + core_.session().terms().lease; process_.now() < limit) {
+        if (world_->now() >= barriers_due_at_ || process_.when(limit) < barriers_due_at_) {
+            barriers_due_at_ = process_.when(limit);
+            process_.after(barriers_due_at_ - world_->now(), [this] { look_at_barriers(); });
+        }
+        return false;
+    }
+    world_->saw(Seen::late_registrations);
+    process_.log([] { return "gives up waiting for the broker's confirmation"; });
+    for (const std::string_view entity : entities) subscriber.began_late(entity);
+    if (registration.every) subscriber.every_began_late();
+    flush();
+    return true;
+}
+
+void Node::on_registered(Registered& registered) {
+    const Registration& registration = *registered.registration;
+    process_.log([&] { return "registering " + process_.name() + '.' + std::to_string(registration.id) + " returns"; });
+    registered.returned = true;
+    if (registration.kind != Registration::Kind::cache) {
+        dispatcher_.hearings().at(registration.id).on_registered();
+        return;
+    }
+    std::vector<std::shared_ptr<const Gate>> gates;
+    gates.reserve(registration.entities.size());
+    for (const std::string& entity : registration.entities) gates.push_back(core_.freshness().gate(entity));
+    caches_.open(registered.own, std::move(gates));
+}
+
+void Node::unregister(std::size_t which) {
+    if (!open() || which >= registered_.size()) return;
+    const Registered leaving = registered_[which];
+    const bool is_cache = leaving.registration->kind == Registration::Kind::cache;
+    if (!leaving.returned || (is_cache && caches_.busy())) return;
+    world_->saw(Seen::unregistrations);
+    process_.log([&] { return "unregisters " + process_.name() + '.' + std::to_string(leaving.registration->id); });
+    registered_.erase(registered_.begin() + static_cast<std::ptrdiff_t>(which));
+    listeners_.remove(*leaving.registration, process_.now());
+    flush();
+    if (is_cache) caches_.drop(leaving.own);
+}
+
+Claim Node::announce(const Write& write) {
+    process_.log([&] {
+        return "announces write " + std::to_string(write.version) + ": " + name_of(write.entity) +
+               (write.reset ? " reset" : '/' + std::string(key_names[write.key]));
+    });
+    const auto action = static_cast<std::uint8_t>(write.version % reset_code);
+    const PackedEvent event = write.reset ? PackedEvent{.code = reset_code} : PackedEvent{action, key_names[write.key]};
+    caches_.on_announce(write, event);
+    if (closed_) return {};
+    Claim claim = core_.outbox().add(entity_names[write.entity], event);
+    tickets_.add(write, claim);
+    check_outbox_size(process_.name(), tickets_.held(), settings_.outbox);
+    if (core_.outbox().can_send() || core_.effects().changed) flush();
+    return claim;
+}
+
+void Node::read(EntityId entity, KeyId key) {
+    if (caches_.has(entity)) caches_.get(entity, key);
+}
+
+void Node::close(Duration drain_timeout) {
+    if (!open()) return;
+    process_.log([] { return "begins to close"; });
+    close_by_ = process_.now() + drain_timeout;
+    dispatcher_.stop();
+    flush();
+}
+
+void Node::close_if_due() {
+    if (close_by_ == never) return;
+    const Instant now = process_.now();
+    if (now < close_by_ && (!dispatcher_.ended() || core_.outbox().unanswered() > 0)) {
+        if (dispatcher_.ended()) core_.unsubscribe_all(now);
+        return;
+    }
+    world_->saw(Seen::clean_closes);
+    process_.log([] { return "closes"; });
+    core_.close(now);
+    // The driver dials no more, so the goodbye leaves by the socket that it has.
+    core_.effects().dial = core_.effects().dial_events = false;
+    carry_out_effects();
+    closed_ = true;
+    link_->close();
+    if (!tickets_.empty()) throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
+}
+
+void Node::crash() {
+    crashed_ = true;
+    process_.crash();
+    link_->close();
+}
+
+void Node::on_input() {
+    if (crashed_ || turn_due_) return;
+    turn_due_ = true;
+    // Frames that come meanwhile are read in the same turn.
+    process_.after(world_->random().up_to(20us), [this] {
+        turn_due_ = false;
+        turn();
+    });
+}
+
+void Node::turn() {
+    if (closed_) return;
+    for (const std::string& frame : link_->control_frames()) {
+        process_.log([&] { return "<- " + describe_broker_frame(frame); });
+        core_.on_control_frame(frame, process_.now());
+    }
+    link_->control_frames().clear();
+    for (const std::string& frame : link_->events_frames()) {
+        process_.log([&] { return "<= " + describe_broker_frame(topic::payload(frame)); });
+        core_.on_events_frame(frame, process_.now());
+    }
+    link_->events_frames().clear();
+    if (std::exchange(link_up_, link_->up()) != link_->up()) {
+        process_.log([&] { return link_up_ ? "is connected" : "is disconnected"; });
+        core_.on_link(link_up_, process_.now());
+    }
+    flush();
+}
+
+void Node::flush() {
+    if (!closed_) close_if_due();
+    if (closed_) return;
+    core_.advance(process_.now());
+    carry_out_effects();
+    dispatcher_.wake();
+    process_.set_alarm(std::min(core_.next_deadline(), close_by_), [this] { turn(); });
+}
+
+void Node::carry_out_effects() {
+    NodeEffects& effects = core_.effects();
+    if (std::exchange(effects.dial, false)) {
+        link_->dial();
+        link_up_ = false;
+    }
+    if (std::exchange(effects.dial_events, false)) link_->dial_events();
+    for (const TopicChange& change : std::exchange(effects.topics, {})) link_->change(change);
+    std::string frame;
+    for (const NodeMessage& message : effects.messages) {
+        inspect(message);
+        frame.clear();
+        encode(message, frame);
+        link_->send(frame);
+    }
+    effects.messages.clear();
+    for (const Diagnostic& diagnostic : std::exchange(effects.diagnostics, {})) {
+        process_.log([&] { return diagnostic.message; });
+    }
+    for (const Freshness& change : std::exchange(effects.freshness, {})) {
+        if (change.fresh) process_.log([] { return "is fresh"; });
+    }
+    effects.failures.clear();
+
+    // Waiters look only when the core says so, as the real ones do.
+    if (effects.accepted || effects.settled) tickets_.look();
+    effects.accepted = effects.settled = false;
+    const bool someone_waits = !std::ranges::all_of(registered_, &Registered::returned);
+    if (std::exchange(effects.changed, false) && someone_waits) {
+        process_.after(world_->random().skewed(stage_->mix.latency), [this] { look_at_barriers(); });
+    }
+}
+
+void Node::inspect(const NodeMessage& message) {
+    if (const auto* announce = std::get_if<Announce>(&message.body)) tickets_.on_sent(*announce);
+    const auto* ack = std::get_if<Ack>(&message.body);
+    if (ack == nullptr) return;
+    for (const EntityAck& item : ack->entities) {
+        if (item.full) world_->saw(Seen::full_inboxes);
+        if (item.missing_through > 0) world_->saw(Seen::gaps_reported);
+    }
+}
+
+bool Node::ready() {
+    if (!core_.subscriber().confirmed() || !std::ranges::all_of(registered_, &Registered::returned)) return false;
+    return observer() || core_.freshness().all_fresh_until() > process_.now();
+}
+
+EntitySet Node::entities() const {
+    EntitySet entities;
+    for (const Registered& registered : registered_) entities |= registered.entities;
+    return entities;
+}
+
+std::vector<const Hearing*> Node::hearings() {
+    std::vector<const Hearing*> found;
+    for (const Registered& registered : registered_) {
+        const auto hearing = dispatcher_.hearings().find(registered.registration->id);
+        if (hearing != dispatcher_.hearings().end()) found.push_back(&hearing->second);
+    }
+    return found;
+}
+
+Time Node::fresh_until(EntityId entity) { return process_.when(core_.freshness().fresh_until(entity_names[entity])); }
+
+void Node::check() {
+    const bool acted = std::exchange(checked_steps_, process_.steps()) != process_.steps();
+    const bool ledger_changed = std::exchange(checked_ledger_, stage_->ledger.version()) != stage_->ledger.version();
+    if (crashed_ || (!acted && !ledger_changed)) return;
+    caches_.check_contents();
+    if (!open()) return;
+    check_inbox_size(process_.name(), core_.inbox().streams(), settings_.inbox_bytes);
+    if (observer() && fresh(all)) throw Violation(promise::freshness, process_.name() + " observes, yet is fresh");
+    for (const Registered& registered : registered_) {
+        if (registered.registration->kind != Registration::Kind::cache) check_listener(registered);
+    }
+}
+
+void Node::check_listener(const Registered& listener) {
+    const Hearing& hearing = dispatcher_.hearings().at(listener.registration->id);
+    for (EntityId entity = 0; entity < entity_count; ++entity) {
+        if (!hearing.is_behind(entity)) continue;
+        // Being fresh for any entity vouches for the built-in ones, and `on` can only ask about its own.
+        const bool is_on = listener.registration->kind == Registration::Kind::on;
+        Time until = fresh_until(is_on ? listener.own : entity);
+        for (EntityId other = user; built_ins[entity] && !is_on && other < entity_count; ++other) {
+            if (listener.entities[other]) until = std::max(until, fresh_until(other));
+        }
+        check_freshness(stage_->ledger, hearing, entity, world_->now(), until);
+    }
+}
+
+}  // namespace wipecast::sim

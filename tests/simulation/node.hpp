@@ -1,0 +1,95 @@
+#pragma once
+
+#include "tests/simulation/dispatcher.hpp"
+#include "tests/simulation/promises/receipts.hpp"
+
+namespace wipecast::sim {
+
+/// Stands in for a Broadcaster and its driver: it runs the real core and listener map over a simulated link.
+class Node {
+public:
+    Node(Stage& stage, std::uint64_t id, Role role);
+
+    // What its application does. Registering returns in a later step, at the barrier.
+    void on(EntityId entity);
+    void watch(EntitySet entities);
+    void watch_every();
+    /// Nothing happens if it has one already.
+    void add_cache(EntityId entity);
+    /// Nothing happens to a registration that has not returned, or to a cache during a read.
+    void unregister(std::size_t which);
+    /// Commits to the database, and then announces.
+    Claim write(const Write& write) { return announce(stage_->database.commit(write)); }
+    Claim announce(const Write& write);
+    void read(EntityId entity, KeyId key);
+    void close(Duration drain_timeout);
+
+    void crash();
+    /// Checks the promises, unless nothing that they speak of has changed.
+    void check();
+
+    [[nodiscard]] bool open() const { return !crashed_ && close_by_ == never; }
+    [[nodiscard]] bool crashed() const { return crashed_; }
+    [[nodiscard]] bool observer() const { return role_ == Role::observer; }
+    [[nodiscard]] bool sheltered() const { return role_ == Role::sheltered; }
+    /// It has a session, has had all its subscriptions confirmed, and is fresh for them unless it observes.
+    [[nodiscard]] bool ready();
+    [[nodiscard]] bool fresh(EntityId entity) { return open() && fresh_until(entity) > world_->now(); }
+    [[nodiscard]] EntitySet entities() const;
+    [[nodiscard]] std::size_t registrations() const { return registered_.size(); }
+    [[nodiscard]] std::vector<const Hearing*> hearings();
+
+    [[nodiscard]] Process& process() { return process_; }
+    [[nodiscard]] Link& link() { return *link_; }
+    [[nodiscard]] Dispatcher& dispatcher() { return dispatcher_; }
+    [[nodiscard]] const Caches& caches() const { return caches_; }
+    [[nodiscard]] const Tickets& tickets() const { return tickets_; }
+
+private:
+    struct Registered {
+        std::shared_ptr<Registration> registration{};
+        EntitySet entities{};  ///< With the built-in ones.
+        EntityId own = 0;      ///< Of `on` or a cache.
+        Instant began = long_ago;
+        bool returned = false;
+    };
+
+    void add(Registration::Kind kind, EntitySet named, EntityId own = 0);
+    void look_at_barriers();
+    [[nodiscard]] bool passes_barrier(const Registered& waiter);
+    void on_registered(Registered& registered);
+
+    void on_input();
+    void turn();
+    void flush();
+    void carry_out_effects();
+    void inspect(const NodeMessage& message);
+    void close_if_due();
+
+    [[nodiscard]] Time fresh_until(EntityId entity);
+    void check_listener(const Registered& listener);
+
+    Stage* stage_;
+    World* world_;
+    Role role_;
+    Process process_;
+    Link* link_;
+    NodeSettings settings_;
+    NodeCore core_;
+    ListenerMap listeners_;
+    Caches caches_;
+    Dispatcher dispatcher_;
+    Tickets tickets_;
+    std::vector<Registered> registered_;
+
+    bool link_up_ = false;
+    bool turn_due_ = false;
+    Time barriers_due_at_{};
+    Instant close_by_ = never;
+    bool closed_ = false;
+    bool crashed_ = false;
+    std::uint64_t checked_ledger_ = 0;
+    std::uint64_t checked_steps_ = 0;
+};
+
+}  // namespace wipecast::sim

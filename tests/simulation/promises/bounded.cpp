@@ -1,0 +1,63 @@
+#include "tests/simulation/promises/bounded.hpp"
+
+namespace wipecast::sim {
+namespace {
+
+void check_size(const std::string& owner, const char* what, std::size_t size, std::size_t limit) {
+    if (size <= limit) return;
+    throw Violation(promise::bounded,
+                    owner + " has " + std::to_string(size) + ' ' + what + " and the limit is " + std::to_string(limit));
+}
+
+}  // namespace
+
+void check_log_size(const BrokerSettings& settings, const Store& store, Position first_retained, Position accepted) {
+    std::size_t logged = 0;
+    std::size_t waiting = 0;
+    for (const Record& record : store.committed().records) {
+        if (record.position >= first_retained && record.position < accepted) logged += record.weight();
+    }
+    for (const Record& record : store.uncommitted()) {
+        if (&record != &store.uncommitted().back()) waiting += record.weight();
+    }
+    check_size("the broker", "bytes in its log", logged, settings.retain);
+    check_size("the broker", "bytes waiting for the store", waiting, settings.max_uncommitted_bytes);
+}
+
+void check_replay_size(const BrokerSettings& settings, const std::vector<Addressed>& replies) {
+    std::map<std::string_view, std::size_t> sent;
+    for (const Addressed& reply : replies) {
+        const auto* events = std::get_if<Events>(&reply.message.body);
+        if (events == nullptr) continue;
+        for (const Batch& batch : events->batches) {
+            check_size("the broker", "bytes of replay in flight", sent[reply.route], settings.replay_window_bytes);
+            sent[reply.route] += Record{.batch = batch}.weight();
+        }
+    }
+}
+
+void check_inbox_size(const std::string& node, const Streams& streams, std::size_t limit_bytes) {
+    const auto size_of = [](const Batch& batch) { return batch.block->size() + sizeof batch; };
+    std::size_t bytes = 0;
+    for (const auto& [entity, stream] : streams) {
+        for (const Batch& batch : stream.queue) bytes += &batch == &stream.queue.front() ? 0 : size_of(batch);
+        for (const auto& [first, batch] : stream.ahead) bytes += size_of(batch);
+    }
+    check_size(node, "bytes in its inbox", bytes, limit_bytes);
+}
+
+void check_outbox_size(const std::string& node, std::size_t events_held, const Volume& limit) {
+    check_size(node, "events in its outbox", events_held, limit.events + entity_count);
+}
+
+void check_not_slowed(const Ledger& ledger, const Hearing& hearing, Time calm_from, Time now) {
+    for (EntityId entity = 0; entity < entity_count; ++entity) {
+        if (!hearing.is_behind(entity)) continue;
+        const Time accepted = ledger.events(entity)[hearing.first_owed(entity)].accepted;
+        if (accepted < calm_from || now < accepted + prompt) continue;
+        throw Violation(promise::bounded, hearing.name() + " suffers no fault, yet still waits for " +
+                                              ledger.label(entity, hearing.first_owed(entity)));
+    }
+}
+
+}  // namespace wipecast::sim

@@ -1,0 +1,71 @@
+#include "tests/simulation/promises/liveness.hpp"
+
+#include "tests/simulation/promises/durability.hpp"
+
+namespace wipecast::sim {
+namespace {
+
+/// Empty if nothing is.
+std::string what_is_amiss(Cluster& cluster) {
+    std::size_t subscribers = 0;
+    for (Node* node : cluster.open_nodes()) {
+        const std::string& name = node->process().name();
+        if (!node->tickets().empty()) return name + " has a ticket that has not settled";
+        if (!node->ready()) return name + " is not fresh, or not confirmed";
+        if (node->caches().busy()) return name + " has a read that has not returned";
+        if (node->entities().any()) ++subscribers;
+    }
+    const Status status = cluster.broker().status();
+    for (const NodeStatus& node : status.nodes) {
+        if (node.lag_events > 0) return "the broker holds " + node.name + " to be behind";
+        if (!node.fresh && !node.observer) return "the broker holds " + node.name + " to be unfresh: " + node.reason;
+    }
+    if (status.nodes.size() == subscribers) return {};
+    return "the broker lists " + std::to_string(status.nodes.size()) + " subscribers, not " +
+           std::to_string(subscribers);
+}
+
+void await_calm(Cluster& cluster, Duration bound) {
+    World& world = cluster.stage().world;
+    const Time deadline = world.now() + bound;
+    for (std::string amiss; !(amiss = what_is_amiss(cluster)).empty();) {
+        if (world.now() >= deadline) throw Violation(promise::liveness, "after " + text_of(bound) + ", " + amiss);
+        cluster.run_for(cluster.stage().mix.lease() / 4);
+    }
+}
+
+/// A receipt now names nobody and counts everybody.
+void check_clean_receipts(Cluster& cluster) {
+    const std::vector<Node*> nodes = cluster.open_nodes();
+    if (nodes.empty()) return;
+    for (EntityId entity = user; entity < entity_count; ++entity) {
+        const Claim claim = nodes[entity % nodes.size()]->write({.entity = entity});
+        cluster.run_until([&] { return claim.fate->outcome().is_final(); }, 2 * cluster.stage().ledger.longest_lease());
+        const Receipt receipt = claim.fate->receipt(claim.index);
+        const std::size_t expected =
+            std::ranges::count_if(nodes, [&](Node* node) { return !node->observer() && node->entities()[entity]; });
+        if (receipt.detailed && receipt.stragglers.empty() && receipt.applied == expected) continue;
+        throw Violation(promise::liveness,
+                        "the last receipt for " + name_of(entity) + " is " + std::string(to_string(receipt.state)) +
+                            " with " + std::to_string(receipt.applied) + " applied, not " + std::to_string(expected) +
+                            ", and " + std::to_string(receipt.stragglers.size()) + " stragglers");
+    }
+}
+
+}  // namespace
+
+void check_recovery(Cluster& cluster) {
+    Stage& stage = cluster.stage();
+    cluster.run_for(cluster.heal() - stage.world.now());
+    stage.world.log("", [] { return "every fault is over"; });
+    // The longest back-offs, of a retry and of dialling, and the time for which a dead node stays on the roster.
+    const Duration bound = backoff(stage.mix.broker.ack_timeout, 5) + 2s + (3 * stage.ledger.longest_lease());
+    await_calm(cluster, bound);
+    for (Node* node : cluster.open_nodes()) {
+        for (const Hearing* hearing : node->hearings()) check_nothing_vanished(stage.ledger, *hearing);
+    }
+    check_clean_receipts(cluster);
+    await_calm(cluster, stage.ledger.longest_lease());
+}
+
+}  // namespace wipecast::sim

@@ -1,0 +1,27 @@
+#include "tests/simulation/run.hpp"
+
+#include "tests/simulation/promises/liveness.hpp"
+#include "tests/simulation/storm.hpp"
+
+namespace wipecast::sim {
+
+Outcome run_seed(std::uint64_t seed, bool tracing) {
+    constexpr int leases_of_storm = 14;
+    World world(seed, tracing);
+    const Mix mix = Mix::draw(world.random());
+    world.log("", [&] { return mix.text(); });
+    std::string broken;
+    try {
+        Cluster cluster(world, mix);
+        Storm storm(cluster);
+        cluster.run_for(leases_of_storm * mix.lease());
+        storm.stop();
+        check_recovery(cluster);
+    } catch (const Violation& violation) {
+        broken = violation.what();
+        world.log("", [&] { return "BROKEN " + broken; });
+    }
+    return {.violation = broken, .steps = world.steps(), .coverage = world.coverage(), .trace = world.trace()};
+}
+
+}  // namespace wipecast::sim

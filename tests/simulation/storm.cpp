@@ -1,0 +1,174 @@
+#include "tests/simulation/storm.hpp"
+
+namespace wipecast::sim {
+
+Storm::Storm(Cluster& cluster)
+    : cluster_(&cluster),
+      world_(&cluster.stage().world),
+      random_(&world_->random()),
+      mix_(&cluster.stage().mix),
+      slots_(mix_->nodes) {
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) start_node(slot);
+    repeat(mix_->write_gap, &Storm::write);
+    repeat(mix_->read_gap, &Storm::read);
+    if (!mix_->faults.empty()) repeat(mix_->fault_gap, &Storm::fault);
+}
+
+void Storm::repeat(Duration mean_gap, void (Storm::*action)()) {
+    world_->after(random_->up_to(2 * mean_gap), [this, mean_gap, action] {
+        if (stopped_) return;
+        (this->*action)();
+        repeat(mean_gap, action);
+    });
+}
+
+void Storm::as_application(Node& node, Duration delay, Step action) {
+    if (node.crashed()) return;
+    node.process().after(delay, [this, action = std::move(action)] {
+        if (!stopped_) action();
+    });
+}
+
+void Storm::start_node(std::size_t slot) {
+    Role role = random_->percent(mix_->observers) ? Role::observer : Role::ordinary;
+    if (slot == 0 && mix_->shelters_a_node) role = Role::sheltered;
+    Node& node = cluster_->join(role);
+    slots_[slot] = &node;
+    for (std::uint64_t left = random_->below(6); left > 0; --left) register_something(node);
+}
+
+void Storm::replace_node(std::size_t slot) {
+    world_->after(some_length(), [this, slot] {
+        if (!stopped_) start_node(slot);
+    });
+}
+
+void Storm::register_something(Node& node) {
+    const EntityId entity = user + random_->below(entity_count - user);
+    if (random_->percent(50)) {
+        if (entity == page && random_->percent(80)) node.add_cache(user);
+        node.add_cache(std::min(entity, cube));
+    } else if (random_->percent(mix_->every_listeners)) {
+        node.watch_every();
+    } else if (random_->percent(50)) {
+        node.on(entity);
+    } else {
+        node.watch(EntitySet().set(entity).set(user + random_->below(entity_count - user)));
+    }
+}
+
+Write Storm::some_write() {
+    const bool is_built_in = random_->percent(mix_->built_in_writes);
+    return {.entity = is_built_in ? random_->below(user) : user + random_->below(entity_count - user),
+            .key = random_->below(key_count),
+            .reset = random_->percent(mix_->reset_writes)};
+}
+
+void Storm::write() {
+    Node& node = *slots_[random_->below(slots_.size())];
+    const Write write = cluster_->stage().database.commit(some_write());
+    as_application(node, random_->skewed(mix_->latency), [&node, write] { node.announce(write); });
+}
+
+void Storm::read() {
+    Node& node = *slots_[random_->below(slots_.size())];
+    const KeyId key = random_->below(key_count);
+    as_application(node, Duration::zero(), [&node, key] {
+        for (const EntityId entity : {user, page, cube}) node.read(entity, key);
+    });
+}
+
+void Storm::fault() {
+    const Fault fault = mix_->faults[random_->below(mix_->faults.size())];
+    const std::size_t slot = random_->below(slots_.size());
+    if (fault >= Fault::pause_broker) {
+        // These hit every node, so they are rarer.
+        if (random_->percent(50)) fault_at_broker(fault);
+    } else if (slots_[slot]->open() && !slots_[slot]->sheltered()) {
+        fault <= Fault::disconnect ? fault_on_link(fault, *slots_[slot]) : fault_at_node(fault, slot);
+    }
+}
+
+void Storm::fault_at_broker(Fault fault) {
+    Broker& broker = cluster_->broker();
+    if (!broker.running()) return;
+    if (fault == Fault::pause_broker) {
+        world_->saw(Seen::broker_pauses);
+        broker.pause(some_length());
+    } else if (fault == Fault::stall_store) {
+        broker.stall_store(some_length());
+    } else if (fault == Fault::restore_backup && random_->percent(50)) {
+        broker.back_up();
+    } else {
+        const bool silently = random_->percent(30);
+        broker.crash(random_->skewed(2 * mix_->lease()), silently, fault == Fault::restore_backup);
+    }
+}
+
+void Storm::fault_on_link(Fault fault, Node& node) {
+    const Duration length = some_length();
+    const Ways ways = random_->percent(30) ? all_ways : Ways(1 + random_->below(15));
+    const auto log = [&](const char* what) {
+        node.process().log([&] {
+            constexpr std::array names{" control-up", " control-down", " events-up", " events-down"};
+            std::string text = std::string("FAULT ") + what + " for " + text_of(length);
+            for (std::size_t way = 0; fault != Fault::disconnect && way < ways.size(); ++way) {
+                if (ways[way]) text += names.at(way);
+            }
+            return text;
+        });
+    };
+    if (fault == Fault::cut) {
+        log("cut");
+        const bool both = (ways[control_up] || ways[events_up]) && (ways[control_down] || ways[events_down]);
+        world_->saw(both ? Seen::two_way_cuts : Seen::one_way_cuts);
+        node.link().cut(ways, length);
+    } else if (fault == Fault::lag) {
+        log("lag");
+        node.link().lag(ways, random_->up_to(mix_->lease()), length);
+    } else {
+        log("disconnected");
+        world_->saw(Seen::disconnections);
+        node.link().disconnect(length);
+    }
+}
+
+void Storm::fault_at_node(Fault fault, std::size_t slot) {
+    Node& node = *slots_[slot];
+    const Duration length = some_length();
+    switch (fault) {
+        case Fault::pause_node:
+            world_->saw(Seen::node_pauses);
+            node.process().pause(length);
+            break;
+        case Fault::crash_node:
+            world_->saw(Seen::node_crashes);
+            node.process().log([] { return "FAULT crashes"; });
+            node.crash();
+            replace_node(slot);
+            break;
+        case Fault::close_node:
+            as_application(node, Duration::zero(), [this, &node, slot] {
+                if (!node.open()) return;
+                node.close(random_->skewed(mix_->lease()));
+                replace_node(slot);
+            });
+            break;
+        case Fault::slow_listeners: node.dispatcher().slow_down(some_length(), length); break;
+        case Fault::throwing_listeners: node.dispatcher().make_throw(random_->one_of({30, 70, 100}), length); break;
+        case Fault::churn:
+            for (std::uint64_t left = 1 + random_->below(6); left > 0; --left) {
+                as_application(node, random_->skewed(length), [this, &node] {
+                    const std::size_t which = random_->below(6);
+                    which < node.registrations() ? node.unregister(which) : register_something(node);
+                });
+            }
+            break;
+        default:
+            for (std::uint64_t left = 2 + random_->below(20); left > 0; --left) {
+                as_application(node, random_->skewed(length / 8), [this, &node] { node.write(some_write()); });
+            }
+    }
+}
+
+}  // namespace wipecast::sim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tests/simulation/cluster.hpp"
+
+namespace wipecast::sim {
+
+/// Starts nodes, and throws at them the writes, reads and faults of the cluster's mix, all at random.
+class Storm {
+public:
+    explicit Storm(Cluster& cluster);
+    void stop() { stopped_ = true; }
+
+private:
+    void repeat(Duration mean_gap, void (Storm::*action)());
+    /// Runs `action` on the node when it is not paused, unless it has crashed or the storm is over by then.
+    void as_application(Node& node, Duration delay, Step action);
+
+    void start_node(std::size_t slot);
+    void replace_node(std::size_t slot);
+    void register_something(Node& node);
+    [[nodiscard]] Write some_write();
+    [[nodiscard]] Duration some_length() { return random_->up_to(mix_->lease() * random_->one_of({1, 2, 6}) / 2); }
+
+    void write();
+    void read();
+    void fault();
+    void fault_at_broker(Fault fault);
+    void fault_on_link(Fault fault, Node& node);
+    void fault_at_node(Fault fault, std::size_t slot);
+
+    Cluster* cluster_;
+    World* world_;
+    Random* random_;
+    const Mix* mix_;
+    std::vector<Node*> slots_;  ///< The latest node in each. One that has closed still reads its caches.
+    bool stopped_ = false;
+};
+
+}  // namespace wipecast::sim
