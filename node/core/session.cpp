@@ -24,7 +24,8 @@ void Session::dial(Instant now) {
     out_->dial_events = false;
     link_up_ = false;
     rejoin(now);
-    redial_due_ = now + backoff(hello_interval, std::min<std::uint64_t>(failed_dials_++ / 2, 3));
+    // Often at first, since our announcements wait meanwhile; then rarely enough for a slow link's handshake to finish.
+    redial_due_ = now + backoff(hello_interval, std::min<std::uint64_t>(failed_dials_++ / 8, 3));
 }
 
 void Session::rejoin(Instant now) {
