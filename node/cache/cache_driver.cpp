@@ -112,6 +112,7 @@ CachedValue CacheDriver::run(Lock& lock, const Caller& caller, UntypedCache::Loa
     } catch (...) {
         loading->error = std::current_exception();
     }
+    if (inherited()) return outcome_of(*loading);  // The loader forked, and this is the child.
     CacheEntries dropped;
     lock.lock();
     shared_->waits.has_run(*loading);

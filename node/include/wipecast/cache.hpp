@@ -58,7 +58,7 @@ public:
     Load& operator=(Load&&) = delete;
 
     /// Any event for this pair evicts the entry. Name all that was read, also through another Cache of the same node:
-    /// nothing is inherited. It may be called before or after the read.
+    /// nothing is inherited. It may be called after the read, but a loader that throws in between has not named it.
     /// Errors: UsageError unless `entity` is the cache's own, a built-in one, or in `CacheOptions::depends_on`.
     void depends_on(std::string_view entity, std::string_view key);
     /// The value goes to the callers, and is not cached.
@@ -106,7 +106,7 @@ private:
 /// settled returns an older value. While the node is not fresh, every `get` goes to its loader.
 ///
 /// Threads: every member is safe from any thread, and from inside a listener or a loader. It may outlive its
-/// Broadcaster, and is then never fresh.
+/// Broadcaster, and is then never fresh. Once moved from, it may only be assigned to or destroyed.
 template <typename V>
 class Cache {
 public:
