@@ -4,6 +4,9 @@ add_library(wipecast_test_main STATIC main.cpp)
 target_link_libraries(wipecast_test_main PUBLIC doctest::doctest)
 target_include_directories(wipecast_test_main PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(wipecast_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+if(WIPECAST_SANITIZE)
+    target_compile_definitions(wipecast_test_main PUBLIC WIPECAST_SANITIZED)
+endif()
 
 # wipecast_add_test(name SOURCES ... LIBRARIES ...): one doctest program, run as one CTest test.
 function(wipecast_add_test name)

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/cli/cli.hpp"
+#include "tests/support/bulk.hpp"
 #include "tests/support/proxy.hpp"
 #include "tests/support/temp_directory.hpp"
 
@@ -134,13 +135,13 @@ TEST_CASE("a key on the command line arrives exactly, whatever it looks like") {
 }
 
 TEST_CASE("a file larger than the pacing window arrives whole and in order") {
-    constexpr int count = 120'000;
+    constexpr int count = bulk(120'000);
     const BrokerProcess broker;
     TempDirectory directory;
     JsonListener listener(broker, {"cube", "--count", std::to_string(count)});
     const Outcome outcome = run(cli(broker, {"announce", "--file", directory.write("events.csv", csv_rows(count))}));
     CHECK(outcome.exit_code == 0);
-    CHECK(outcome.out.starts_with("120,000 events settled in "));
+    CHECK(outcome.out.starts_with(std::to_string(count / 1000) + ",000 events settled in "));
     CHECK_FALSE(has(outcome.err, "\r"));
 
     int next = 0;

@@ -6,6 +6,7 @@
 #include "tests/faults/listener_process.hpp"
 #include "tests/faults/roster.hpp"
 #include "tests/support/broker_process.hpp"
+#include "tests/support/bulk.hpp"
 #include "tests/support/proxy.hpp"
 
 namespace wipecast::test {
@@ -30,13 +31,13 @@ TEST_CASE("100,000 events reach three listeners in order, and a stopped one hold
     for (ListenerProcess* listener : {&first, &second, &of_everything, &stopped}) listener->wait_until_ready();
 
     stopped.process().signal(SIGSTOP);
-    announce_numbered(broker.endpoint(), entities, 1, 10'000);
-    for (ListenerProcess* listener : {&first, &second, &of_everything}) check_complete(*listener, 100'000);
+    announce_numbered(broker.endpoint(), entities, 1, bulk(10'000));
+    for (ListenerProcess* listener : {&first, &second, &of_everything}) check_complete(*listener, bulk(100'000));
 
     const Roster roster(broker.endpoint());
     REQUIRE(eventually([&] { return roster.lost("stopped"); }));
     stopped.process().signal(SIGCONT);
-    check_complete(stopped, 100'000);
+    check_complete(stopped, bulk(100'000));
     CHECK(eventually([&] { return roster.caught_up("stopped"); }));
 }
 

@@ -4,22 +4,24 @@
 
 #include "tests/faults/listener_process.hpp"
 #include "tests/support/broker_process.hpp"
+#include "tests/support/bulk.hpp"
 #include "tests/support/proxy.hpp"
 
 namespace wipecast::test {
 
 TEST_CASE("10,000 events announced just before main returns all arrive") {
+    constexpr std::size_t events = bulk(10'000);
     const BrokerProcess broker;
     ListenerProcess listener(broker.endpoint(), "reader", {"cube"});
     listener.wait_until_ready();
 
-    Command command{{WIPECAST_EXITING_NODE, broker.endpoint(), "10000", "20s"}};
+    Command command{{WIPECAST_EXITING_NODE, broker.endpoint(), std::to_string(events), "20s"}};
     SUBCASE("from a node of its own") {}
     SUBCASE("from the shared instance") { command.args.emplace_back("instance"); }
     CHECK(run(command).exit_code == 0);
 
-    CHECK(listener.wait_for_events(10'000));
-    CHECK(listener.events() == 10'000);
+    CHECK(listener.wait_for_events(events));
+    CHECK(listener.events() == events);
     CHECK(listener.resets() == 0);
     CHECK(listener.violation() == "");
 }

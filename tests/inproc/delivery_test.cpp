@@ -6,6 +6,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/inproc/cluster.hpp"
+#include "tests/support/bulk.hpp"
 
 namespace wipecast::test {
 namespace {
@@ -42,7 +43,7 @@ TEST_CASE("a subscriber to cube is sent no frame of cube_desc, cub or Cube") {
 TEST_CASE("an event announced right after registering is never missed, 1,000 times") {
     Cluster cluster;  // No timer fires, so no retransmission can hide a missed broadcast.
     Broadcaster& node = cluster.join({.name = "query"});
-    for (int round = 0; round < 1000; ++round) {
+    for (int round = 0; round < bulk(1000); ++round) {
         // Odd rounds take a new entity; even ones take again the one just given up.
         const std::string entity = "entity-" + std::to_string((round + 1) / 2);
         const std::string line = entity + " update " + std::to_string(round);
@@ -67,7 +68,7 @@ TEST_CASE("a subscription begins at the head, without the past and without a res
 }
 
 TEST_CASE("all nodes hear the events of several announcers in one order, which keeps each announcer's") {
-    constexpr int each = 1000;
+    constexpr int each = bulk(1000);
     Transcript first;
     Transcript second;
     Cluster cluster({.ack_timeout = 1s});

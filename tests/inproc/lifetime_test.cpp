@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "tests/inproc/cluster.hpp"
+#include "tests/support/bulk.hpp"
 
 namespace wipecast::test {
 namespace {
@@ -23,7 +24,7 @@ TEST_CASE("1,000 nodes made and destroyed leave no listener, thread, descriptor 
     const auto listener = std::make_shared<Recorder>();
     const std::ptrdiff_t threads = entries_in("/proc/self/task");
     const std::ptrdiff_t descriptors = entries_in("/proc/self/fd");
-    for (int round = 0; round < 1000; ++round) {
+    for (int round = 0; round < bulk(1000); ++round) {
         Broadcaster node(cluster.options({.name = "brief"}));
         if (round % 4 != 0) node.register_listener(listener, {"cube"});
         if (round % 4 == 1) cluster.writer().announce("cube", Action::update, "k");

@@ -7,6 +7,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/inproc/cluster.hpp"
+#include "tests/support/bulk.hpp"
 
 namespace wipecast::test {
 namespace {
@@ -111,10 +112,10 @@ TEST_CASE("the destructor sends what is queued") {
     const Subscription subscription = heard.follow(cluster.join({.name = "query"}), "cube");
     {
         Broadcaster etl(cluster.options({.name = "etl", .drain_timeout = patience}));
-        for (int key = 1; key <= 10'000; ++key) etl.announce("cube", Action::update, std::to_string(key));
+        for (int key = 1; key <= bulk(10'000); ++key) etl.announce("cube", Action::update, std::to_string(key));
     }
     cluster.catch_up();
-    CHECK(heard.text() == numbered_updates("cube", 1, 10'000));
+    CHECK(heard.text() == numbered_updates("cube", 1, bulk(10'000)));
 }
 
 TEST_CASE("close reports what the broker never accepted, and those tickets say closed") {
