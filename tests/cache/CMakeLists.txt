@@ -1,0 +1,12 @@
+wipecast_add_test(cache_tests
+    SOURCES
+        dependency_test.cpp
+        eviction_test.cpp
+        fork_test.cpp
+        freshness_test.cpp
+        get_test.cpp
+        loads_test.cpp
+        options_test.cpp
+        table.cpp
+        threads_test.cpp
+    LIBRARIES wipecast_test_cluster)

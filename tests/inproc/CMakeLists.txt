@@ -1,6 +1,9 @@
+add_library(wipecast_test_cluster STATIC cluster.cpp relay.cpp transcript.cpp)
+target_link_libraries(wipecast_test_cluster PUBLIC wipecast_test_main wipecast::node wipecast::broker wipecast_internal)
+target_compile_options(wipecast_test_cluster PRIVATE -O0)
+
 wipecast_add_test(inproc_tests
     SOURCES
-        cluster.cpp
         delivery_test.cpp
         failing_listener_test.cpp
         foreign_peer_test.cpp
@@ -11,6 +14,4 @@ wipecast_add_test(inproc_tests
         outbox_test.cpp
         receipt_test.cpp
         reentry_test.cpp
-        relay.cpp
-        transcript.cpp
-    LIBRARIES wipecast::node wipecast::broker wipecast_internal)
+    LIBRARIES wipecast_test_cluster)

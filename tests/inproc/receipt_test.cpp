@@ -77,6 +77,15 @@ TEST_CASE("a node that closes while it waits for a welcome still takes its leave
     CHECK(eventually([&] { return cluster.broker().status().nodes.empty(); }));
 }
 
+TEST_CASE("a node that watches every entity says that it is fresh without waiting for a heartbeat") {
+    Transcript told;
+    Cluster cluster;
+    Broadcaster& node =
+        cluster.join({.on_freshness = [&](const Freshness& now) { told.add(now.fresh ? "fresh" : now.reason); }});
+    const Subscription every = node.watch({}, told.event_writer(), told.reset_writer());
+    CHECK(told.awaits("fresh"));
+}
+
 TEST_CASE("a ticket settles, without detail, although its receipt is lost") {
     Cluster cluster({.lease = 450ms});
     const Relayed etl = cluster.join_through_relay({.name = "etl"});
