@@ -9,7 +9,7 @@ file(GENERATE OUTPUT readme_example.cpp CONTENT "${CMAKE_MATCH_1}")
 add_executable(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.cpp)
 target_link_libraries(readme_example PRIVATE wipecast::node)
 
-foreach(example own_state wait_for_receipt)
+foreach(example coherent_cache own_state wait_for_receipt)
     add_executable(${example} ${example}.cpp)
     target_link_libraries(${example} PRIVATE wipecast::node)
 endforeach()
