@@ -27,7 +27,8 @@ void on_heartbeat(BrokerState& state, Member& member, std::uint64_t beat) {
         const bool behind = progress.applied < progress.entity->head;
         const bool withheld = behind && is_over_a_lease_behind(state, progress);
         if (!withheld) issue(state, progress);
-        if (!behind) continue;
+        // A node acks whatever is listed, and the ack that ended its trouble may have been lost.
+        if (!behind && progress.trouble.empty()) continue;
         if (bytes >= page_bytes) {
             grant.last = false;
             state.send(member, std::exchange(grant, {.beat = beat, .part = grant.part + 1}));

@@ -52,7 +52,6 @@ struct Stream {
     std::vector<ListenerId> threw{};
     std::optional<OwedReset> owed{};
 
-    bool owed_at_last_grant = false;
     bool ack_owed = false;
     bool ready = false;  ///< It is in the queue of streams that may have a job.
 

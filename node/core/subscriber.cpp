@@ -254,8 +254,7 @@ void Subscriber::on_grant(Grant& grant, Instant now) {
         stream.withheld = listed != behind.end() && listed->second->withheld;
         if (!stream.withheld) take_grant(entry, listed == behind.end() ? 0 : listed->second->head, until, now);
         // Keeps the broker's view of a reset that throws up to date, though it sees no lag.
-        if (stream.owed || stream.owed_at_last_grant) inbox_->owe_ack(entry, now);
-        stream.owed_at_last_grant = stream.owed.has_value();
+        if (stream.owed) inbox_->owe_ack(entry, now);
     }
     if (every_confirmed_ && every_confirmed_beat_ < grant.beat && !observer_) rest_.grant(0, until, 0, now);
     to_add_.merge(refused_);

@@ -1,0 +1,29 @@
+// Orders of events that random seeds once found, kept as stories so that they outlive any change to the mix.
+
+#include <doctest/doctest.h>
+
+#include "tests/simulation/promises/liveness.hpp"
+
+using namespace wipecast;
+using namespace std::chrono_literals;
+
+TEST_CASE("the broker learns that a reset has stopped throwing, though the ack that said so was lost") {
+    sim::World world(1, false);
+    sim::Cluster cluster(world, {});
+    sim::Node& node = cluster.join();
+    node.on(sim::cube);
+    REQUIRE(cluster.run_until([&] { return node.fresh(sim::cube); }, 1s));
+    const auto broker_says = [&] {
+        const Status status = cluster.broker().running() ? cluster.broker().status() : Status();
+        return status.nodes.empty() ? "nothing" : status.nodes.front().fresh ? "fresh" : status.nodes.front().reason;
+    };
+
+    node.dispatcher().make_throw(100, 1h);
+    cluster.broker().crash(10ms, false);
+    REQUIRE(cluster.run_until([&] { return broker_says() == "its reset threw: planned"; }, 2s));
+    node.dispatcher().make_throw(0, 0s);
+    node.link().cut(sim::Ways().set(sim::control_up), 200ms);
+    REQUIRE(cluster.run_until([&] { return node.fresh(sim::cube); }, 200ms));
+
+    CHECK(cluster.run_until([&] { return broker_says() == "fresh"; }, 1s));
+}
