@@ -85,7 +85,8 @@ PairHash CacheCore::dependency(std::string_view entity, std::string_view key) co
 void CacheCore::finish(Loading& loading, Instant now, CacheEntries& dropped) {
     const Moment changed = last_change(loading);
     loading.done = true;
-    loading.overlapped = changed.tick > loading.began.tick;
+    // A loader that threw may not have got as far as naming what it read.
+    loading.overlapped = (loading.error ? changes_.last_tick() : changed.tick) > loading.began.tick;
     const bool replica_may_trail =
         options_.replica_lag > Millis::zero() && loading.began.time - changed.time < bounded(options_.replica_lag);
     running_.erase(loading.began.tick);

@@ -25,6 +25,10 @@ public:
     void add_everything(Moment moment);
     /// No earlier than the truth, unless that was forgotten by `forget_before`.
     [[nodiscard]] Moment last_change(PairHash pair) const;
+    /// Of the last change to anything.
+    [[nodiscard]] Tick last_tick() const {
+        return oldest_first_.empty() ? everything_.tick : oldest_first_.back().second.tick;
+    }
     /// Forgets those that are before `moment` in both tick and time.
     void forget_before(Moment moment);
 

@@ -75,6 +75,18 @@ TEST_CASE("a caller does not take a load that names an invalidated pair only at 
     CHECK(table.get(cache, "k") == 2);
 }
 
+TEST_CASE("a caller does not take the exception of a load that may have read a pair before its invalidation") {
+    Table table;
+    Cluster cluster;
+    Cache<int> pages(cluster.join({.name = "reader"}), "page", {.depends_on = {"user"}});
+    HeldLoad first(pages, table, "k", {.after_hold = [](Load&) { throw std::runtime_error("no such user"); }});
+    table.change("k");
+    tell(cluster, "user", "ada");
+    std::future<int> second = start_caller(pages, [&] { return table.get(pages, "k"); });
+    CHECK_THROWS_WITH(first.release(), "no such user");
+    CHECK(second.get() == 2);
+}
+
 TEST_CASE("unfresh callers share only a load that begins after their calls, and store nothing") {
     Table table;
     Cluster cluster;

@@ -58,7 +58,7 @@ public:
     Load& operator=(Load&&) = delete;
 
     /// Any event for this pair evicts the entry. Name all that was read, also through another Cache of the same node:
-    /// nothing is inherited. It may be called after the read, but a loader that throws in between has not named it.
+    /// nothing is inherited. It may be called before or after the read.
     /// Errors: UsageError unless `entity` is the cache's own, a built-in one, or in `CacheOptions::depends_on`.
     void depends_on(std::string_view entity, std::string_view key);
     /// The value goes to the callers, and is not cached.
