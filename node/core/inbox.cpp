@@ -21,6 +21,11 @@ void clear_trouble(Stream& stream) {
     stream.throws = 0;
     stream.blocked = false;
     stream.trouble.clear();
+}
+
+void move_applied(Stream& stream, Sequence through) {
+    if (through <= stream.applied) return;
+    stream.applied = through;
     stream.threw.clear();
 }
 
@@ -191,7 +196,7 @@ std::optional<Job> Inbox::take_job() {
         if (stream.owed) {
             if (stream.owed->retry_at != long_ago) continue;
             if (entity == built_in::all && stream.owed->joining && every_ && !every_started_) continue;
-            return Job{.entity = entity, .epoch = stream.epoch, .reset = stream.owed, .only = stream.threw};
+            return Job{.entity = entity, .epoch = stream.epoch, .reset = stream.owed, .only = stream.owed->threw};
         }
         if (stream.blocked || stream.queue.empty() || waits_for_all(entity)) continue;
         return Job{.entity = entity,
@@ -230,7 +235,7 @@ void Inbox::finish(const Job& job, JobResult result, Instant now) {
 
 void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now) {
     Stream& stream = entry.second;
-    if (result.done > 0) stream.applied = std::max(stream.applied, ran.through);
+    if (result.done > 0) move_applied(stream, ran.through);
     if (!stream.owed || stream.owed->serial != ran.serial) return;
     if (result.done > 0) {
         stream.owed.reset();
@@ -238,7 +243,7 @@ void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, I
         freshness_changes_.push_back(entry.first);
         if (ran.joining && entry.first == built_in::all) mark_all_ready();
     } else if (!result.threw.empty()) {
-        stream.threw = std::move(result.threw);
+        stream.owed->threw = std::move(result.threw);
         stream.trouble = std::move(result.trouble);
         stream.owed->retry_at = now + backoff(session_->terms().ack_timeout, stream.owed->throws++);
         reset_retries_.emplace(stream.owed->retry_at, entry.first);
@@ -247,14 +252,15 @@ void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, I
 
 void Inbox::finish_events(Entry& entry, Sequence from, JobResult result) {
     Stream& stream = entry.second;
-    stream.applied = from + result.done - 1;
+    move_applied(stream, from + result.done - 1);
+    const bool threw = !result.threw.empty();
+    if (threw) stream.threw = std::move(result.threw);
     // A reset that has come meanwhile goes to every listener first, whatever happened here.
     if (stream.owed) return;
     if (result.done > 0) clear_trouble(stream);
-    if (result.threw.empty()) return;
+    if (!threw) return;
     ++stream.throws;
     stream.blocked = true;
-    stream.threw = std::move(result.threw);
     stream.trouble = std::move(result.trouble);
 }
 

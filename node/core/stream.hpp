@@ -24,6 +24,7 @@ struct OwedReset {
     bool only_joining = false;
     std::uint64_t serial = 0;  ///< Changes when another reset is merged into it, so that it runs again.
     std::uint64_t throws = 0;
+    std::vector<ListenerId> threw{};
     Instant retry_at = long_ago;
 };
 
@@ -49,6 +50,7 @@ struct Stream {
     std::uint64_t throws = 0;  ///< At event `applied` + 1.
     bool blocked = false;      ///< Waiting for the broker to retransmit that event.
     std::string trouble{};
+    /// Those that have still to take that event. It outlasts a reset that does not cover the event.
     std::vector<ListenerId> threw{};
     std::optional<OwedReset> owed{};
 

@@ -27,3 +27,25 @@ TEST_CASE("the broker learns that a reset has stopped throwing, though the ack t
 
     CHECK(cluster.run_until([&] { return broker_says() == "fresh"; }, 1s));
 }
+
+TEST_CASE("a reset for a late listener does not repeat an event to one that took it while another threw") {
+    sim::World world(1, false);
+    sim::Cluster cluster(world, {});
+    sim::Node& node = cluster.join();
+    node.watch(sim::EntitySet().set(sim::cube));
+    node.watch(sim::EntitySet().set(sim::cube));
+    REQUIRE(cluster.run_until([&] { return node.ready(); }, 1s));
+    const sim::Hearing& taker = *node.hearings().at(0);
+    const sim::Hearing& thrower = *node.hearings().at(1);
+
+    node.dispatcher().slow_down(1ms, 50ms);
+    node.write({.entity = sim::all});
+    REQUIRE(cluster.run_until([&] { return taker.first_owed(sim::all) == 1; }, 50ms));
+    node.dispatcher().make_throw(100, 50ms);
+    node.link().cut(sim::all_ways, 1500ms);
+    node.watch_every();
+    cluster.run_for(1500ms);
+    REQUIRE(thrower.is_behind(sim::all));
+
+    CHECK_NOTHROW(sim::check_recovery(cluster));
+}
