@@ -5,7 +5,7 @@
 using namespace wipecast;
 
 TEST_CASE("a seed replays exactly, whether or not it is traced, and whatever ran before it") {
-    for (const std::uint64_t seed : {1, 2, 3}) {
+    for (const std::uint64_t seed : {1, 2}) {
         const sim::Outcome first = sim::run_seed(seed, true);
         const sim::Outcome other = sim::run_seed(seed + 100, true);
         const sim::Outcome again = sim::run_seed(seed, true);

@@ -99,10 +99,26 @@ void Storm::fault_at_broker(Fault fault) {
         broker.stall_store(some_length());
     } else if (fault == Fault::restore_backup && random_->percent(50)) {
         broker.back_up();
+    } else if (fault == Fault::crash_broker && mix_->frames_outlive_connections && random_->percent(50)) {
+        crash_with_frames_in_flight();
     } else {
         const bool silently = random_->percent(30);
         broker.crash(random_->skewed(2 * mix_->lease()), silently, fault == Fault::restore_backup);
     }
+}
+
+// Left to chance, a frame of one run would hardly ever arrive during the next.
+void Storm::crash_with_frames_in_flight() {
+    const Duration lead = mix_->lease() / 2;
+    for (Node* node : slots_) {
+        if (node->sheltered()) continue;
+        const Way way = random_->one_of({events_down, control_down, control_up});
+        node->link().lag(Ways().set(way), lead + random_->up_to(2 * mix_->lease()), lead);
+    }
+    world_->log("", [] { return "FAULT frames are held up, to outlive the broker"; });
+    world_->after(lead, [this] {
+        if (!stopped_) cluster_->broker().crash(random_->skewed(mix_->lease()), false);
+    });
 }
 
 void Storm::fault_on_link(Fault fault, Node& node) {

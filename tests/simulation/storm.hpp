@@ -25,6 +25,7 @@ private:
     void read();
     void fault();
     void fault_at_broker(Fault fault);
+    void crash_with_frames_in_flight();
     void fault_on_link(Fault fault, Node& node);
     void fault_at_node(Fault fault, std::size_t slot);
 
