@@ -79,11 +79,11 @@ TEST_CASE("a caller does not take the exception of a load that may have read a p
     Table table;
     Cluster cluster;
     Cache<int> pages(cluster.join({.name = "reader"}), "page", {.depends_on = {"user"}});
-    HeldLoad first(pages, table, "k", {.after_hold = [](Load&) { throw std::runtime_error("no such user"); }});
+    HeldLoad first(pages, table, "k", {.after_hold = [](Load&) { throw std::bad_cast(); }});
     table.change("k");
     tell(cluster, "user", "ada");
     std::future<int> second = start_caller(pages, [&] { return table.get(pages, "k"); });
-    CHECK_THROWS_WITH(first.release(), "no such user");
+    CHECK_THROWS_AS(first.release(), std::bad_cast);
     CHECK(second.get() == 2);
 }
 

@@ -64,6 +64,8 @@ void check_recovery(Cluster& cluster) {
     for (Node* node : cluster.open_nodes()) {
         for (const Hearing* hearing : node->hearings()) check_nothing_vanished(stage.ledger, *hearing);
     }
+    // A node can be fresh on an old grant while it is still dialling, and then misses a broadcast.
+    cluster.run_for(2 * stage.ledger.longest_lease());
     check_clean_receipts(cluster);
     await_calm(cluster, stage.ledger.longest_lease());
 }
