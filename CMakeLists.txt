@@ -3,6 +3,7 @@ project(wipecast VERSION 0.1.0 DESCRIPTION "Cache invalidation for a cluster, wi
 
 option(WIPECAST_BUILD_PROGRAMS "Build the broker, the CLI and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WIPECAST_BUILD_TESTS "Build the tests (they need the programs)" ${WIPECAST_BUILD_PROGRAMS})
+option(WIPECAST_BUILD_BENCHMARK "Build the benchmark (it needs the programs, libnats and hiredis)" OFF)
 option(WIPECAST_WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
 set(WIPECAST_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 
@@ -37,6 +38,9 @@ if(WIPECAST_BUILD_PROGRAMS)
     add_subdirectory(broker)
     add_subdirectory(node/examples)
     add_subdirectory(tools/cli)
+endif()
+if(WIPECAST_BUILD_BENCHMARK)
+    add_subdirectory(tools/benchmark)
 endif()
 if(WIPECAST_BUILD_TESTS)
     enable_testing()

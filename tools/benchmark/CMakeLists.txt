@@ -1,0 +1,14 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET hiredis)
+find_library(NATS_LIBRARY nats REQUIRED)
+
+add_executable(wipecast-trial
+    hit_trial.cpp
+    main.cpp
+    nats_bus.cpp
+    redis_bus.cpp
+    trials.cpp
+    wipecast_bus.cpp
+    zmq_bus.cpp)
+target_include_directories(wipecast-trial PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(wipecast-trial PRIVATE wipecast::node PkgConfig::LIBZMQ PkgConfig::HIREDIS ${NATS_LIBRARY})

@@ -1,0 +1,69 @@
+"""Measures Wipecast beside NATS, Redis and a bare zmq_proxy. docs/benchmarks.md has the method."""
+
+import argparse
+import json
+import re
+import resource
+import signal
+import sys
+from pathlib import Path
+
+from benchmark import chart, plan, report
+from benchmark.runner import Run, run_all
+
+
+def read_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser.add_argument("--programs", type=Path, required=True, help="use the programs there, and build nothing")
+    parser.add_argument("--out", type=Path, help="where to write the tables, JSON and chart (default: beside them)")
+    parser.add_argument("--runs", type=int, default=5, help="default: 5")
+    parser.add_argument("--seconds", type=float, default=1, help="the length of most trials (default: 1)")
+    parser.add_argument("--only", metavar="REGEX", help="run the trials whose names match, and print raw figures")
+    parser.add_argument("--sweep", action="store_true", help="try each contestant with each sender's window")
+    parser.add_argument("--brief", action="store_true", help="one short run, to see that it works and loses nothing")
+    arguments = parser.parse_args()
+    if arguments.runs < 1 or not 0 < arguments.seconds <= 60:
+        parser.error("--runs must be at least 1, and --seconds above 0 and at most 60")
+    if arguments.brief:
+        arguments.runs, arguments.seconds = 1, 0.05
+    return arguments
+
+
+def measure(arguments: argparse.Namespace) -> list[Run]:
+    groups = plan.sweep() if arguments.sweep else plan.groups(crowd=100 if arguments.brief else 1000)
+    groups = [[trial for trial in group if re.search(arguments.only or "", trial.name)] for group in groups]
+    if not any(groups):
+        raise RuntimeError(f"no trial's name matches {arguments.only!r}")
+    runs = []
+    for index in range(arguments.runs):
+        print(f"run {index + 1} of {arguments.runs}", file=sys.stderr)
+        # Each run begins each group with another contestant.
+        trials = [group[(turn + index) % len(group)] for group in groups for turn in range(len(group))]
+        runs.append(run_all(trials, arguments.programs.resolve(), arguments.seconds))
+    return runs
+
+
+def main() -> None:
+    arguments = read_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
+    try:
+        runs = measure(arguments)
+    except (RuntimeError, OSError, re.error) as error:
+        sys.exit(f"tools/bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    if arguments.only or arguments.sweep:
+        print(report.plain(runs), end="")
+        return
+    out: Path = arguments.out or arguments.programs.parent / "bench"
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "benchmarks.md").write_text(report.everything(runs), encoding="utf-8")
+    (out / "benchmarks.json").write_text(json.dumps({"runs": runs}, indent=1) + "\n")
+    (out / "benchmarks.svg").write_text(chart.draw(runs), encoding="utf-8")
+    print(report.everything(runs), end="")
+    print(f"The tables, JSON and chart are in {out}", file=sys.stderr)
+
+
+main()

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace wipecast::bench {
+
+/// How many keys went by, and a checksum of them. One thread writes it, and any may read.
+class alignas(64) Tally {
+public:
+    void take(std::string_view key) {
+        std::uint64_t tail = 0;
+        std::memcpy(&tail, key.data() + key.size() - sizeof tail, sizeof tail);
+        sum_.store(sum_.load(std::memory_order_relaxed) + tail, std::memory_order_relaxed);
+        count_.store(count_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
+    [[nodiscard]] std::uint64_t count() const { return count_.load(std::memory_order_acquire); }
+    [[nodiscard]] std::uint64_t sum() const { return sum_.load(std::memory_order_relaxed); }
+
+private:
+    std::atomic<std::uint64_t> count_ = 0;
+    std::atomic<std::uint64_t> sum_ = 0;
+};
+
+struct Setup {
+    std::string address{};
+    std::string second_address{};  ///< Where zmq_proxy publishes.
+    std::span<Tally> nodes{};      ///< One subscriber for each, with connections of its own.
+    std::size_t entities = 1;
+    std::size_t packed = 1;  ///< Events in each message, for NATS.
+    bool replies = false;    ///< Each subscriber of a peer answers each event.
+};
+
+/// Peers carry the entity as their topic, and this byte, for the action, before the key.
+inline constexpr char update_mark = 'u';
+
+/// One sender and its subscribers, all connected and subscribed. Every member throws std::runtime_error on a fault.
+class Bus {
+public:
+    Bus() = default;
+    virtual ~Bus() = default;
+    Bus(const Bus&) = delete;
+    Bus& operator=(const Bus&) = delete;
+    Bus(Bus&&) = delete;
+    Bus& operator=(Bus&&) = delete;
+
+    /// May only buffer the event.
+    virtual void send(std::string_view key) = 0;
+    virtual void flush() {}
+    /// Sends one event, and waits until every node has confirmed it.
+    virtual void round_trip(std::string_view key) = 0;
+    /// After the last delivery: waits for whatever confirmation the bus gives.
+    virtual void finish() {}
+    /// Throws if something happened that voids the run.
+    virtual void check() {}
+};
+
+[[nodiscard]] std::unique_ptr<Bus> make_wipecast(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Bus> make_zmq(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Bus> make_nats(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Bus> make_redis(const Setup& setup);
+
+/// Runs a bare zmq_proxy until the process is killed.
+void serve_zmq_proxy(const std::string& front, const std::string& back);
+/// Runs a node whose listener takes a millisecond an event, until the process is killed.
+void serve_slow_node(const std::string& broker);
+
+}  // namespace wipecast::bench

@@ -1,0 +1,79 @@
+// Runs one trial of one contestant, and prints its figures as JSON. tools/bench starts the servers and calls this.
+// Usage: wipecast-trial rate|latency|idle|hits|proxy|slow-node NAME=VALUE...
+
+#include <cstdlib>
+#include <iostream>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "tools/benchmark/trials.hpp"
+
+namespace wipecast::bench {
+namespace {
+
+class Arguments {
+public:
+    explicit Arguments(std::span<char*> words) {
+        for (const std::string word : words) values_[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+    }
+    [[nodiscard]] std::string text(const std::string& name) const { return has(name) ? values_.at(name) : ""; }
+    [[nodiscard]] std::size_t count(const std::string& name) const { return has(name) ? std::stoul(text(name)) : 1; }
+    [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+
+private:
+    std::map<std::string, std::string> values_;
+};
+
+std::unique_ptr<Bus> make_bus(const std::string& name, const Setup& setup) {
+    if (name == "wipecast") return make_wipecast(setup);
+    if (name == "zmq") return make_zmq(setup);
+    if (name == "nats") return make_nats(setup);
+    if (name == "redis") return make_redis(setup);
+    throw std::runtime_error("unknown bus \"" + name + '"');
+}
+
+[[noreturn]] void report(const Figures& figures) {
+    const char* separator = "{";
+    for (const auto& [name, value] : figures)
+        std::cout << std::exchange(separator, ",") << '"' << name << "\":" << value;
+    std::cout << "}\n" << std::flush;
+    // The peers' client libraries may still be calling us, and closing a thousand nodes measures nothing.
+    std::_Exit(0);
+}
+
+void run(const std::string& trial, const Arguments& arguments) {
+    const std::string address = arguments.text("address");
+    if (trial == "proxy") serve_zmq_proxy(address, arguments.text("second_address"));
+    if (trial == "slow-node") serve_slow_node(address);
+    const Seconds length = std::chrono::milliseconds(arguments.count("milliseconds"));
+    if (trial == "hits") report(measure_hits(address, static_cast<unsigned>(arguments.count("threads")), length));
+
+    std::vector<Tally> nodes(arguments.count("nodes"));
+    const std::unique_ptr<Bus> bus =
+        make_bus(arguments.text("bus"), {.address = address,
+                                         .second_address = arguments.text("second_address"),
+                                         .nodes = nodes,
+                                         .entities = arguments.count("entities"),
+                                         .packed = arguments.count("packed"),
+                                         .replies = trial == "latency"});
+    const Pacing pacing{.window = arguments.count("window"), .confirm = !arguments.has("unconfirmed")};
+    if (trial == "rate") report(measure_rate(*bus, nodes, pacing, length));
+    if (trial == "latency") report(measure_latency(*bus, nodes, length));
+    if (trial == "idle") report(measure_idle(*bus, length));
+    throw std::runtime_error("unknown trial \"" + trial + '"');
+}
+
+}  // namespace
+}  // namespace wipecast::bench
+
+int main(int argc, char** argv) {
+    const std::span words(argv, static_cast<std::size_t>(argc));
+    try {
+        if (words.size() < 2) throw std::runtime_error("name a trial; tools/bench does that for you");
+        wipecast::bench::run(words[1], wipecast::bench::Arguments(words.subspan(2)));
+    } catch (const std::exception& error) {
+        std::cerr << "wipecast-trial: " << error.what() << '\n';
+    }
+    return 1;
+}

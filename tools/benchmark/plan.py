@@ -1,0 +1,73 @@
+"""The contestants, and the trials that make up one run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+CLUSTER_SIZES = (1, 8, 64)
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    server: str
+    bus: str
+    # How many events the sender may be ahead of the slowest node, at each of CLUSTER_SIZES.
+    windows: tuple[int, int, int]
+    flags: tuple[str, ...] = ()
+    settings: Mapping[str, int] = field(default_factory=dict)
+
+
+# Each window gave its contestant the best rate in `tools/bench --sweep`.
+WIPECAST = Contestant("Wipecast", "wipecast", "wipecast", (262144, 262144, 65536), ("--store", "memory"))
+ZMQ = Contestant("zmq_proxy", "zmq", "zmq", (65536, 16384, 4096))
+NATS = Contestant("NATS core", "nats", "nats", (65536, 16384, 4096))
+REDIS = Contestant("Redis Pub/Sub", "redis", "redis", (65536, 16384, 4096))
+NATS_PACKED = Contestant("NATS core, 256 packed", "nats", "nats", (262144, 262144, 65536), settings={"packed": 256})
+
+PLAIN_PEERS = (ZMQ, NATS, REDIS)
+RATE_CONTESTANTS = (WIPECAST, *PLAIN_PEERS, NATS_PACKED)
+LATENCY_CONTESTANTS = (WIPECAST, *PLAIN_PEERS)
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    contestant: Contestant
+    kind: str
+    settings: Mapping[str, int]
+    # Its length, as a multiple of the usual one.
+    length: float = 1
+    # "frozen" or "slow": one more node, in a process of its own, that does not keep up.
+    straggler: str = ""
+
+
+def trial_name(kind: str, contestant: Contestant, nodes: int) -> str:
+    return f"{kind}/{contestant.name}/{nodes}"
+
+
+def rate_trial(contestant: Contestant, nodes: int, window: int = 0) -> Trial:
+    settings = {"nodes": nodes, "window": window or contestant.windows[CLUSTER_SIZES.index(nodes)]}
+    name = trial_name("rate", contestant, nodes) + (f"/{window}" if window else "")
+    return Trial(name, contestant, "rate", {**settings, **contestant.settings})
+
+
+def groups(crowd: int) -> list[list[Trial]]:
+    """The trials of a group are compared with each other, so they run back to back."""
+    seven = {"nodes": 7, "window": WIPECAST.windows[1], "unconfirmed": 1}
+    return [
+        *([*(rate_trial(contestant, nodes) for contestant in RATE_CONTESTANTS),
+           Trial(f"spread/{nodes}", WIPECAST, "rate", {**rate_trial(WIPECAST, nodes).settings, "entities": 100})]
+          for nodes in CLUSTER_SIZES),
+        *([Trial(trial_name("latency", contestant, nodes), contestant, "latency", {"nodes": nodes}, 0.5)
+           for contestant in LATENCY_CONTESTANTS] for nodes in CLUSTER_SIZES),
+        [Trial(f"straggler/{kind or 'none'}", WIPECAST, "rate", seven, 2, kind) for kind in ("", "frozen", "slow")],
+        [Trial(f"hits/{threads}", WIPECAST, "hits", {"threads": threads}) for threads in (1, 2)],
+        [Trial("crowd/small", WIPECAST, "rate", {"nodes": crowd // 10, "window": 8192}),
+         Trial("crowd/large", WIPECAST, "rate", {"nodes": crowd, "window": 8192}, 4)],
+        [Trial("idle", WIPECAST, "idle", {"nodes": crowd // 10}, 3)],
+    ]
+
+
+def sweep() -> list[list[Trial]]:
+    return [[rate_trial(contestant, nodes, 4 ** power) for power in range(5, 11)]
+            for contestant in RATE_CONTESTANTS for nodes in CLUSTER_SIZES]

@@ -1,0 +1,115 @@
+"""Turns runs into Markdown tables. Each cell is the median of the runs, then their range."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
+
+from benchmark.plan import (CLUSTER_SIZES, LATENCY_CONTESTANTS, NATS_PACKED, PLAIN_PEERS, RATE_CONTESTANTS, WIPECAST,
+                            ZMQ, Contestant, trial_name)
+from benchmark.runner import Run
+
+Measure = Callable[[Run], float]
+SIZE_HEADINGS = [f"{nodes} node{'s' * (nodes > 1)}" for nodes in CLUSTER_SIZES]
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def cell(runs: Sequence[Run], measure: Measure) -> str:
+    values = [measure(run) for run in runs]
+    return f"{number(median(values))} ({number(min(values))}–{number(max(values))})"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def figure(trial: str, name: str, scale: float = 1) -> Measure:
+    return lambda run: run[trial][name] * scale
+
+
+def rate(contestant: Contestant, nodes: int) -> Measure:
+    return figure(trial_name("rate", contestant, nodes), "rate", 1e-6)
+
+
+def latency(contestant: Contestant, nodes: int, name: str = "median_us") -> Measure:
+    return figure(trial_name("latency", contestant, nodes), name)
+
+
+def ratio(ours: Measure, *theirs: Measure) -> Measure:
+    """Against the largest of theirs in the same run."""
+    return lambda run: ours(run) / max(other(run) for other in theirs)
+
+
+def deliveries(trial: str) -> Measure:
+    return lambda run: run[trial]["rate"] * run[trial]["nodes"]
+
+
+def targets(runs: Sequence[Run]) -> str:
+    def row(label: str, bound: str, limit: float, measure: Measure) -> list[str]:
+        value = median(measure(run) for run in runs)
+        met = value >= limit if bound == "at least" else value <= limit
+        return [label, f"{bound} {limit:g}", cell(runs, measure), "met" if met else "**missed**"]
+
+    sizes = list(zip(CLUSTER_SIZES, SIZE_HEADINGS))
+    crowds = [number(runs[0][f"crowd/{size}"]["nodes"]) for size in ("large", "small")]
+    return table(["measure", "target", "measured", ""], [
+        *(row(f"rate ÷ the fastest plain peer's, {label}", "at least", 5,
+              ratio(rate(WIPECAST, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))) for nodes, label in sizes),
+        *(row(f"rate ÷ packed NATS's, {label}", "at least", 1, ratio(rate(WIPECAST, nodes), rate(NATS_PACKED, nodes)))
+          for nodes, label in sizes),
+        *(row(f"median latency ÷ zmq_proxy's, {label}", "at most", 1.5,
+              ratio(latency(WIPECAST, nodes), latency(ZMQ, nodes))) for nodes, label in sizes),
+        *(row(f"rate over 100 entities ÷ over one, {label}", "at least", 0.5,
+              ratio(figure(f"spread/{nodes}", "rate", 1e-6), rate(WIPECAST, nodes))) for nodes, label in sizes),
+        *(row(f"rate of 7 nodes beside a {kind} one ÷ alone", "at least", 0.9,
+              ratio(figure(f"straggler/{kind}", "rate"), figure("straggler/none", "rate")))
+          for kind in ("frozen", "slow")),
+        *(row(f"time of a hit ÷ a locked map's, {label}", "at most", limit,
+              ratio(figure(f"hits/{threads}", "cache_ns"), figure(f"hits/{threads}", "map_ns")))
+          for threads, label, limit in ((1, "1 thread", 1.5), (2, "2 threads", 1))),
+        row(f"cost of a delivery at {crowds[0]} nodes ÷ at {crowds[1]}", "at most", 1.5,
+            ratio(deliveries("crowd/small"), deliveries("crowd/large"))),
+        row(f"idle broker with {crowds[1]} nodes, % of a core", "at most", 2, figure("idle", "cpu_percent")),
+        row(f"idle broker with {crowds[1]} nodes, MiB", "at most", 32, figure("idle", "peak_mib")),
+    ])
+
+
+def rates(runs: Sequence[Run]) -> str:
+    return table(["million events a second", *SIZE_HEADINGS],
+                 ([contestant.name, *(cell(runs, rate(contestant, nodes)) for nodes in CLUSTER_SIZES)]
+                  for contestant in RATE_CONTESTANTS))
+
+
+def latencies(runs: Sequence[Run]) -> str:
+    return table(["µs for one event", *SIZE_HEADINGS],
+                 ([f"{contestant.name}, {name}",
+                   *(cell(runs, latency(contestant, nodes, f"{name}_us")) for nodes in CLUSTER_SIZES)]
+                  for name in ("median", "p99") for contestant in LATENCY_CONTESTANTS))
+
+
+def costs(runs: Sequence[Run]) -> str:
+    loads = {**{label: trial_name("rate", WIPECAST, nodes) for nodes, label in zip(CLUSTER_SIZES, SIZE_HEADINGS)},
+             "64 nodes and 100 entities": "spread/64",
+             "a frozen node among 8": "straggler/frozen",
+             "a slow node among 8": "straggler/slow",
+             f"{number(runs[0]['crowd/large']['nodes'])} nodes": "crowd/large"}
+    return table(["cost", "measured"], [
+        *([f"broker's peak MiB, {label}", cell(runs, figure(trial, "peak_mib"))] for label, trial in loads.items()),
+        *([f"ns a hit, {label}, {threads} thread{'s' * (threads > 1)}", cell(runs, figure(f"hits/{threads}", name))]
+          for threads in (1, 2) for label, name in (("`Cache`", "cache_ns"), ("locked map", "map_ns"))),
+        [f"{number(runs[0]['idle']['nodes'])} idle nodes together, % of a core",
+         cell(runs, figure("idle", "nodes_cpu_percent"))],
+    ])
+
+
+def everything(runs: Sequence[Run]) -> str:
+    return "\n\n".join(part(runs) for part in (targets, rates, latencies, costs)) + "\n"
+
+
+def plain(runs: Sequence[Run]) -> str:
+    """For any choice of trials."""
+    return table(["trial", "figures"], (
+        [trial, "; ".join(f"{name} {cell(runs, figure(trial, name))}" for name in figures if name != "nodes")]
+        for trial, figures in runs[0].items())) + "\n"

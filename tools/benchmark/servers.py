@@ -1,0 +1,75 @@
+"""Starts each contestant's server on free loopback ports, and stops it again."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    address: str
+    second_address: str
+
+    def memory_mib(self, field: str) -> float:
+        """`field` is VmRSS for now, or VmHWM for the peak."""
+        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+    def cpu_seconds(self) -> float:
+        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def command_of(kind: str, programs: Path, port: int, second_port: int) -> list[str]:
+    address, second_address = f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}"
+    return {
+        "wipecast": [str(programs / "wipecast-broker"), "--listen", address, "--events", second_address],
+        "zmq": [str(programs / "wipecast-trial"), "proxy", f"address={address}", f"second_address={second_address}"],
+        "nats": ["nats-server", "--addr", "127.0.0.1", "--port", str(port)],
+        "redis": ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "",
+                  "--client-output-buffer-limit", "pubsub 0 0 0"],
+    }[kind]
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(command: Sequence[str], directory: Path | None = None, log: Path | None = None
+            ) -> Iterator["subprocess.Popen[str]"]:
+    """Without a log, its stdout is a pipe."""
+    with ExitStack() as stack:
+        output = stack.enter_context(log.open("w")) if log else None
+        process = stack.enter_context(
+            subprocess.Popen(command, cwd=directory, stdout=output or subprocess.PIPE, stderr=output, text=True))
+        stack.callback(process.kill)
+        yield process
+
+
+@contextmanager
+def server(kind: str, programs: Path, flags: Sequence[str]) -> Iterator[Server]:
+    port, second_port = free_ports(2)
+    command = [*command_of(kind, programs, port, second_port), *flags]
+    # Beside the programs, since /tmp may be in memory and flatter a durable store.
+    with tempfile.TemporaryDirectory(dir=programs.parent) as directory:
+        log = Path(directory) / "log"
+        with running(command, Path(directory), log) as process:
+            deadline = time.monotonic() + 30
+            while not is_listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
+                time.sleep(0.01)
+            yield Server(process.pid, f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}")

@@ -1,0 +1,95 @@
+#include <unistd.h>
+
+#include <chrono>
+#include <iostream>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include <wipecast/wipecast.hpp>
+
+#include "tools/benchmark/bus.hpp"
+
+namespace wipecast::bench {
+
+namespace {
+
+constexpr std::chrono::seconds receipt_timeout{30};
+
+class WipecastBus : public Bus {
+public:
+    explicit WipecastBus(const Setup& setup)
+        : sender_({.broker = setup.address, .name = "sender", .context = context_, .when_full = WhenFull::wait}),
+          latest_(setup.entities) {
+        for (std::size_t index = 0; index < setup.entities; ++index) {
+            entities_.push_back(index == 0 ? "cube" : "cube" + std::to_string(index));
+        }
+        for (Tally& tally : setup.nodes) add_node(setup, tally);
+        for (const std::unique_ptr<Broadcaster>& node : nodes_) {
+            if (!node->wait_fresh(receipt_timeout)) throw std::runtime_error("a node did not become fresh");
+        }
+        // A broker settles nothing in its first lease.
+        expect_settled(sender_.announce("warm-up", Action::update, ""), 0);
+        resets_ = lapses_ = 0;
+    }
+
+    void send(std::string_view key) override {
+        latest_[next_] = sender_.announce(entities_[next_], Action::update, key);
+        if (++next_ == entities_.size()) next_ = 0;
+    }
+
+    void round_trip(std::string_view key) override {
+        expect_settled(sender_.announce(entities_.front(), Action::update, key), nodes_.size());
+    }
+
+    /// An entity's events settle in order, so its last receipt speaks for all.
+    void finish() override {
+        for (const Ticket& ticket : latest_) expect_settled(ticket, nodes_.size());
+    }
+
+    void check() override {
+        if (resets_ > 0) throw std::runtime_error("a healthy node was reset");
+        if (lapses_ > 0) throw std::runtime_error("a healthy node went unfresh");
+    }
+
+private:
+    void add_node(const Setup& setup, Tally& tally) {
+        const auto count_lapse = [this](const Freshness& change) { lapses_ += change.fresh ? 0 : 1; };
+        nodes_.push_back(std::make_unique<Broadcaster>(
+            Options{.broker = setup.address, .name = "node", .context = context_, .on_freshness = count_lapse}));
+        subscriptions_.push_back(nodes_.back()->watch(
+            entities_, [&tally](const Event& event) { tally.take(event.key); }, [this](const Reset&) { ++resets_; }));
+    }
+
+    static void expect_settled(const Ticket& ticket, std::size_t nodes) {
+        const Receipt receipt = ticket.wait(receipt_timeout);
+        if (receipt.settled() && receipt.applied >= nodes) return;
+        throw std::runtime_error("a receipt says " + std::string(to_string(receipt.state)) + ", applied by " +
+                                 std::to_string(receipt.applied) + ": " + receipt.reason);
+    }
+
+    std::atomic<int> resets_ = 0;
+    std::atomic<int> lapses_ = 0;
+    Context context_;
+    Broadcaster sender_;
+    std::vector<std::string> entities_;
+    std::vector<Ticket> latest_;
+    std::size_t next_ = 0;
+    std::vector<std::unique_ptr<Broadcaster>> nodes_;
+    std::vector<Subscription> subscriptions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bus> make_wipecast(const Setup& setup) { return std::make_unique<WipecastBus>(setup); }
+
+void serve_slow_node(const std::string& broker) {
+    Broadcaster node({.broker = broker, .name = "slow"});
+    const Subscription slow = node.on(
+        "cube", [](const Event&) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }, [](const Reset&) {});
+    if (!node.wait_fresh(receipt_timeout)) throw std::runtime_error("the slow node did not become fresh");
+    std::cout << "ready\n" << std::flush;
+    while (true) pause();
+}
+
+}  // namespace wipecast::bench
