@@ -1,9 +1,10 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBZMQ REQUIRED IMPORTED_TARGET GLOBAL libzmq)
-# These three are headers only, and no public header includes them.
+# These are headers only, and no public header includes them.
 find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)
 find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 add_library(wipecast_lib STATIC
@@ -32,5 +33,5 @@ set_target_properties(wipecast_lib PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # For our own code that includes the private headers.
 add_library(wipecast_internal INTERFACE)
 target_include_directories(wipecast_internal INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(wipecast_internal SYSTEM INTERFACE ${CPPZMQ_INCLUDE_DIR})
+target_include_directories(wipecast_internal SYSTEM INTERFACE ${CPPZMQ_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(wipecast_internal INTERFACE wipecast_lib PkgConfig::LIBZMQ)

@@ -15,7 +15,8 @@ void Contents::store(std::string_view key, CachedValue value, std::vector<PairHa
     entry.expires = expires;
     entry.named = std::move(named);
     for (const PairHash pair : entry.named) dependents_[pair].insert(&entry);
-    shelf_.put(std::prev(entries_.end()));
+    entry.place = std::prev(entries_.end());
+    shelf_.put(entry);
 }
 
 void Contents::make_room(Instant now, CacheEntries& dropped) {
@@ -32,7 +33,7 @@ void Contents::make_room(Instant now, CacheEntries& dropped) {
 
 void Contents::drop_key(std::string_view key, CacheEntries& dropped) {
     if (entries_.empty()) return;
-    if (const CacheEntries::iterator* entry = shelf_.find(key)) drop(*entry, dropped);
+    if (const CacheEntry* entry = shelf_.find(key)) drop(entry->place, dropped);
 }
 
 void Contents::drop_dependents(PairHash pair, CacheEntries& dropped) {

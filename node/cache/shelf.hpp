@@ -7,11 +7,11 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <thread>
-#include <unordered_map>
 #include <vector>
 
 #include "lib/src/clock.hpp"
+#include "lib/src/quick_hash.hpp"
+#include "node/cache/shard_lock.hpp"
 
 namespace wipecast::detail {
 
@@ -19,81 +19,64 @@ using CachedValue = std::shared_ptr<const void>;
 /// The hash of an entity and a key. A collision only evicts too much, or stores too little.
 using PairHash = std::uint64_t;
 
-struct CacheEntry {
-    std::string key{};
-    CachedValue value{};
-    Instant expires = never;
-    std::vector<PairHash> named{};
-    std::atomic<bool> used = false;  ///< Since the search for a victim last passed it.
-};
+struct CacheEntry;
 using CacheEntries = std::list<CacheEntry>;
 
-/// Finds a cache's entries by key. Any thread may `serve`; it locks only the key's shard. One thread at a time may use
-/// the other members.
+/// What a hit reads comes first.
+struct CacheEntry {
+    CacheEntry* next_in_bucket = nullptr;
+    std::size_t hash = 0;
+    CachedValue value{};
+    Instant expires = never;
+    std::atomic<bool> used = false;  ///< Since the search for a victim last passed it.
+    std::string key{};
+    std::vector<PairHash> named{};
+    CacheEntries::iterator place{};
+};
+
+/// Finds a cache's entries by key. Any thread may `serve`; one at a time may use the other members.
+/// Buckets point straight at entries, because std::unordered_map would add two cache misses to a hit.
 class Shelf {
 public:
     /// Null if there is no such entry, or it has expired.
     [[nodiscard]] CachedValue serve(std::string_view key, Instant now, bool count_hit) {
-        const Key wanted = key_of(key);
-        Shard& shard = shard_of(wanted);
-        const Shard::Guard guard(shard);
-        const auto found = shard.entries.find(wanted);
-        if (found == shard.entries.end() || found->second->expires <= now) return nullptr;
-        CacheEntry& entry = *found->second;
-        if (!entry.used.load(std::memory_order_relaxed)) entry.used.store(true, std::memory_order_relaxed);
-        if (count_hit) shard.hits.store(shard.hits.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-        return entry.value;
+        const std::size_t hash = quick_hash(key);
+        Shard& shard = shard_of(hash);
+        const ShardLock::Reading reading(shard.lock);
+        CacheEntry* entry = shard.find(hash, key);
+        if (entry == nullptr || entry->expires <= now) return nullptr;
+        if (!entry->used.load(std::memory_order_relaxed)) entry->used.store(true, std::memory_order_relaxed);
+        if (count_hit) reading.count();
+        return entry->value;
     }
 
     /// Null if there is none.
-    [[nodiscard]] const CacheEntries::iterator* find(std::string_view key);
-    void put(CacheEntries::iterator entry);
+    [[nodiscard]] CacheEntry* find(std::string_view key);
+    void put(CacheEntry& entry);
     void remove(const CacheEntry& entry);
     void clear();
     [[nodiscard]] std::uint64_t hits() const;
 
 private:
-    struct Key {
-        std::size_t hash;
-        std::string_view text;
-        bool operator==(const Key&) const = default;
-    };
-    struct KeyHash {
-        std::size_t operator()(const Key& key) const noexcept { return key.hash; }
-    };
-    using Map = std::unordered_map<Key, CacheEntries::iterator, KeyHash>;
+    static constexpr std::size_t shard_count = 16;
 
-    struct alignas(64) Shard {
-        /// A spin lock: it is held for one look-up, and a mutex would put the readers of a hot key to sleep.
-        class Guard {
-        public:
-            explicit Guard(Shard& shard) : locked_(&shard.locked) {
-                for (int spins = 0; locked_->exchange(true, std::memory_order_acquire);) {
-                    while (locked_->load(std::memory_order_relaxed)) {
-                        if (++spins > 1000) std::this_thread::sleep_for(std::chrono::microseconds(1));
-                    }
-                }
-            }
-            ~Guard() { locked_->store(false, std::memory_order_release); }
-            Guard(const Guard&) = delete;
-            Guard& operator=(const Guard&) = delete;
-            Guard(Guard&&) = delete;
-            Guard& operator=(Guard&&) = delete;
+    struct Shard {
+        ShardLock lock;
+        std::vector<CacheEntry*> buckets{nullptr};  ///< A power of two of them.
+        std::size_t size = 0;
 
-        private:
-            std::atomic<bool>* locked_;
-        };
-
-        std::atomic<bool> locked = false;
-        std::atomic<std::uint64_t> hits = 0;
-        Map entries;
+        CacheEntry*& bucket_of(std::size_t hash) { return buckets[(hash / shard_count) & (buckets.size() - 1)]; }
+        CacheEntry* find(std::size_t hash, std::string_view key) {
+            CacheEntry* entry = bucket_of(hash);
+            while (entry != nullptr && (entry->hash != hash || entry->key != key)) entry = entry->next_in_bucket;
+            return entry;
+        }
+        void link(CacheEntry& entry);
     };
 
-    static constexpr unsigned shard_bits = 6;
-    static Key key_of(std::string_view text) { return {std::hash<std::string_view>{}(text), text}; }
-    Shard& shard_of(const Key& key) { return shards_[key.hash % shards_.size()]; }
+    Shard& shard_of(std::size_t hash) { return shards_[hash % shard_count]; }
 
-    std::array<Shard, std::size_t{1} << shard_bits> shards_;
+    std::array<Shard, shard_count> shards_;
 };
 
 }  // namespace wipecast::detail

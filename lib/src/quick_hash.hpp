@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace wipecast::detail {
+
+/// For the paths of every event and every hit, where the call to std::hash shows in the profile.
+inline std::size_t quick_hash(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
+}  // namespace wipecast::detail
