@@ -2,6 +2,7 @@
 
 #include <wipecast/limits.hpp>
 
+#include "lib/src/block.hpp"
 #include "lib/src/codec.hpp"
 #include "lib/src/socket.hpp"
 #include "lib/src/topic.hpp"
@@ -31,9 +32,10 @@ zmq::socket_t make_control_socket(const Context& context) {
     return socket;
 }
 
-zmq::socket_t make_events_socket(const Context& context) {
+zmq::socket_t make_events_socket(const Context& context, std::uint64_t retain) {
     zmq::socket_t socket = make_server_socket(context, zmq::socket_type::xpub);
-    socket.set(zmq::sockopt::sndhwm, 1000);
+    // A stalled subscriber's queue keeps frames alive after the log has dropped them, so hold it to the log's size.
+    socket.set(zmq::sockopt::sndhwm, static_cast<int>(std::clamp<std::uint64_t>(retain / max_block_bytes, 64, 1024)));
     socket.set(zmq::sockopt::maxmsgsize, std::int64_t{1024});
     return socket;
 }
@@ -60,14 +62,15 @@ Endpoint events_endpoint_of(const BrokerOptions& options) {
 Channels::Channels(const BrokerOptions& options)
     : context_(options.context ? *options.context : Context()),
       control_(make_control_socket(context_)),
-      events_(make_events_socket(context_)),
+      events_(make_events_socket(context_, options.retain)),
       control_binding_(control_, parse_for_binding(options.listen, options)),
       events_binding_(events_, events_endpoint_of(options)),
       descriptors_{control_.get(zmq::sockopt::fd), events_.get(zmq::sockopt::fd), -1} {}
 
 std::optional<Channels::Incoming> Channels::receive() {
     zmq::message_t part;
-    if (!try_receive(control_, part)) return std::nullopt;
+    control_unread_ = control_unread_ && try_receive(control_, part);
+    if (!control_unread_) return std::nullopt;
     Incoming incoming{.peer = {.route = part.to_string()}};
     if (part.more() && try_receive(control_, part) && !discard_rest(control_, part)) {
         incoming.message = decode_node_message(part.to_string_view());
@@ -78,7 +81,9 @@ std::optional<Channels::Incoming> Channels::receive() {
 void Channels::serve_subscribers() {
     constexpr int most_at_once = 4096;
     zmq::message_t part;
-    for (int read = 0; read < most_at_once && try_receive(events_, part); ++read) {
+    for (int read = 0; read < most_at_once; ++read) {
+        events_unread_ = events_unread_ && try_receive(events_, part);
+        if (!events_unread_) return;
         const std::string_view change = part.to_string_view();
         const bool subscribes_to_probe = change.size() > 2 && change[0] == 1 && change[1] == topic::probe_mark;
         if (subscribes_to_probe && change.find('\0') == change.size() - 1) try_send(events_, change.substr(1));
@@ -90,14 +95,20 @@ void Channels::publish(const BrokerMessage& message) {
     frame_.assign(events != nullptr ? topic::of_entity(events->batches.front().entity) : std::string(topic::pulse));
     encode(message, frame_);
     try_send(events_, frame_);
+    events_unread_ = true;
 }
 
 void Channels::reply(const Addressed& reply) {
     frame_.clear();
     encode(reply.message, frame_);
     if (try_send(control_, reply.route, true)) try_send(control_, frame_);
+    control_unread_ = true;
 }
 
-bool Channels::has_input() { return ((ready_events(control_) | ready_events(events_)) & ZMQ_POLLIN) != 0; }
+void Channels::await_input(const Waker& waker, Instant deadline) {
+    const auto ready = waker.sleep(descriptors_, control_unread_ || events_unread_ ? long_ago : deadline);
+    control_unread_ = control_unread_ || ready[0];
+    events_unread_ = events_unread_ || ready[1];
+}
 
 }  // namespace wipecast::detail

@@ -32,9 +32,8 @@ public:
     void publish(const BrokerMessage& message);
     void reply(const Addressed& reply);
 
-    /// Whether there is more to read. Must be false before sleeping on `descriptors`, which signal only changes.
-    [[nodiscard]] bool has_input();
-    [[nodiscard]] Waker::Descriptors descriptors() const { return descriptors_; }
+    /// Returns when there may be something to read, or as Waker::sleep does.
+    void await_input(const Waker& waker, Instant deadline);
 
 private:
     Context context_;
@@ -43,6 +42,10 @@ private:
     Binding control_binding_;
     Binding events_binding_;
     Waker::Descriptors descriptors_;
+    // A descriptor signals only changes, and any use of its socket may swallow one. So each socket is read after each
+    // use, until it has nothing.
+    bool control_unread_ = true;
+    bool events_unread_ = true;
     std::string frame_;
 };
 

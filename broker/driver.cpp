@@ -69,8 +69,7 @@ void Broker::Driver::stop() {
 
 void Broker::Driver::run() {
     while (!stopping_) {
-        const detail::Instant deadline = turn();
-        if (!channels_->has_input()) std::ignore = waker_.sleep(channels_->descriptors(), deadline);
+        channels_->await_input(waker_, turn());
     }
 }
 

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -36,7 +37,9 @@ void serve(wipecast::BrokerOptions options) {
     spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
     options.on_diagnostic = write_to_log;
     raise_descriptor_limit();
-
+    // The log frees as fast as it allocates, and memory given back to the kernel would only be faulted in again.
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
     sigset_t awaited{};
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGINT);

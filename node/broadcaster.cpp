@@ -74,12 +74,10 @@ std::shared_ptr<Broadcaster> Broadcaster::instance(const Options& options) {
 }
 
 Ticket Broadcaster::announce(std::string_view entity, Action action, std::string_view key) {
-    return node_->announce(entity, {.code = static_cast<std::uint8_t>(checked(action)), .key = key});
+    return node_->announce(entity, static_cast<std::uint8_t>(checked(action)), key);
 }
 
-Ticket Broadcaster::announce_reset(std::string_view entity) {
-    return node_->announce(entity, {.code = detail::reset_code});
-}
+Ticket Broadcaster::announce_reset(std::string_view entity) { return node_->announce(entity, detail::reset_code, {}); }
 
 Subscription Broadcaster::on(std::string_view entity, EventHandler on_event, ResetHandler on_reset) {
     auto registration =

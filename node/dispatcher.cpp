@@ -105,13 +105,13 @@ JobResult Dispatcher::deliver_events(const Job& job, Registrations& listeners, s
 
     Round round(*owner_, *board_);
     while (true) {
-        const PackedEvent packed = reader.next();
+        const PackedEvent packed{.code = reader.next(event_.key)};
         if (packed.is_reset()) {
             const Reset reset{.entity = batch.entity, .reason = "announced by " + batch.origin};
             for (const std::shared_ptr<Registration>& listener : listeners) round.call_reset(*listener, reset);
         } else {
             event_.action = packed.action();
-            event_.key.assign(packed.key);
+
             if (built_in) {
                 deliver_built_in(round, listeners, event_);
             } else {

@@ -71,10 +71,11 @@ void Driver::receive(const Ready& ready) {
         }
     }
     if (ready[1] || unread[1]) {
-        events_used_ = true;
-        for (int read = 0; read < most_at_once && link_->receive_events(frame); ++read) {
+        int read = 0;
+        for (; read < most_at_once && link_->receive_events(frame); ++read) {
             core_.on_events_frame(frame.to_string_view(), BootClock::now());
         }
+        events_used_ = read == most_at_once;  // A read that finds nothing is as good as a look.
     }
 }
 

@@ -65,16 +65,19 @@ void Node::start() {
     }
 }
 
-Ticket Node::announce(std::string_view entity, PackedEvent event) {
-    if (event.key.size() > limits::max_key_bytes || !is_plain_ascii(event.key)) check_key(event.key);
+Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_view key) {
+    if (key.size() > limits::max_key_bytes || !is_plain_ascii(key)) check_key(key);
     if (inherited()) return {};
-    caches_.evict(entity, event);
+    if (caches_.count > 0) caches_.evict(entity, PackedEvent{code, key});
     Lock lock(board_->mutex);
     Outbox& outbox = driver_.core().outbox();
-    if (outbox.full()) wait_for_room(lock);
+    const bool was_full = outbox.full();
+    if (was_full) [[unlikely]]
+        wait_for_room(lock);
     if (driver_.closed()) return {};
-    Claim claim = outbox.add(entity, event);
-    if (outbox.can_send() || driver_.core().effects().changed) driver_.flush();
+    Claim claim = outbox.add(entity, {code, key});
+    // Only an event that begins a draft, or collapses the outbox, gives us anything new to send.
+    if ((claim.index == 0 || was_full) && (outbox.can_send() || driver_.core().effects().changed)) driver_.flush();
     return {std::move(claim.fate), claim.index};
 }
 

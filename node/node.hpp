@@ -18,7 +18,7 @@ public:
     /// Starts the threads.
     void start();
 
-    Ticket announce(std::string_view entity, PackedEvent event);
+    Ticket announce(std::string_view entity, std::uint8_t code, std::string_view key);
     void notify(std::string_view entity, Action action, std::string_view key, bool with_static);
 
     /// Registers, and waits for the barrier. False if its listener is registered already, or the node is closing.

@@ -92,6 +92,16 @@ void fail_attempt(BrokerState& state, Progress& progress, Sequence resend_throug
     }
 }
 
+/// Broadcasts of all entities share one queue. While a node is still receiving earlier ones, ours is late, not lost.
+bool is_still_queued(const BrokerState& state, const Progress& progress) {
+    const Arrival& arrival = progress.member->arrival;
+    if (progress.delivery.mode != Mode::live || arrival.entity == nullptr) return false;
+    if (arrival.told_at + state.settings.ack_timeout <= state.now) return false;
+    const Log::Entry* arrived = state.log.find(*arrival.entity, arrival.sequence);
+    const Log::Entry* awaited = state.log.find(*progress.entity, progress.received + 1);
+    return arrived != nullptr && awaited != nullptr && arrived->record.position < awaited->record.position;
+}
+
 void on_throws(BrokerState& state, Progress& progress, const EntityAck& ack) {
     Delivery& delivery = progress.delivery;
     const bool known = delivery.thrown_at == ack.applied + 1 && delivery.throws == ack.throws;
@@ -195,6 +205,7 @@ void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack) {
     on_throws(state, progress, ack);
 
     if (advanced) {
+        if (delivery.mode == Mode::live) progress.member->arrival = {progress.entity, progress.received, state.now};
         delivery.attempts = 1;
         delivery.ack_due = never;
         delivery.sent = std::max(delivery.sent, progress.received);
@@ -216,6 +227,9 @@ void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack) {
 
 void on_wake(BrokerState& state, Progress& progress) {
     Delivery& delivery = progress.delivery;
+    if (delivery.ack_due <= state.now && is_still_queued(state, progress)) {
+        delivery.ack_due = progress.member->arrival.told_at + state.settings.ack_timeout;
+    }
     if (delivery.ack_due <= state.now) fail_attempt(state, progress, progress.entity->head);
     if (delivery.retry_due <= state.now) retry(state, progress);
     state.wake(*progress.member, std::min(delivery.ack_due, delivery.retry_due));

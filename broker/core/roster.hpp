@@ -95,6 +95,13 @@ struct Progress {
     Instant overdue_since = long_ago;
 };
 
+/// The latest broadcast that a node said it had received.
+struct Arrival {
+    const Entity* entity = nullptr;
+    Sequence sequence = 0;
+    Instant told_at = long_ago;
+};
+
 /// A node with a session.
 struct Member {
     Secret secret = 0;
@@ -110,6 +117,7 @@ struct Member {
     Instant every_entity_until = long_ago;  ///< When its grants on the entities that have no events yet run out.
     Subscribed last_subscribed{};           ///< Sent again if the node asks again.
     std::uint64_t last_ack = 0;
+    Arrival arrival{};
 
     std::vector<Progress*> replays{};
     std::size_t replay_bytes = 0;  ///< The sum of its progress's `in_flight`.

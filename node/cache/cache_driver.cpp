@@ -148,7 +148,7 @@ CachedValue CacheDriver::peek(std::string_view key) {
 }
 
 Ticket CacheDriver::invalidate(std::string_view key) {
-    return node_->announce(core_.entities().front(), {.code = static_cast<std::uint8_t>(Action::update), .key = key});
+    return node_->announce(core_.entities().front(), static_cast<std::uint8_t>(Action::update), key);
 }
 
 CacheStats CacheDriver::stats() {

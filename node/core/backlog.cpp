@@ -22,14 +22,16 @@ Draft& Backlog::draft_of(std::string_view entity) {
 
 void Backlog::start_next(Draft& full) {
     sealed_.push_back(std::exchange(full, new_draft(full.entity)));
-    full.block.reserve(max_block_bytes);
+    full.block.reserve_all();
 }
 
 void Backlog::seal_all() {
-    for (Draft& draft : open_) sealed_.push_back(std::move(draft));
+    for (Draft& draft : open_) {
+        recent_[quick_hash(draft.entity) % recent_.size()] = nullptr;
+        sealed_.push_back(std::move(draft));
+    }
     open_.clear();
     open_by_entity_.clear();
-    last_ = nullptr;
 }
 
 void Backlog::collapse(bool into_all) {
@@ -45,13 +47,14 @@ void Backlog::collapse(bool into_all) {
         collapsed_ += announcements - (is_new ? 1 : 0);
         if (is_new) {
             // Keeping a reset from an earlier collapse stops tickets from following an ever longer chain.
-            const bool keep = draft.entity == entity && draft.count == 1 && BlockReader(draft.block).next().is_reset();
+            const bool keep =
+                draft.entity == entity && draft.count == 1 && BlockReader(draft.block.view()).next().is_reset();
             sealed_.push_back({.entity = std::string(entity),
                                .count = 1,
                                .collapsed = announcements - 1,
                                .fate = keep ? draft.fate : std::make_shared<Fate>(Fate{.board = board_})});
             position->second = &sealed_.back();
-            pack_event(sealed_.back().block, {.code = reset_code});
+            sealed_.back().block.add(reset_code, {});
             ++volume_.events;
             volume_.bytes += sealed_.back().weight();
         } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "lib/src/block.hpp"
+#include "lib/src/quick_hash.hpp"
 #include "lib/src/string_map.hpp"
 #include "node/core/fate.hpp"
 
@@ -22,13 +24,13 @@ struct Volume {
 /// Events of one entity that will travel as one chunk.
 struct Draft {
     std::string entity{};
-    std::string block{};
+    BlockWriter block{};
     std::uint32_t count = 0;
     std::size_t collapsed = 0;  ///< Announcements that a reset in it stands for, beyond `count`.
     std::shared_ptr<Fate> fate{};
 
     [[nodiscard]] std::size_t overhead() const { return entity.size() + sizeof(Draft) + sizeof(Fate); }
-    [[nodiscard]] std::size_t weight() const { return block.size() + overhead(); }
+    [[nodiscard]] std::size_t weight() const { return block.view().size() + overhead(); }
 };
 
 /// The announcements that have never been sent, and so have no id and may still be collapsed.
@@ -37,14 +39,14 @@ public:
     explicit Backlog(std::shared_ptr<Board> board) : board_(std::move(board)) {}
 
     /// The key has been checked. Throws InvalidInput for a bad entity.
-    Claim add(std::string_view entity, PackedEvent event) {
-        if (last_ == nullptr || last_->entity != entity) last_ = &draft_of(entity);
-        const std::size_t bytes = packed_header_bytes + event.key.size();
-        if (last_->block.size() + bytes > max_block_bytes) start_next(*last_);
-        pack_event(last_->block, event);
+    [[gnu::always_inline]] Claim add(std::string_view entity, PackedEvent event) {
+        Draft*& recent = recent_[quick_hash(entity) % recent_.size()];
+        if (recent == nullptr || recent->entity != entity) recent = &draft_of(entity);
+        Draft& draft = *recent;
+        if (!draft.block.has_room_for(event.key)) start_next(draft);
+        volume_.bytes += draft.block.add(event.code, event.key);
         ++volume_.events;
-        volume_.bytes += bytes;
-        return {last_->fate, last_->count++};
+        return {draft.fate, draft.count++};
     }
 
     /// Makes the part-filled drafts ready to send.
@@ -68,7 +70,7 @@ private:
     std::deque<Draft> sealed_;
     std::deque<Draft> open_;  ///< At most one for each entity, and newer than its sealed ones.
     StringMap<Draft*> open_by_entity_;
-    Draft* last_ = nullptr;  ///< Spares a run of one entity's events the look-up.
+    std::array<Draft*, 512> recent_{};  ///< Open drafts by hash, which spares most events the slower look-up.
     Volume volume_;
     std::size_t collapsed_ = 0;
 };

@@ -8,6 +8,13 @@
 
 namespace wipecast::detail {
 
+namespace {
+
+constexpr std::size_t bulk_events = 256;
+constexpr Duration longest_bulk_round = Millis(20);
+
+}  // namespace
+
 std::size_t Outbox::unanswered() const {
     std::size_t count = backlog_.announcements();
     for (const Sent& sent : sent_) count += sent.announcements;
@@ -114,12 +121,14 @@ void Outbox::advance(Instant now) {
         fate.reason = "no receipt came from the broker, but every lease from before the event has run out";
         out_->settled = true;
     }
+    if (now >= bulk_round_until_ || (sent_.empty() && unsettled_.empty())) bulk_round_until_ = never;
     if (!session_->joined()) return;
     if (now >= resend_due_) {
         ++resends_;
         resend_all();
     }
     if (backlog_.has_open() && has_window() && may_seal()) {
+        if (backlog_.volume().events >= bulk_events) bulk_round_until_ = now + longest_bulk_round;
         backlog_.seal_all();
         round_ends_at_ = last_id_ + backlog_.sealed();
     }
@@ -131,7 +140,7 @@ void Outbox::advance(Instant now) {
         sent_.push_back({.chunk = {.id = ++last_id_,
                                    .entity = std::move(draft.entity),
                                    .count = draft.count,
-                                   .block = std::make_shared<const std::string>(std::move(draft.block))},
+                                   .block = std::make_shared<const std::string>(std::move(draft.block).take())},
                          .weight = weight,
                          .announcements = draft.count + draft.collapsed,
                          .fate = std::move(draft.fate)});
@@ -156,7 +165,8 @@ void Outbox::send(Instant now) {
 }
 
 Instant Outbox::next_deadline() const {
-    return std::min(session_->joined() ? resend_due_ : never, unsettled_.empty() ? never : unsettled_.front().sure_at);
+    return std::min({session_->joined() ? resend_due_ : never, unsettled_.empty() ? never : unsettled_.front().sure_at,
+                     bulk_round_until_});
 }
 
 void Outbox::close() {

@@ -16,7 +16,7 @@ public:
         : limit_(limit), backlog_(std::move(board)), session_(&session), out_(&out) {}
 
     /// The key has been checked. If the outbox is full, it collapses. Throws InvalidInput for a bad entity.
-    Claim add(std::string_view entity, PackedEvent event) {
+    [[gnu::always_inline]] Claim add(std::string_view entity, PackedEvent event) {
         const bool was_full = full();
         Claim claim = backlog_.add(entity, event);
         if (was_full) collapse();
@@ -65,8 +65,10 @@ private:
         return sent_.empty() || (sent_volume_.bytes < std::min(window_bytes, limit_.bytes / 2) &&
                                  sent_volume_.events < limit_.events / 2);
     }
-    /// Part-filled drafts go once a round trip, so batches grow with the load and never wait on a timer.
-    [[nodiscard]] bool may_seal() const { return sent_.empty() || sent_.front().chunk.id > round_ends_at_; }
+    /// Part-filled drafts go once a round trip, so batches grow with the load.
+    [[nodiscard]] bool may_seal() const {
+        return bulk_round_until_ == never && (sent_.empty() || sent_.front().chunk.id > round_ends_at_);
+    }
     void collapse();
     void resend_all();
     void pop_sent();
@@ -83,6 +85,9 @@ private:
     std::size_t on_the_way_ = 0;  ///< How many of `sent_`, from the front, need not be sent again yet.
     std::uint64_t last_id_ = 0;
     std::uint64_t round_ends_at_ = 0;
+    /// A round of many events lasts until it settles, since small frames cost the nodes more than the broker; but no
+    /// longer than this, or a slow node would set the pace.
+    Instant bulk_round_until_ = never;
     Instant resend_due_ = never;
     std::uint64_t resends_ = 0;
     bool collapse_reported_ = false;

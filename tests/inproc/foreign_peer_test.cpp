@@ -26,9 +26,9 @@ void add_field(Frame& frame) {
 }
 
 detail::Block block_of(std::uint8_t code, std::string_view key) {
-    std::string block;
-    detail::pack_event(block, {.code = code, .key = key});
-    return std::make_shared<const std::string>(block);
+    detail::BlockWriter block;
+    block.add(code, key);
+    return std::make_shared<const std::string>(block.view());
 }
 
 std::vector<std::string> nonsense() {

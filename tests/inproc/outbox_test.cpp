@@ -30,7 +30,7 @@ TEST_CASE("a full outbox collapses into a reset of the entity, and every ticket 
     std::vector<Ticket> tickets;
     tickets.reserve(2000);
     for (int key = 0; key < 2000; ++key) {
-        tickets.push_back(etl.node.announce("cube", Action::update, std::string(100, 'k') + std::to_string(key)));
+        tickets.push_back(etl.node.announce("cube", Action::update, std::to_string(key) + std::string(100, 'k')));
     }
     etl.relay.heal();
     CHECK(std::ranges::all_of(tickets, [](const Ticket& ticket) { return ticket.wait(patience).settled(); }));

@@ -113,7 +113,8 @@ Dispatcher::Call Dispatcher::begin_call(const Registration& listener) {
         return call;
     }
     const Sequence sequence = job_.from + result_.done;
-    const PackedEvent event = BlockReader(*job_.batch.block, sequence - job_.batch.first).next();
+    BlockReader reader(*job_.batch.block, sequence - job_.batch.first);
+    const PackedEvent event = reader.next();
     if (is_on && built_ins[entity_]) {
         call.dropped = reset_drops;
     } else {

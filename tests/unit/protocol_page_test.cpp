@@ -30,9 +30,9 @@ std::vector<std::string> frames_on_page() {
 }
 
 TEST_CASE("the bytes on the protocol page are those that the codec writes") {
-    std::string packed;
-    pack_event(packed, {.code = static_cast<std::uint8_t>(Action::update), .key = "sales"});
-    const Block block = std::make_shared<const std::string>(packed);
+    BlockWriter packed;
+    packed.add(static_cast<std::uint8_t>(Action::update), "sales");
+    const Block block = std::make_shared<const std::string>(packed.view());
     const Chunk chunk{.id = 1, .entity = "cube", .count = 1, .block = block};
     const Batch batch{.entity = "cube", .first = 42, .count = 1, .origin = "etl-1", .origin_id = 5, .block = block};
     const EntityAck cursor{.entity = "cube", .received = 42, .applied = 42};

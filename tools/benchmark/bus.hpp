@@ -4,12 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace wipecast::bench {
+
+using Figures = std::map<std::string, double>;
 
 /// How many keys went by, and a checksum of them. One thread writes it, and any may read.
 class alignas(64) Tally {
@@ -59,6 +62,7 @@ public:
     virtual void finish() {}
     /// Throws if something happened that voids the run.
     virtual void check() {}
+    virtual Figures extra_figures() { return {}; }
 };
 
 [[nodiscard]] std::unique_ptr<Bus> make_wipecast(const Setup& setup);

@@ -58,7 +58,7 @@ void run(const std::string& trial, const Arguments& arguments) {
                                          .packed = arguments.count("packed"),
                                          .replies = trial == "latency"});
     const Pacing pacing{.window = arguments.count("window"), .confirm = !arguments.has("unconfirmed")};
-    if (trial == "rate") report(measure_rate(*bus, nodes, pacing, length));
+    if (trial == "rate") report(measure_rate(*bus, nodes, Keys(!arguments.has("scrambled")), pacing, length));
     if (trial == "latency") report(measure_latency(*bus, nodes, length));
     if (trial == "idle") report(measure_idle(*bus, length));
     throw std::runtime_error("unknown trial \"" + trial + '"');

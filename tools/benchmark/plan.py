@@ -1,7 +1,7 @@
 """The contestants, and the trials that make up one run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 CLUSTER_SIZES = (1, 8, 64)
 
@@ -17,15 +17,16 @@ class Contestant:
     settings: Mapping[str, int] = field(default_factory=dict)
 
 
-# Each window gave its contestant the best rate in `tools/bench --sweep`.
-WIPECAST = Contestant("Wipecast", "wipecast", "wipecast", (262144, 262144, 65536), ("--store", "memory"))
-ZMQ = Contestant("zmq_proxy", "zmq", "zmq", (65536, 16384, 4096))
-NATS = Contestant("NATS core", "nats", "nats", (65536, 16384, 4096))
-REDIS = Contestant("Redis Pub/Sub", "redis", "redis", (65536, 16384, 4096))
-NATS_PACKED = Contestant("NATS core, 256 packed", "nats", "nats", (262144, 262144, 65536), settings={"packed": 256})
+# A peer's windows are its best in `tools/bench --sweep`, as far as noise lets one tell.
+WIPECAST = Contestant("Wipecast", "wipecast", "wipecast", (524288, 524288, 524288), ("--store", "memory"))
+SCRAMBLED = replace(WIPECAST, name="Wipecast, no common prefix", settings={"scrambled": 1})
+ZMQ = Contestant("zmq_proxy", "zmq", "zmq", (65536, 65536, 65536))
+NATS = Contestant("NATS core", "nats", "nats", (65536, 4096, 4096))
+REDIS = Contestant("Redis Pub/Sub", "redis", "redis", (65536, 65536, 65536))
+NATS_PACKED = Contestant("NATS core, 256 packed", "nats", "nats", (65536, 262144, 65536), settings={"packed": 256})
 
 PLAIN_PEERS = (ZMQ, NATS, REDIS)
-RATE_CONTESTANTS = (WIPECAST, *PLAIN_PEERS, NATS_PACKED)
+RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, *PLAIN_PEERS, NATS_PACKED)
 LATENCY_CONTESTANTS = (WIPECAST, *PLAIN_PEERS)
 
 

@@ -35,9 +35,8 @@ void expect_all_delivered(const Tally& sent, std::span<const Tally> nodes) {
 
 }  // namespace
 
-Figures measure_rate(Bus& bus, std::span<const Tally> nodes, Pacing pacing, Seconds length) {
-    const std::uint64_t burst = std::max<std::uint64_t>(pacing.window / 4, 1);
-    Keys keys;
+Figures measure_rate(Bus& bus, std::span<const Tally> nodes, Keys keys, Pacing pacing, Seconds length) {
+    const std::uint64_t burst = std::max<std::uint64_t>(pacing.window / 2, 1);
     Tally sent;
     const Clock::time_point began = Clock::now();
     while (Clock::now() - began < length) {
@@ -57,7 +56,9 @@ Figures measure_rate(Bus& bus, std::span<const Tally> nodes, Pacing pacing, Seco
     const Seconds took = Clock::now() - began;
     bus.check();
     expect_all_delivered(sent, nodes);
-    return {{"rate", static_cast<double>(sent.count()) / took.count()}};
+    Figures figures = bus.extra_figures();
+    figures["rate"] = static_cast<double>(sent.count()) / took.count();
+    return figures;
 }
 
 Figures measure_latency(Bus& bus, std::span<const Tally> nodes, Seconds length) {

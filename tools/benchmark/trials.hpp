@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -12,26 +13,38 @@
 namespace wipecast::bench {
 
 using Seconds = std::chrono::duration<double>;
-using Figures = std::map<std::string, double>;
-
-/// Keys of 32 bytes, each unlike the one before.
+/// Distinct keys of 32 bytes: a common first half and a scrambled id, or scrambled throughout.
 class Keys {
 public:
+    explicit Keys(bool common_half = true) : common_half_(common_half) {}
+
     std::string_view next() {
-        for (std::size_t digit = text_.size() - 1; ++text_[digit] > '9'; --digit) text_[digit] = '0';
+        // Multiplying by an odd number repeats no id.
+        const std::uint64_t id = ++count_ * 0x9E3779B97F4A7C15;
+        write(16, id);
+        if (!common_half_) write(0, id * 0xD1B54A32D192ED03);
         return text_;
     }
 
 private:
-    std::string text_ = "customer:00000000000000000000000";
-};
+    /// As 16 characters, four bits in each.
+    void write(std::size_t offset, std::uint64_t id) {
+        constexpr std::uint64_t ones = 0x0101010101010101;
+        const std::array<std::uint64_t, 2> letters{((id >> 4U) & (ones * 15)) + (ones * 'a'),
+                                                   (id & (ones * 15)) + (ones * 'a')};
+        std::memcpy(text_.data() + offset, letters.data(), sizeof letters);
+    }
 
+    bool common_half_;
+    std::uint64_t count_ = 0;
+    std::string text_ = "shop-7/customer/................";
+};
 struct Pacing {
     std::uint64_t window = 0;  ///< How far the sender may run ahead of the slowest node.
     bool confirm = true;       ///< Count the wait for `Bus::finish`.
 };
 
-[[nodiscard]] Figures measure_rate(Bus& bus, std::span<const Tally> nodes, Pacing pacing, Seconds length);
+[[nodiscard]] Figures measure_rate(Bus& bus, std::span<const Tally> nodes, Keys keys, Pacing pacing, Seconds length);
 [[nodiscard]] Figures measure_latency(Bus& bus, std::span<const Tally> nodes, Seconds length);
 /// The share of a core that this process uses while nothing is announced.
 [[nodiscard]] Figures measure_idle(Bus& bus, Seconds length);

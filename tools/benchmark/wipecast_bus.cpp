@@ -47,6 +47,10 @@ public:
         for (const Ticket& ticket : latest_) expect_settled(ticket, nodes_.size());
     }
 
+    Figures extra_figures() override {
+        return {{"retransmissions", static_cast<double>(sender_.status().broker.counters.retransmissions)}};
+    }
+
     void check() override {
         if (resets_ > 0) throw std::runtime_error("a healthy node was reset");
         if (lapses_ > 0) throw std::runtime_error("a healthy node went unfresh");
