@@ -1,7 +1,11 @@
+find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
 add_library(wipecast_broker STATIC
     binding.cpp
     broker.cpp
     channels.cpp
+    checks.cpp
     core/broker_core.cpp
     core/broker_state.cpp
     core/grants.cpp
@@ -12,11 +16,23 @@ add_library(wipecast_broker STATIC
     core/sessions.cpp
     core/settlement.cpp
     core/subscriptions.cpp
-    driver.cpp)
+    driver.cpp
+    gatekeeper.cpp
+    store/committer.cpp
+    store/sqlite.cpp
+    store/sqlite_store.cpp
+    store/store.cpp
+    store/store_file.cpp)
 add_library(wipecast::broker ALIAS wipecast_broker)
 target_include_directories(wipecast_broker PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE $<BUILD_INTERFACE:wipecast_internal>)
+target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE SQLite::SQLite3 $<BUILD_INTERFACE:wipecast_internal>)
 set_target_properties(wipecast_broker PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_executable(wipecast-broker flags.cpp main.cpp)
-target_link_libraries(wipecast-broker PRIVATE wipecast::broker wipecast_internal CLI11::CLI11 spdlog::spdlog)
+add_library(wipecast_broker_config STATIC program/settings.cpp program/toml_files.cpp)
+target_link_libraries(wipecast_broker_config PUBLIC wipecast::broker wipecast_internal PRIVATE tomlplusplus::tomlplusplus)
+
+add_executable(wipecast-broker program/flags.cpp program/main.cpp)
+target_link_libraries(wipecast-broker PRIVATE wipecast_broker_config CLI11::CLI11 spdlog::spdlog)
+# These run once, and take long to optimise.
+target_compile_options(wipecast_broker_config PRIVATE -O0)
+target_compile_options(wipecast-broker PRIVATE -O0)

@@ -39,7 +39,21 @@ Binding::Binding(zmq::socket_t& socket, const Endpoint& wanted) : endpoint_(want
         if ((error != EADDRINUSE && error != EINTR) || tried == tries) refuse_binding(wanted, cause_of(error));
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
-    if (endpoint_.is_tcp()) endpoint_.port = Endpoint::parse(socket.get(zmq::sockopt::last_endpoint)).port;
+    bound_as_ = socket.get(zmq::sockopt::last_endpoint);
+    if (endpoint_.is_tcp()) endpoint_.port = Endpoint::parse(bound_as_).port;
+}
+
+void Binding::unbind(zmq::socket_t& socket) const {
+    while (zmq_unbind(socket.handle(), bound_as_.c_str()) != 0) {
+        if (zmq_errno() != EINTR)
+            throw Unavailable("cannot close " + endpoint_.text() + ": " + zmq_strerror(zmq_errno()));
+    }
+}
+
+bool Binding::bind_again(zmq::socket_t& socket) {
+    if (zmq_bind(socket.handle(), endpoint_.text().c_str()) != 0) return false;
+    bound_as_ = socket.get(zmq::sockopt::last_endpoint);
+    return true;
 }
 
 Binding::~Binding() {

@@ -21,10 +21,16 @@ public:
     /// With a numeric host, and the port that was picked if it was 0.
     [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
+    /// Closes every connection that came through it, in the background.
+    void unbind(zmq::socket_t& socket) const;
+    /// False if the address is not free yet.
+    [[nodiscard]] bool bind_again(zmq::socket_t& socket);
+
 private:
     void claim_path();
 
     Endpoint endpoint_;
+    std::string bound_as_;  ///< libzmq's own name for it.
     Descriptor path_lock_;
 };
 

@@ -16,6 +16,8 @@ Status Broker::status() const { return driver_->status(); }
 
 std::vector<Failure> Broker::failures() const { return driver_->failures(); }
 
+void Broker::set_allowed_keys(const std::vector<AllowedKey>& allowed) { driver_->set_allowed_keys(allowed); }
+
 void Broker::stop() { driver_->stop(); }
 
 }  // namespace wipecast

@@ -2,6 +2,7 @@
 
 #include <wipecast/limits.hpp>
 
+#include "broker/checks.hpp"
 #include "lib/src/block.hpp"
 #include "lib/src/codec.hpp"
 #include "lib/src/socket.hpp"
@@ -40,32 +41,25 @@ zmq::socket_t make_events_socket(const Context& context, std::uint64_t retain) {
     return socket;
 }
 
-Endpoint parse_for_binding(const std::string& text, const BrokerOptions& options) {
-    Endpoint endpoint = Endpoint::parse(text);
-    if (endpoint.transport == Endpoint::Transport::inproc && !options.context) {
-        throw InvalidInput(endpoint.text() + " needs a Context, shared by the broker and its nodes");
-    }
-    return endpoint;
-}
-
-Endpoint events_endpoint_of(const BrokerOptions& options) {
-    if (!options.events.empty()) return parse_for_binding(options.events, options);
-    Endpoint endpoint = Endpoint::parse(options.listen);
-    if (!endpoint.is_tcp()) return Endpoint::parse(endpoint.text() + ".events");
-    if (endpoint.port == UINT16_MAX) throw InvalidInput("no port follows 65535; give an address for events");
-    if (endpoint.port != 0) ++endpoint.port;
-    return endpoint;
+zmq::socket_t guarded(zmq::socket_t socket, const Gatekeeper* gatekeeper) {
+    if (gatekeeper != nullptr) gatekeeper->guard(socket);
+    return socket;
 }
 
 }  // namespace
 
 Channels::Channels(const BrokerOptions& options)
     : context_(options.context ? *options.context : Context()),
-      control_(make_control_socket(context_)),
-      events_(make_events_socket(context_, options.retain)),
-      control_binding_(control_, parse_for_binding(options.listen, options)),
+      gatekeeper_(options.secret_key.empty()
+                      ? nullptr
+                      : std::make_unique<Gatekeeper>(context_, options.secret_key, options.allowed_keys)),
+      checks_keys_(gatekeeper_ && Endpoint::parse(options.listen).transport != Endpoint::Transport::inproc),
+      control_(guarded(make_control_socket(context_), gatekeeper_.get())),
+      events_(guarded(make_events_socket(context_, options.retain), gatekeeper_.get())),
+      control_binding_(control_, Endpoint::parse(options.listen)),
       events_binding_(events_, events_endpoint_of(options)),
-      descriptors_{control_.get(zmq::sockopt::fd), events_.get(zmq::sockopt::fd), -1} {}
+      descriptors_{control_.get(zmq::sockopt::fd), events_.get(zmq::sockopt::fd),
+                   gatekeeper_ ? gatekeeper_->descriptor() : -1} {}
 
 std::optional<Channels::Incoming> Channels::receive() {
     zmq::message_t part;
@@ -74,6 +68,11 @@ std::optional<Channels::Incoming> Channels::receive() {
     Incoming incoming{.peer = {.route = part.to_string()}};
     if (part.more() && try_receive(control_, part) && !discard_rest(control_, part)) {
         incoming.message = decode_node_message(part.to_string_view());
+        if (checks_keys_) {
+            const char* key = zmq_msg_gets(part.handle(), "User-Id");
+            incoming.peer.key = key == nullptr ? "" : key;
+            incoming.peer.granted = gatekeeper_->rights_of(incoming.peer.key);
+        }
     }
     return incoming;
 }
@@ -91,6 +90,7 @@ void Channels::serve_subscribers() {
 }
 
 void Channels::publish(const BrokerMessage& message) {
+    if (bind_events_at_ != never) return;
     const auto* events = std::get_if<Events>(&message.body);
     frame_.assign(events != nullptr ? topic::of_entity(events->batches.front().entity) : std::string(topic::pulse));
     encode(message, frame_);
@@ -105,10 +105,44 @@ void Channels::reply(const Addressed& reply) {
     control_unread_ = true;
 }
 
-void Channels::await_input(const Waker& waker, Instant deadline) {
-    const auto ready = waker.sleep(descriptors_, control_unread_ || events_unread_ ? long_ago : deadline);
+void Channels::serve_connections(std::vector<Diagnostic>& diagnostics) {
+    constexpr int most_at_once = 256;
+    for (int read = 0; read < most_at_once && gate_unread_; ++read) {
+        gate_unread_ = gatekeeper_ && gatekeeper_->answer(diagnostics);
+    }
+    if (bind_events_at_ != never && BootClock::now() >= bind_events_at_) bind_events_again(diagnostics);
+    serve_subscribers();
+}
+
+std::vector<std::string> Channels::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
+    std::vector<std::string> revoked = gatekeeper_->replace(allowed);
+    if (!revoked.empty() && bind_events_at_ == never && events_endpoint().transport != Endpoint::Transport::inproc) {
+        // libzmq checks a key only at the handshake, and cannot close one peer.
+        events_binding_.unbind(events_);
+        events_unread_ = true;
+        bind_events_at_ = BootClock::now() + Millis(20);
+    }
+    return revoked;
+}
+
+void Channels::bind_events_again(std::vector<Diagnostic>& diagnostics) {
+    events_unread_ = true;
+    if (events_binding_.bind_again(events_)) {
+        bind_events_at_ = never;
+        failed_binds_ = 0;
+        return;
+    }
+    bind_events_at_ = BootClock::now() + backoff(Millis(20), failed_binds_);
+    if (++failed_binds_ == 5) {
+        diagnostics.push_back({Diagnostic::Level::error, "cannot listen on " + events_endpoint().text() +
+                                                             " again; events go by retransmission until it works"});
+    }
+}
+
+void Channels::on_signalled(const std::array<bool, 3>& ready) {
     control_unread_ = control_unread_ || ready[0];
     events_unread_ = events_unread_ || ready[1];
+    gate_unread_ = gate_unread_ || ready[2];
 }
 
 }  // namespace wipecast::detail

@@ -7,6 +7,7 @@
 
 #include "broker/binding.hpp"
 #include "broker/core/effects.hpp"
+#include "broker/gatekeeper.hpp"
 #include "lib/src/waker.hpp"
 
 namespace wipecast::detail {
@@ -26,17 +27,27 @@ public:
     [[nodiscard]] const Endpoint& events_endpoint() const { return events_binding_.endpoint(); }
 
     [[nodiscard]] std::optional<Incoming> receive();
-    /// Reads some of what subscribers have sent, and echoes their probes.
-    void serve_subscribers();
+    /// Answers some of the handshakes, and of what subscribers have sent.
+    void serve_connections(std::vector<Diagnostic>& diagnostics);
+    /// Returns the keys that are no longer allowed. If there are any, every subscriber must connect again.
+    std::vector<std::string> set_allowed_keys(const std::vector<AllowedKey>& allowed);
     /// Both drop the message for a peer that is gone or full; the protocol recovers.
     void publish(const BrokerMessage& message);
     void reply(const Addressed& reply);
 
-    /// Returns when there may be something to read, or as Waker::sleep does.
-    void await_input(const Waker& waker, Instant deadline);
+    /// Must be false before sleeping on `descriptors`.
+    [[nodiscard]] bool may_have_input() const { return control_unread_ || events_unread_ || gate_unread_; }
+    [[nodiscard]] Waker::Descriptors descriptors() const { return descriptors_; }
+    void on_signalled(const std::array<bool, 3>& ready);
+    [[nodiscard]] Instant next_deadline() const { return bind_events_at_; }
 
 private:
+    void serve_subscribers();
+    void bind_events_again(std::vector<Diagnostic>& diagnostics);
+
     Context context_;
+    std::unique_ptr<Gatekeeper> gatekeeper_;  ///< Null without keys.
+    bool checks_keys_;
     zmq::socket_t control_;
     zmq::socket_t events_;
     Binding control_binding_;
@@ -46,6 +57,9 @@ private:
     // use, until it has nothing.
     bool control_unread_ = true;
     bool events_unread_ = true;
+    bool gate_unread_ = true;
+    Instant bind_events_at_ = never;  ///< Until then the events socket is unbound, and nothing is published.
+    std::uint64_t failed_binds_ = 0;
     std::string frame_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "broker/channels.hpp"
 #include "broker/core/broker_core.hpp"
+#include "broker/store/committer.hpp"
 
 namespace wipecast {
 
@@ -26,22 +27,31 @@ public:
     [[nodiscard]] const std::string& events_endpoint() const { return events_endpoint_; }
     [[nodiscard]] Status status();
     [[nodiscard]] std::vector<Failure> failures();
+    void set_allowed_keys(const std::vector<AllowedKey>& allowed);
     void stop();
 
 private:
-    void start_run();
+    [[nodiscard]] detail::RunStart next_run(bool new_history);
+    void start_run(detail::RecoveredLog recovered);
     void run();
     /// Handles a bounded share of input and any timers, and says when to come back.
-    detail::Instant turn();
+    detail::Instant turn(const std::array<bool, 3>& ready);
+    void tell_store();
+    void hear_from_store();
+    void report(const Diagnostic& diagnostic) const;
     void carry_out_effects();
 
     BrokerOptions options_;
     std::optional<detail::Channels> channels_;
     std::string endpoint_;
     std::string events_endpoint_;
+    detail::Waker::Descriptors descriptors_ = channels_->descriptors();
     detail::Waker waker_;
+    std::uint64_t run_ = 0;
+    bool between_runs_ = false;  ///< The core has stopped, and the store has yet to begin the next run.
+    detail::Committer committer_;
 
-    std::mutex core_mutex_;  ///< Held for each turn, so that other threads can read the status between two.
+    std::mutex core_mutex_;  ///< Held for each turn, so that other threads can use the core and sockets between two.
     std::optional<detail::BrokerCore> core_;
 
     std::atomic<bool> stopping_ = false;

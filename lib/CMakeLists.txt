@@ -11,12 +11,16 @@ add_library(wipecast_lib STATIC
     src/block.cpp
     src/clock.cpp
     src/codec.cpp
+    src/curve.cpp
     src/endpoint.cpp
     src/event.cpp
+    src/keys.cpp
     src/limits.cpp
+    src/nearest_name.cpp
     src/random.cpp
     src/socket.cpp
     src/text.cpp
+    src/text_file.cpp
     src/thread.cpp
     src/token_list.cpp
     src/utf8.cpp

@@ -20,6 +20,7 @@ add_library(wipecast_node STATIC
     dispatcher.cpp
     driver.cpp
     fork_guard.cpp
+    handshake_watch.cpp
     link.cpp
     listener_map.cpp
     node.cpp

@@ -88,10 +88,26 @@ void Driver::dial() {
     }
     if (std::exchange(effects.dial_events, false)) link_->dial_events(core_.session().terms().events);
     if (link_->connect()) control_used_ = events_used_ = true;
+    watch_handshakes();
     if (link_->trouble() == link_trouble_) return;
     link_trouble_ = link_->trouble();
     if (!link_trouble_.empty()) effects.report(Diagnostic::Level::warning, link_trouble_);
     effects.changed = true;
+}
+
+void Driver::watch_handshakes() {
+    const HandshakeWatch::Failure failure = link_->handshake_failure(core_.session().joined());
+    if (failure.certain) {
+        core_.on_turned_away(failure.cause);
+    } else if (!failure.cause.empty() && failed_handshake_ != failure.cause) {
+        failed_handshake_ = failure.cause;
+        core_.effects().changed = true;
+        core_.effects().report(Diagnostic::Level::warning, describe_failed_handshake());
+    }
+}
+
+std::string Driver::describe_failed_handshake() const {
+    return "the handshake with " + link_->broker() + " failed: " + failed_handshake_;
 }
 
 Driver::Ready Driver::look_at_sockets() {
@@ -161,9 +177,12 @@ void Driver::describe_connection() {
     if (session.joined()) {
         if (!text.empty()) core_.effects().report(Diagnostic::Level::info, "connected to " + link_->broker());
         had_session_ = true;
+        failed_handshake_.clear();
         text.clear();
     } else if (!session.rejection().empty()) {
         text = "refused by " + link_->broker() + ": " + session.rejection();
+    } else if (!failed_handshake_.empty()) {
+        text = describe_failed_handshake();
     } else {
         text = link_trouble_.empty() ? "no answer from " + brokers_ : link_trouble_;
     }

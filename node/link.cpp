@@ -4,19 +4,21 @@
 #include <wipecast/limits.hpp>
 
 #include "lib/src/codec.hpp"
+#include "lib/src/curve.hpp"
 #include "lib/src/socket.hpp"
 #include "lib/src/topic.hpp"
 
 namespace wipecast::detail {
 namespace {
 
-zmq::socket_t make_client_socket(const Context& context, zmq::socket_type type, const Endpoint& address) {
-    zmq::socket_t socket = make_socket(context, type);
-    socket.set(zmq::sockopt::ipv6, address.is_ipv6());
-    socket.set(zmq::sockopt::rcvhwm, 256);
-    // Well above the frame limit: a socket that receives more than this never reconnects.
-    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(4 * limits::max_frame_bytes));
-    return socket;
+KeyPair keys_of(const Options& options) {
+    if (options.secret_key.empty() && options.broker_key.empty()) return {};
+    if (options.secret_key.empty() || options.broker_key.empty()) {
+        throw InvalidInput("a node needs both its own secret key and the broker's public key, or neither");
+    }
+    check_curve_key(options.secret_key, "the node's secret key");
+    check_curve_key(options.broker_key, "the broker's public key");
+    return {public_key_of(options.secret_key), options.secret_key};
 }
 
 bool receive_whole(zmq::socket_t& socket, zmq::message_t& frame) {
@@ -30,6 +32,8 @@ bool receive_whole(zmq::socket_t& socket, zmq::message_t& frame) {
 Link::Link(const Options& options, std::shared_ptr<const Waker> waker)
     : brokers_(Endpoint::parse_targets(options.broker)),
       events_override_(options.events.empty() ? std::nullopt : std::optional(Endpoint::parse_target(options.events))),
+      keys_(keys_of(options)),
+      broker_key_(options.broker_key),
       context_(options.context ? *options.context : Context()),
       resolver_(std::move(waker)),
       topics_{std::string(topic::pulse)} {
@@ -40,6 +44,20 @@ Link::Link(const Options& options, std::shared_ptr<const Waker> waker)
     }
 }
 
+zmq::socket_t Link::make_client_socket(zmq::socket_type type, const Endpoint& address) const {
+    zmq::socket_t socket = make_socket(context_, type);
+    socket.set(zmq::sockopt::ipv6, address.is_ipv6());
+    socket.set(zmq::sockopt::rcvhwm, 256);
+    // Well above the frame limit: a socket that receives more than this never reconnects.
+    socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(4 * limits::max_frame_bytes));
+    if (!broker_key_.empty()) {
+        socket.set(zmq::sockopt::curve_serverkey, broker_key_);
+        socket.set(zmq::sockopt::curve_publickey, keys_.public_key);
+        socket.set(zmq::sockopt::curve_secretkey, keys_.secret_key);
+    }
+    return socket;
+}
+
 void Link::dial(bool answered) {
     close_events();
     // An inproc connection waits for its broker for ever, and each one given up would stay in the context till then.
@@ -47,8 +65,9 @@ void Link::dial(bool answered) {
         return;
     if (std::exchange(dialled_, true) && (!answered || brokers_.size() > 1)) ++dials_;
     current_ = dials_ % brokers_.size();
+    handshakes_.stop(control_);
     control_.close();
-    descriptors_[0] = -1;
+    descriptors_[0] = descriptors_[2] = -1;
     resolver_.refresh(brokers_[current_]);
 }
 
@@ -94,19 +113,30 @@ bool Link::connect() {
 void Link::connect_control() {
     const std::optional<Endpoint> address = address_of(brokers_[current_], dials_ / brokers_.size());
     if (!address) return;
-    zmq::socket_t socket = make_client_socket(context_, zmq::socket_type::dealer, *address);
+    zmq::socket_t socket = make_client_socket(zmq::socket_type::dealer, *address);
     // Otherwise messages queue while there is no connection, and go to the next broker.
     socket.set(zmq::sockopt::immediate, true);
-    socket.connect(address->text());
-    descriptors_[0] = socket.get(zmq::sockopt::fd);
     control_ = std::move(socket);
     connected_to_ = *address;
+    descriptors_[0] = control_.get(zmq::sockopt::fd);
+    if (address->transport != Endpoint::Transport::inproc) handshakes_.start(context_, control_, !broker_key_.empty());
+    descriptors_[2] = handshakes_.descriptor();
+    control_.connect(address->text());
+}
+
+HandshakeWatch::Failure Link::handshake_failure(bool joined) {
+    if (descriptors_[2] < 0) return {};
+    if (!joined) return handshakes_.read();
+    // If this connection breaks we soon dial again, and so watch again.
+    handshakes_.stop(control_);
+    descriptors_[2] = -1;
+    return {};
 }
 
 void Link::connect_events() {
     const std::optional<Endpoint> address = address_of(*events_target_, events_dials_);
     if (!address) return;
-    zmq::socket_t socket = make_client_socket(context_, zmq::socket_type::sub, *address);
+    zmq::socket_t socket = make_client_socket(zmq::socket_type::sub, *address);
     // A SUB silently loses the subscriptions beyond this mark.
     socket.set(zmq::sockopt::sndhwm, 0);
     for (const std::string& topic : topics_) socket.set(zmq::sockopt::subscribe, topic);

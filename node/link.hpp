@@ -8,9 +8,11 @@
 
 #include <zmq.hpp>
 
+#include <wipecast/keys.hpp>
 #include <wipecast/options.hpp>
 
 #include "node/core/effects.hpp"
+#include "node/handshake_watch.hpp"
 #include "node/resolver.hpp"
 
 namespace wipecast::detail {
@@ -22,12 +24,21 @@ public:
     /// Throws InvalidInput for a bad address.
     Link(const Options& options, std::shared_ptr<const Waker> waker);
 
+    ~Link() { handshakes_.stop(control_); }
+    Link(const Link&) = delete;
+    Link& operator=(const Link&) = delete;
+    Link(Link&&) = delete;
+    Link& operator=(Link&&) = delete;
+
     /// Closes both sockets and picks the next broker. `answered` says that the one before gave us a session.
     void dial(bool answered);
     /// Closes the events socket and picks its address, from the broker's welcome unless the options name one.
     void dial_events(const std::string& advertised);
     /// Opens the sockets that were dialled, as soon as their addresses are known. True if it opened any.
     bool connect();
+
+    /// Why the broker has not let us in, if there is news of that. Once it has, `joined` stops the watching.
+    [[nodiscard]] HandshakeWatch::Failure handshake_failure(bool joined);
 
     void change(const TopicChange& change);
     /// Drops the message if there is no connection or no room.
@@ -52,6 +63,7 @@ public:
     [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
 private:
+    [[nodiscard]] zmq::socket_t make_client_socket(zmq::socket_type type, const Endpoint& address) const;
     void close_events();
     void connect_control();
     void connect_events();
@@ -59,6 +71,8 @@ private:
 
     std::vector<Endpoint> brokers_;
     std::optional<Endpoint> events_override_;
+    KeyPair keys_;
+    std::string broker_key_;
     Context context_;
     Resolver resolver_;
 
@@ -73,6 +87,7 @@ private:
 
     zmq::socket_t control_;
     zmq::socket_t events_;
+    HandshakeWatch handshakes_;
     Waker::Descriptors descriptors_{-1, -1, -1};
     std::set<std::string> topics_;
     std::string frame_;

@@ -22,6 +22,7 @@ BrokerCore::BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant 
              .now = now},
       pulse_due_(now) {
     state_.settles_from = now + std::max(state_.settings.lease, recovered.earlier_lease);
+    state_.earlier_lease = recovered.earlier_lease;
     state_.past_runs = std::move(recovered.runs);
     state_.failures.assign(recovered.failures.begin(), recovered.failures.end());
     intake::recover(state_, recovered);
@@ -34,7 +35,7 @@ void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) 
         [&]<typename Body>(Body& body) {
             if constexpr (std::same_as<Body, Hello>) {
                 sessions::on_hello(state_, peer, message.secret, std::move(body));
-            } else if (Member* member = sender_of(message)) {
+            } else if (Member* member = sender_of(peer, message)) {
                 member->peer = peer;
                 member->last_heard = now;
                 handle(*member, body);
@@ -46,11 +47,14 @@ void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) 
     settlement::send_receipts(state_);
 }
 
-Member* BrokerCore::sender_of(const NodeMessage& message) {
+Member* BrokerCore::sender_of(const Peer& peer, const NodeMessage& message) {
     Member* member = state_.find_member(message.secret);
     if (member == nullptr || message.run != state_.settings.run) return nullptr;
+    if (peer.key != member->peer.key || !peer.rights().may_listen) return nullptr;
     // A node may close between a hello and its welcome, and nothing follows a goodbye.
-    return message.session == member->session || std::holds_alternative<Goodbye>(message.body) ? member : nullptr;
+    return (message.session == member->session && member->session != 0) || std::holds_alternative<Goodbye>(message.body)
+               ? member
+               : nullptr;
 }
 
 void BrokerCore::handle(Member& member, const Subscribe& request) {
@@ -121,6 +125,15 @@ void BrokerCore::on_deadline(Instant now) {
         if (!state_.members.empty()) state_.out.broadcasts.push_back(state_.message(0, Pulse{}));
     }
     settlement::send_receipts(state_);
+}
+
+void BrokerCore::on_revoked(const std::string& key) {
+    for (auto& [secret, member] : state_.members) {
+        if (member.peer.key != key) continue;
+        subscriptions::suspend_all(member);
+        // Should the key come back, the node must subscribe anew.
+        member.session = 0;
+    }
 }
 
 void BrokerCore::wake(Member& member) {

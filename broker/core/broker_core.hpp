@@ -24,8 +24,12 @@ public:
     /// The store holds every append up to this position.
     void on_committed(Position through, Instant now);
     void on_deadline(Instant now);
+    /// Sends nothing more to the nodes that joined with this key. Their grants still count.
+    void on_revoked(const std::string& key);
     /// The time of day, which only labels records.
     void set_wall_time(WallTime time) { state_.wall = time; }
+
+    void set_store_bytes(std::uint64_t bytes) { state_.store_bytes = bytes; }
 
     /// Ask again after any other call.
     [[nodiscard]] Instant next_deadline() const;
@@ -36,10 +40,15 @@ public:
     [[nodiscard]] std::vector<Failure> failures() const { return {state_.failures.begin(), state_.failures.end()}; }
     /// The store need keep no record before this one.
     [[nodiscard]] Position first_retained() const { return state_.log.first(); }
+    /// Under which a grant may now be held, for the store to tell the next run.
+    [[nodiscard]] Millis longest_lease() const {
+        return starting_ ? std::max(state_.settings.lease, state_.earlier_lease) : state_.settings.lease;
+    }
+    [[nodiscard]] const BrokerSettings& settings() const { return state_.settings; }
 
 private:
     /// Null unless the message belongs to a session of ours.
-    [[nodiscard]] Member* sender_of(const NodeMessage& message);
+    [[nodiscard]] Member* sender_of(const Peer& peer, const NodeMessage& message);
     void handle(Member& member, const Subscribe& request);
     void handle(Member& member, Announce& announce);
     void handle(Member& member, const Ack& ack);

@@ -35,6 +35,8 @@ struct BrokerState {
     /// Until then a grant of an earlier run may be in force, so nothing settles.
     Instant settles_from = now;
     WallTime wall{};
+    std::uint64_t store_bytes = 0;
+    Millis earlier_lease{};
     std::vector<PastRun> past_runs{};
     std::uint64_t last_session = 0;
 
@@ -62,7 +64,7 @@ struct BrokerState {
 
     template <typename Body>
     void send(const Member& member, Body body) {
-        out.replies.push_back({member.peer.route, message(member.session, std::move(body))});
+        if (member.session != 0) out.replies.push_back({member.peer.route, message(member.session, std::move(body))});
     }
 
     void report(Diagnostic::Level level, std::string text) { out.diagnostics.push_back({level, std::move(text)}); }

@@ -6,12 +6,20 @@
 #include <wipecast/diagnostic.hpp>
 
 #include "broker/core/record.hpp"
+#include "broker/core/rights.hpp"
 
 namespace wipecast::detail {
 
 /// Who sent a message.
 struct Peer {
     std::string route{};  ///< Where replies go. It proves nothing, and changes when ZeroMQ reconnects.
+    std::string key{};    ///< The public key that it has proved; empty if the broker asks for none.
+    std::shared_ptr<const Rights> granted{};  ///< Null if it may do anything.
+
+    [[nodiscard]] const Rights& rights() const {
+        static const Rights everything;
+        return granted ? *granted : everything;
+    }
 };
 
 struct Addressed {

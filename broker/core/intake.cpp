@@ -8,6 +8,7 @@
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
 #include "lib/src/block.hpp"
+#include "lib/src/utf8.hpp"
 
 namespace wipecast::detail::intake {
 namespace {
@@ -21,6 +22,10 @@ void send_accepted(BrokerState& state, const Member& member, const Announcer& an
 
 /// Throws InvalidInput if the chunk must be refused.
 void take(BrokerState& state, const Member& member, Announcer& announcer, Chunk chunk) {
+    if (const Rights& rights = member.peer.rights(); !rights.covers(chunk.entity)) {
+        throw InvalidInput("the key of " + quote(rights.name) +
+                           (rights.may_announce ? " may not announce " + quote(chunk.entity) : " may only listen"));
+    }
     check_block(*chunk.block, chunk.count);
     Entity& entity = state.entity(chunk.entity);
     const Record& record = state.log.append({.batch = {.entity = std::move(chunk.entity),

@@ -38,7 +38,8 @@ struct RecoveredLog {
     std::map<std::string, Sequence> heads{};  ///< Of every entity, also one whose records are all trimmed.
     std::vector<Record> records{};            ///< Consecutive, ending at `position`.
     std::vector<Failure> failures{};
-    Millis earlier_lease{};  ///< The longest lease under which a grant of an earlier run may still be held.
+    Millis earlier_lease{};         ///< The longest lease under which a grant of an earlier run may still be held.
+    std::string why_new_history{};  ///< Set if the store began one unasked, and lost a log by it.
 };
 
 }  // namespace wipecast::detail

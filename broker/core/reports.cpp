@@ -6,6 +6,7 @@
 #include <wipecast/text.hpp>
 
 #include "broker/core/grants.hpp"
+#include "lib/src/utf8.hpp"
 
 namespace wipecast::detail::reports {
 namespace {
@@ -58,7 +59,8 @@ Status status(const BrokerState& state) {
                              .lease = state.settings.lease,
                              .entities = state.entities.size(),
                              .log_bytes = state.log.committed_bytes(),
-                             .counters = state.counters}};
+                             .counters = state.counters,
+                             .store_bytes = state.store_bytes}};
     for (const auto& [secret, member] : state.members) {
         if (!member.progress.empty()) status.nodes.push_back(status_of(state, member));
     }
@@ -84,7 +86,10 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
             bytes += wire_size(item);
         }
     };
-    if (query.subject == Subject::status) {
+    if (const Rights& rights = member.peer.rights(); !rights.may_query) {
+        report.refusal = "the key of " + quote(rights.name) + " lacks the admin role";
+        ++state.counters.refused;
+    } else if (query.subject == Subject::status) {
         const Status whole = status(state);
         report.broker = whole.broker;
         add_all(whole.nodes, &Report::nodes);

@@ -107,7 +107,7 @@ struct Member {
     Secret secret = 0;
     Hello hello{};
     Peer peer{};
-    std::uint64_t session = 0;
+    std::uint64_t session = 0;  ///< 0 once its key has been revoked.
     Instant last_heard = long_ago;
     Instant wake_at = never;  ///< No timer of its own, or of its progress, is due before this.
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
 
@@ -12,7 +13,8 @@
 namespace wipecast::detail::sessions {
 namespace {
 
-std::string objection_to(const BrokerState& state, Secret secret, const Hello& hello) {
+std::string objection_to(const BrokerState& state, const Peer& peer, Secret secret, const Hello& hello) {
+    if (!peer.rights().may_listen) return "this node's key is no longer on the allow-list";
     if (hello.oldest_version > protocol_version || hello.newest_version < protocol_version) {
         std::string versions = std::to_string(hello.oldest_version);
         if (hello.newest_version != hello.oldest_version) versions += " to " + std::to_string(hello.newest_version);
@@ -26,6 +28,10 @@ std::string objection_to(const BrokerState& state, Secret secret, const Hello& h
     if (known == state.members.end() && state.members.size() >= state.settings.max_nodes) {
         return "the broker is at its limit of " + std::to_string(state.settings.max_nodes) + " nodes";
     }
+    if (known != state.members.end() && known->second.peer.key != peer.key) return "that session has another key";
+    if (hello.history == state.history && hello.run == state.settings.run && hello.position > state.log.committed()) {
+        return "the node claims events that this run of the broker never sent";
+    }
     if (known != state.members.end() && known->second.hello.observer != hello.observer) {
         return "a node cannot become an observer, or stop being one";
     }
@@ -34,8 +40,7 @@ std::string objection_to(const BrokerState& state, Secret secret, const Hello& h
 
 /// Whether all that the node has seen of our history is in our log's past.
 bool shares_our_past(const BrokerState& state, const Hello& hello) {
-    if (hello.history != state.history) return true;
-    if (hello.run == state.settings.run) return hello.position <= state.log.committed();
+    if (hello.history != state.history || hello.run == state.settings.run) return true;
     return std::ranges::any_of(
         state.past_runs, [&](const PastRun& past) { return past.run == hello.run && hello.position <= past.end; });
 }
@@ -51,7 +56,7 @@ void remove(BrokerState& state, Member& member) {
 }  // namespace
 
 void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) {
-    if (std::string objection = objection_to(state, secret, hello); !objection.empty()) {
+    if (std::string objection = objection_to(state, peer, secret, hello); !objection.empty()) {
         ++state.counters.refused;
         state.out.replies.push_back({peer.route, state.message(0, Rejected{std::move(objection)})});
         return;
@@ -66,7 +71,7 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
     const auto [position, is_new] = state.members.try_emplace(secret);
     Member& member = position->second;
     if (!is_new && hello.attempt < member.hello.attempt) return;
-    if (is_new || hello.attempt > member.hello.attempt) {
+    if (member.session == 0 || hello.attempt > member.hello.attempt) {
         subscriptions::suspend_all(member);
         member.secret = secret;
         member.hello = std::move(hello);
@@ -81,7 +86,8 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
                                .history = state.history,
                                .events = state.settings.events_endpoint,
                                .lease = state.settings.lease,
-                               .ack_timeout = state.settings.ack_timeout});
+                               .ack_timeout = state.settings.ack_timeout,
+                               .may_reset_all = peer.rights().covers(built_in::all)});
 }
 
 void on_goodbye(BrokerState& state, Member& member) { remove(state, member); }

@@ -25,7 +25,8 @@ auto fields_of(Record& r) {
     } else if constexpr (std::same_as<Plain, Counters>) {
         return std::tie(r.events, r.retransmissions, r.failures, r.resets, r.malformed, r.refused);
     } else if constexpr (std::same_as<Plain, BrokerStatus>) {
-        return std::tie(r.version, r.history, r.run, r.uptime, r.lease, r.entities, r.log_bytes, r.counters);
+        return std::tie(r.version, r.history, r.run, r.uptime, r.lease, r.entities, r.log_bytes, r.counters,
+                        r.store_bytes);
     } else {
         return Plain::fields(r);
     }

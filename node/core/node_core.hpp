@@ -32,6 +32,8 @@ public:
 
     /// The control connection came up or went down. After a `dial` it counts as down.
     void on_link(bool up, Instant now) { session_.on_link(up, now); }
+    /// The broker refused the connection itself.
+    void on_turned_away(const std::string& reason) { session_.on_rejected(reason); }
     void on_control_frame(std::string_view frame, Instant now);
     /// The whole frame, with its topic.
     void on_events_frame(std::string_view frame, Instant now);

@@ -15,7 +15,7 @@ std::string word_after(const std::string& line, std::string_view label) {
 }  // namespace
 
 Command broker_command(const BrokerSetup& setup) {
-    Command command{{broker_program(), "--store", "memory", "--lease", setup.lease}};
+    Command command{{broker_program(), "--store", setup.store, "--lease", setup.lease}};
     command.args.insert(command.args.end(), {"--listen", setup.listen.empty() ? "tcp://127.0.0.1:0" : setup.listen});
     if (!setup.events.empty()) command.args.insert(command.args.end(), {"--events", setup.events});
     command.args.insert(command.args.end(), setup.flags.begin(), setup.flags.end());

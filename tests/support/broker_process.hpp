@@ -13,6 +13,7 @@ namespace wipecast::test {
 struct BrokerSetup {
     /// A broker settles nothing during its first lease, so tests use a short one.
     std::string lease = "1s";
+    std::string store = "memory";
     std::vector<std::string> flags{};  ///< Any others, such as {"--retain", "64KiB"}.
     std::string listen{};              ///< By default, two reserved loopback ports.
     std::string events{};              ///< With `listen` alone, the broker chooses.

@@ -8,12 +8,12 @@ add_executable(wipecast-cli
     console.cpp
     failures_command.cpp
     json_object.cpp
+    keygen_command.cpp
     latch.cpp
     line_writer.cpp
     listen_command.cpp
     listen_output.cpp
     main.cpp
-    nearest_name.cpp
     reset_command.cpp
     sender.cpp
     shell_command.cpp

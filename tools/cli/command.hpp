@@ -64,5 +64,6 @@ public:
 [[nodiscard]] std::unique_ptr<Command> make_reset_command();
 [[nodiscard]] std::unique_ptr<Command> make_status_command();
 [[nodiscard]] std::unique_ptr<Command> make_failures_command();
+[[nodiscard]] std::unique_ptr<Command> make_keygen_command();
 
 }  // namespace wipecast::cli

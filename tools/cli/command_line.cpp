@@ -12,8 +12,8 @@
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
+#include <wipecast/text.hpp>
 #include "tools/cli/console.hpp"
-#include "tools/cli/nearest_name.hpp"
 #include "tools/cli/wording.hpp"
 
 namespace wipecast::cli {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <wipecast/error.hpp>
+#include <wipecast/keys.hpp>
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/command_line.hpp"
@@ -17,9 +18,14 @@ std::vector<Flag> global_flags(Options& options) {
     Flag broker = text_flag("--broker", "ENDPOINT",
                             "Broker address, or several with commas (default " + options.broker + ")", options.broker);
     broker.variable = "WIPECAST_BROKER";
-    return {broker,
-            text_flag("--events", "ENDPOINT",
-                      "Where to get events, if the address that the broker gives is out of reach", options.events)};
+    return {
+        broker,
+        text_flag("--events", "ENDPOINT", "Where to get events, if the address that the broker gives is out of reach",
+                  options.events),
+        {"--key-file", "FILE", "This client's secret key, from keygen",
+         [&options](const std::string& path) { options.secret_key = read_secret_key(path); }, "WIPECAST_KEY_FILE"},
+        {"--broker-key", "FILE", "The broker's public key",
+         [&options](const std::string& path) { options.broker_key = read_public_key(path); }, "WIPECAST_BROKER_KEY"}};
 }
 
 std::vector<std::unique_ptr<Command>> all_commands() {
@@ -29,6 +35,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_reset_command());
     commands.push_back(make_status_command());
     commands.push_back(make_failures_command());
+    commands.push_back(make_keygen_command());
     return commands;
 }
 
@@ -37,6 +44,7 @@ std::string with_remedy(std::string message) {
     if (message.find("no answer from ") != std::string::npos) {
         message += "; start wipecast-broker, or name another with --broker";
     }
+    if (message.find("this node has none") != std::string::npos) message += "; give --key-file and --broker-key";
     return message;
 }
 

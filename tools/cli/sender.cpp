@@ -138,6 +138,10 @@ Receipt Sender::await(const Ticket& ticket) {
     while (!is_done(receipt)) {
         tick();
         const auto waited = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - since);
+        if (!receipt.accepted() && receipt.reason.starts_with("refused by ") &&
+            broker_.find(',') == std::string::npos) {
+            throw Unavailable(receipt.reason);
+        }
         if (waited >= settings_.timeout) {
             throw Unavailable((receipt.accepted() ? "not settled within " : "not accepted within ") +
                               format_duration(settings_.timeout) + ": " + why_waiting(receipt));

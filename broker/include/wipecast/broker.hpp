@@ -14,13 +14,35 @@
 
 namespace wipecast {
 
+enum class Sync : std::uint8_t {
+    always,  ///< An event is on the disk before it is accepted.
+    os,      ///< It is with the operating system. If the machine crashes, the next start resets every node.
+};
+
+/// Each may do all that the one before may.
+enum class Role : std::uint8_t {
+    listen,
+    announce,  ///< Events and resets.
+    admin,     ///< Ask for the status, the failures and the log.
+};
+
+struct AllowedKey {
+    std::string name{};
+    std::string public_key{};
+    Role role = Role::listen;
+    std::vector<std::string> entities{};  ///< If there are any, it may announce only these. Built-in ones count too.
+};
+
 struct BrokerOptions {
     /// Where nodes connect: `tcp://HOST:PORT` (port 0 picks a free one), `ipc://PATH` or `inproc://NAME`.
     std::string listen = "tcp://127.0.0.1:7570";
     /// Where events are published. By default the next port, or `listen` with ".events" added.
     std::string events{};
-    /// Where the log is kept. With "memory", every start is a new history and resets every node.
+    /// The path of a SQLite file for the log; or "memory", with which every start resets every node.
     std::string store = "memory";
+    Sync sync = Sync::always;
+    /// Empty the log and reset every node. Needed after the store has been restored from a backup.
+    bool new_history = false;
     /// Attempts in all, the first broadcast included, before a failure is recorded.
     unsigned retry_limit = 3;
     /// How long the first attempt may go unacknowledged. Each later attempt waits twice as long.
@@ -29,6 +51,13 @@ struct BrokerOptions {
     std::chrono::milliseconds lease{3000};
     /// Bytes of log kept for nodes that fall behind. A node that needs more is reset.
     std::uint64_t retain = std::uint64_t{64} << 20;
+    /// How many nodes may have a session at once, those that only announce included.
+    unsigned max_nodes = 10000;
+    /// With a key (see keys.hpp), both sockets are encrypted and admit only `allowed_keys`. `inproc://` is exempt.
+    std::string secret_key{};
+    std::vector<AllowedKey> allowed_keys{};
+    /// Listen on a TCP address other than loopback although there is no key.
+    bool insecure = false;
     /// Needed for `inproc://`.
     std::optional<Context> context{};
     /// Called on the broker's thread, so it must be quick.
@@ -39,7 +68,7 @@ struct BrokerOptions {
 /// Threads: every member is safe from any thread, except from inside `on_diagnostic`.
 class Broker {
 public:
-    /// Errors: InvalidInput for a bad option; Unavailable if an address cannot be bound.
+    /// Errors: InvalidInput for a bad option; Unavailable if an address cannot be bound or the store cannot be used.
     explicit Broker(BrokerOptions options = {});
     ~Broker();
     Broker(const Broker&) = delete;
@@ -55,7 +84,11 @@ public:
     /// The latest failures, oldest first.
     [[nodiscard]] std::vector<Failure> failures() const;
 
-    /// Stops serving and frees the addresses. Calling it again does nothing.
+    /// Replaces the allow-list, also for connections that are open. Errors: InvalidInput, and the list stays as it was;
+    /// UsageError if the broker has no secret key.
+    void set_allowed_keys(const std::vector<AllowedKey>& allowed);
+
+    /// Stops serving and frees the addresses and the store. Calling it again does nothing.
     void stop();
 
 private:

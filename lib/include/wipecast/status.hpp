@@ -65,6 +65,7 @@ struct BrokerStatus {
     std::uint64_t entities = 0;
     std::uint64_t log_bytes = 0;
     Counters counters{};
+    std::uint64_t store_bytes = 0;  ///< What the store takes on disk.
 };
 
 struct Status {

@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace wipecast {
 
@@ -22,6 +24,9 @@ namespace wipecast {
 /// Makes any bytes safe for one line of a log or terminal: control characters, marks that change the direction of
 /// text and invalid UTF-8 become escapes such as `\n` and `\x1b`.
 [[nodiscard]] std::string printable(std::string_view text);
+
+/// The one of `known` that `name` is most likely a slip for, if any is near enough.
+[[nodiscard]] std::optional<std::string> nearest_name(std::string_view name, const std::vector<std::string>& known);
 
 /// The version of this library, such as "0.1.0".
 [[nodiscard]] std::string_view version();

@@ -32,6 +32,9 @@ struct Options {
     std::string name{};
     /// Where to get events, if the address that the broker gives cannot be reached from here.
     std::string events{};
+    /// For a broker with keys, both of these (see keys.hpp): this node's secret key, and the broker's public one.
+    std::string secret_key{};
+    std::string broker_key{};
     /// Needed for `inproc://`. Without it the node has a network thread of its own.
     std::optional<Context> context{};
     /// Get events but hold no lease: the node is never fresh, and no receipt waits for it.

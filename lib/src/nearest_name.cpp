@@ -1,9 +1,9 @@
-#include "tools/cli/nearest_name.hpp"
+#include <wipecast/text.hpp>
 
 #include <algorithm>
 #include <numeric>
 
-namespace wipecast::cli {
+namespace wipecast {
 namespace {
 
 bool same_letter(char a, char b) {
@@ -46,4 +46,4 @@ std::optional<std::string> nearest_name(std::string_view name, const std::vector
     return nearest;
 }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast

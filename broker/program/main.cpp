@@ -8,13 +8,18 @@
 #include <spdlog/spdlog.h>
 
 #include <wipecast/broker.hpp>
+#include <wipecast/keys.hpp>
 #include <wipecast/text.hpp>
 
-#include "broker/flags.hpp"
+#include "broker/checks.hpp"
+#include "broker/program/flags.hpp"
+#include "broker/program/toml_files.hpp"
+#include "lib/src/text_file.hpp"
 
 namespace {
 
 using wipecast::Diagnostic;
+using wipecast::detail::Config;
 
 /// Each node takes two descriptors, and ZeroMQ's listener spins when it has none.
 void raise_descriptor_limit() {
@@ -32,7 +37,35 @@ void write_to_log(const Diagnostic& diagnostic) {
     }
 }
 
-void serve(wipecast::BrokerOptions options) {
+std::vector<wipecast::AllowedKey> read_allow_list(const std::string& path) {
+    return wipecast::detail::parse_allow_list(wipecast::detail::read_text_file(path), path);
+}
+
+void read_keys(Config& config) {
+    if (config.key_file.empty() != config.allow_file.empty()) {
+        throw wipecast::InvalidInput("--key-file and --allow go together; wipecast keygen makes what both need");
+    }
+    if (config.key_file.empty()) return;
+    config.broker.secret_key = wipecast::read_secret_key(config.key_file);
+    config.broker.allowed_keys = read_allow_list(config.allow_file);
+}
+
+void reload_allow_list(wipecast::Broker& broker, const Config& config) {
+    if (config.allow_file.empty()) {
+        spdlog::info("SIGHUP reloads the allow-list, and there is none");
+        return;
+    }
+    try {
+        const std::vector<wipecast::AllowedKey> allowed = read_allow_list(config.allow_file);
+        broker.set_allowed_keys(allowed);
+        spdlog::info("reloaded the allow-list: {} key(s)", allowed.size());
+    } catch (const wipecast::Error& error) {
+        spdlog::error("keeping the old allow-list: {}", error.what());
+    }
+}
+
+void serve(const Config& config) {
+    wipecast::BrokerOptions options = config.broker;
     spdlog::set_default_logger(spdlog::stderr_color_mt("broker"));
     spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
     options.on_diagnostic = write_to_log;
@@ -44,13 +77,14 @@ void serve(wipecast::BrokerOptions options) {
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGINT);
     sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
 
     wipecast::Broker broker(std::move(options));
     spdlog::info("wipecast-broker {} listening on {}, events on {}", wipecast::version(), broker.endpoint(),
                  broker.events_endpoint());
     int received = 0;
-    sigwait(&awaited, &received);
+    while (sigwait(&awaited, &received) == 0 && received == SIGHUP) reload_allow_list(broker, config);
     broker.stop();
     spdlog::info("stopped on {}", received == SIGINT ? "SIGINT" : "SIGTERM");
 }
@@ -60,8 +94,18 @@ void serve(wipecast::BrokerOptions options) {
 int main(int argc, char** argv) {
     // A log reader that goes away must not take the broker with it.
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    // A limit on file size is then a write that fails, like a full disk.
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     try {
-        if (auto options = wipecast::detail::read_flags(argc, argv)) serve(std::move(*options));
+        std::optional<Config> config = wipecast::detail::read_config(argc, argv);
+        if (!config) return 0;
+        read_keys(*config);
+        if (config->only_check) {
+            wipecast::detail::check_options(config->broker);
+            std::cout << "the configuration is valid\n";
+        } else {
+            serve(*config);
+        }
         return 0;
     } catch (const wipecast::InvalidInput& error) {
         std::cerr << "wipecast-broker: " << error.what() << '\n';

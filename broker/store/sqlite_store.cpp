@@ -1,0 +1,200 @@
+#include "broker/store/sqlite_store.hpp"
+
+#include <fstream>
+
+#include <wipecast/limits.hpp>
+#include <wipecast/text.hpp>
+
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail {
+
+namespace {
+
+constexpr const char* sqlite_schema = R"(
+CREATE TABLE state(history INTEGER NOT NULL, position INTEGER NOT NULL, run INTEGER NOT NULL,
+                   lease_ms INTEGER NOT NULL, unsynced_in_boot TEXT NOT NULL);
+INSERT INTO state VALUES(0, 0, 0, 0, '');
+CREATE TABLE past_runs(number INTEGER PRIMARY KEY, run INTEGER NOT NULL, last_position INTEGER NOT NULL);
+CREATE TABLE heads(entity TEXT PRIMARY KEY, sequence INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE batches(position INTEGER PRIMARY KEY, entity TEXT NOT NULL, first INTEGER NOT NULL, count INTEGER NOT NULL,
+                     origin TEXT NOT NULL, origin_id INTEGER NOT NULL, announcer INTEGER NOT NULL,
+                     chunk INTEGER NOT NULL, time_ms INTEGER NOT NULL, checksum INTEGER NOT NULL, block BLOB NOT NULL);
+CREATE TABLE failures(number INTEGER PRIMARY KEY, node TEXT NOT NULL, entity TEXT NOT NULL, key TEXT NOT NULL,
+                      attempts INTEGER NOT NULL, reason TEXT NOT NULL, sequence INTEGER NOT NULL,
+                      node_id INTEGER NOT NULL, time_ms INTEGER NOT NULL);
+)";
+
+/// A node that last saw an older run counts as evidence of a lost past, which is safe.
+constexpr std::uint64_t past_runs_kept = 10'000;
+
+std::uint64_t stored(Millis duration) { return duration.count(); }
+std::uint64_t stored(WallTime time) { return stored(time.time_since_epoch()); }
+
+/// Changes whenever the machine starts. Empty if we cannot tell.
+std::string boot_id() {
+    std::string id;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+    return id;
+}
+
+}  // namespace
+
+template <typename Work>
+void SqliteStore::explained(const Work& work) {
+    try {
+        work();
+    } catch (const sqlite::Error& error) {
+        if (error.is_corruption() || error.is_mismatch()) file_.refuse_as_corrupt(error.what());
+        file_.refuse(error.what());
+    } catch (const InvalidInput& error) {
+        file_.refuse_as_corrupt(error.what());
+    }
+}
+
+SqliteStore::SqliteStore(const std::string& name, Sync sync) : file_(name), sync_(sync) {
+    explained([&] {
+        database_.emplace(file_.path());
+        create_or_check();
+    });
+}
+
+void SqliteStore::create_or_check() {
+    sqlite::Database& database = *database_;
+    database.execute("PRAGMA trusted_schema=OFF; PRAGMA secure_delete=OFF; PRAGMA synchronous=FULL");
+    if (database.number("PRAGMA page_count") == 0) {
+        // Before the switch to WAL, so that the file's own header says whose it is.
+        database.execute("PRAGMA page_size=16384");
+        database.in_transaction([&] {
+            database.execute(std::string("PRAGMA application_id=") + std::to_string(StoreFile::application_id) +
+                             "; PRAGMA user_version=" + std::to_string(StoreFile::format_version) + ';' +
+                             sqlite_schema);
+        });
+    }
+    file_.check_version(database.number("PRAGMA user_version"));
+    sqlite::Rows verdict = database.query("PRAGMA quick_check(1)");
+    if (verdict.next() && verdict.text(0) != "ok") file_.refuse_as_corrupt(printable(verdict.text(0)));
+}
+
+RecoveredLog SqliteStore::begin_run(const RunStart& start) {
+    RecoveredLog log;
+    explained([&] {
+        log = read_log();
+        sqlite::Database& database = *database_;
+        database.allow_checkpoint_on_close();
+        database.execute("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL");
+        database.execute("PRAGMA wal_autocheckpoint=512; PRAGMA journal_size_limit=16777216");
+        database.in_transaction([&] { record_start(start, log); });
+        if (sync_ == Sync::os) database.execute("PRAGMA synchronous=NORMAL");
+    });
+    return log;
+}
+
+RecoveredLog SqliteStore::read_log() {
+    sqlite::Database& database = *database_;
+    sqlite::Rows state = database.query("SELECT history, position, run, lease_ms FROM state");
+    if (!state.next()) throw InvalidInput("its state is missing");
+    RecoveredLog log{.history = state.number(0), .position = state.number(1), .earlier_lease = Millis(state.number(3))};
+    if (state.number(3) > stored(std::chrono::hours(24))) throw InvalidInput("its lease is out of range");
+    for (sqlite::Rows row = database.query("SELECT run, last_position FROM past_runs ORDER BY number"); row.next();) {
+        log.runs.push_back({row.number(0), row.number(1)});
+    }
+    log.runs.push_back({state.number(2), log.position});
+    for (sqlite::Rows row = database.query("SELECT entity, sequence FROM heads"); row.next();) {
+        log.heads[row.text(0)] = row.number(1);
+    }
+    for (sqlite::Rows row = database.query("SELECT * FROM batches ORDER BY position"); row.next();) {
+        log.records.push_back({.position = row.number(0),
+                               .batch = {row.text(1), row.number(2), row.number(3), row.text(4), row.number(5),
+                                         std::make_shared<const std::string>(row.text(10))},
+                               .announcer = row.number(6),
+                               .chunk = row.number(7),
+                               .time = WallTime(Millis(row.number(8)))});
+        if (checksum_of(log.records.back()) != row.number(9)) {
+            throw InvalidInput("batch " + std::to_string(row.number(0)) + " fails its checksum");
+        }
+    }
+    const auto text_of = [](const std::string& text) { return fit_text(text, limits::max_key_bytes); };
+    for (sqlite::Rows row = database.query("SELECT * FROM failures ORDER BY number"); row.next();) {
+        log.failures.push_back({text_of(row.text(1)), text_of(row.text(2)), text_of(row.text(3)), row.number(4),
+                                text_of(row.text(5)), row.number(6), row.number(7), WallTime(Millis(row.number(8)))});
+    }
+    if (log.history != 0 || !log.records.empty()) check_recovered(log);
+    return log;
+}
+
+bool SqliteStore::machine_crash_may_have_lost_commits() {
+    sqlite::Rows row = database_->query("SELECT unsynced_in_boot FROM state");
+    return row.next() && !row.text(0).empty() && row.text(0) != boot_id();
+}
+
+void SqliteStore::record_start(const RunStart& start, RecoveredLog& log) {
+    sqlite::Database& database = *database_;
+    const bool crashed = machine_crash_may_have_lost_commits();
+    if (start.new_history || log.history == 0 || crashed) {
+        database.execute("DELETE FROM past_runs; DELETE FROM heads; DELETE FROM batches");
+        log = {
+            .history = start.unused_history, .failures = std::move(log.failures), .earlier_lease = log.earlier_lease};
+        if (crashed) log.why_new_history = "the machine went down while the store was not synced";
+    } else {
+        database.run("INSERT INTO past_runs(run, last_position) VALUES(?, ?)", log.runs.back().run, log.position);
+        database.run("DELETE FROM past_runs WHERE number <= last_insert_rowid() - ?", past_runs_kept);
+    }
+    std::string unsynced_in = sync_ == Sync::os ? boot_id() : "";
+    if (sync_ == Sync::os && unsynced_in.empty()) unsynced_in = "unknown";
+    database.run("UPDATE state SET history=?, position=?, run=?, lease_ms=?, unsynced_in_boot=?", log.history,
+                 log.position, start.run, stored(std::max(start.lease, log.earlier_lease)), unsynced_in);
+}
+
+void SqliteStore::commit(const Commit& commit) {
+    explained([&] {
+        sqlite::Database& database = *database_;
+        database.in_transaction([&] {
+            // First, so that the new rows take the pages that it frees.
+            database.run("DELETE FROM batches WHERE position < ?", commit.keep_from);
+            append(commit.records);
+            add_failures(commit);
+            database.run("UPDATE state SET lease_ms=?1 WHERE lease_ms != ?1", stored(commit.longest_lease));
+        });
+    });
+}
+
+void SqliteStore::append(const std::vector<Record>& records) {
+    if (records.empty()) return;
+    std::map<std::string_view, Sequence> heads;
+    for (const Record& record : records) {
+        const Batch& batch = record.batch;
+        // A commit that reported an error may have reached the file all the same.
+        database_->run("INSERT OR REPLACE INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", record.position,
+                       batch.entity, batch.first, batch.count, batch.origin, batch.origin_id, record.announcer,
+                       record.chunk, stored(record.time), checksum_of(record), sqlite::Blob{*batch.block});
+        heads[batch.entity] = batch.last();
+    }
+    for (const auto& [entity, head] : heads) database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", entity, head);
+    database_->run("UPDATE state SET position=?", records.back().position);
+}
+
+void SqliteStore::add_failures(const Commit& commit) {
+    if (commit.failures.empty()) return;
+    for (const Failure& failure : commit.failures) {
+        database_->run("INSERT INTO failures VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", failure.node, failure.entity,
+                       failure.key, failure.attempts, failure.reason, failure.sequence, failure.node_id,
+                       stored(failure.time));
+    }
+    database_->run("DELETE FROM failures WHERE number <= last_insert_rowid() - ?", commit.keep_failures);
+}
+
+void SqliteStore::end_run() {
+    explained([&] {
+        database_->execute("PRAGMA synchronous=FULL; UPDATE state SET unsynced_in_boot=''");
+        give_back_free_pages();
+    });
+}
+
+/// Freed pages are reused, so there are many only after --retain was lowered or a new history began.
+void SqliteStore::give_back_free_pages() {
+    const std::uint64_t free_pages = database_->number("PRAGMA freelist_count");
+    if (free_pages > 512 && 2 * free_pages > database_->number("PRAGMA page_count")) database_->execute("VACUUM");
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "broker/store/sqlite.hpp"
+#include "broker/store/store.hpp"
+#include "broker/store/store_file.hpp"
+
+namespace wipecast::detail {
+
+/// A row for each batch, in one file. docs/operations.md describes the format.
+class SqliteStore : public Store {
+public:
+    SqliteStore(const std::string& name, Sync sync);
+
+    RecoveredLog begin_run(const RunStart& start) override;
+    void commit(const Commit& commit) override;
+    void end_run() override;
+    [[nodiscard]] bool durable() const override { return true; }
+    std::uint64_t size_bytes() override { return file_.size_bytes(); }
+
+private:
+    /// Runs `work`, and words its errors for an operator.
+    template <typename Work>
+    void explained(const Work& work);
+    void create_or_check();
+    [[nodiscard]] RecoveredLog read_log();
+    [[nodiscard]] bool machine_crash_may_have_lost_commits();
+    void record_start(const RunStart& start, RecoveredLog& log);
+    void append(const std::vector<Record>& records);
+    void add_failures(const Commit& commit);
+    void give_back_free_pages();
+
+    StoreFile file_;
+    Sync sync_;
+    std::optional<sqlite::Database> database_;
+};
+
+}  // namespace wipecast::detail

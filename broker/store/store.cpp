@@ -1,0 +1,63 @@
+#include "broker/store/store.hpp"
+
+#include <wipecast/limits.hpp>
+
+#include "broker/store/memory_store.hpp"
+#include "broker/store/sqlite_store.hpp"
+#include "lib/src/block.hpp"
+#include "lib/src/quick_hash.hpp"
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::detail {
+
+void check_store_name(const std::string& name) {
+    const char* choices = "; use the path of a SQLite file, or memory";
+    if (name.empty()) throw InvalidInput(std::string("the store's name is empty") + choices);
+    // What follows a scheme may hold a password.
+    if (const std::size_t end = name.find("://"); end != std::string::npos) {
+        throw InvalidInput("unknown kind of store " + quote(name.substr(0, end)) + choices);
+    }
+}
+
+std::unique_ptr<Store> open_store(const BrokerOptions& options) {
+    if (equal_ignoring_case(options.store, "memory")) return std::make_unique<MemoryStore>();
+    return std::make_unique<SqliteStore>(options.store, options.sync);
+}
+
+void check_recovered(const RecoveredLog& log) {
+    if (log.history == 0 || log.records.size() > log.position) throw InvalidInput("its history is not whole");
+    if (log.heads.size() > limits::max_entities_per_broker + built_in::entities.size()) {
+        throw InvalidInput("it has too many entities");
+    }
+    for (const auto& [entity, head] : log.heads) check_entity(entity);
+    std::map<std::string_view, Sequence> reached;
+    Position position = log.position - log.records.size();
+    for (const Record& record : log.records) {
+        const Batch& batch = record.batch;
+        const auto [last, is_first] = reached.try_emplace(batch.entity, batch.first - 1);
+        if (record.position != ++position || batch.first == 0 || batch.first != last->second + 1) {
+            throw InvalidInput("batch " + std::to_string(position) + " is missing or out of order");
+        }
+        check_block(*batch.block, batch.count);
+        last->second = batch.last();
+    }
+    for (const auto& [entity, last] : reached) {
+        const auto head = log.heads.find(std::string(entity));
+        if (head == log.heads.end() || head->second != last) {
+            throw InvalidInput("the last events of " + quote(entity) + " are missing");
+        }
+    }
+}
+
+std::uint64_t checksum_of(const Record& record) {
+    const Batch& batch = record.batch;
+    std::string fields = batch.entity + '\0' + batch.origin;
+    for (const std::uint64_t number :
+         {record.position, batch.first, batch.count, batch.origin_id, record.announcer, record.chunk,
+          static_cast<std::uint64_t>(record.time.time_since_epoch().count())}) {
+        fields += '\0' + std::to_string(number);
+    }
+    return XXH3_64bits_withSeed(batch.block->data(), batch.block->size(), XXH3_64bits(fields.data(), fields.size()));
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <wipecast/broker.hpp>
+
+#include "broker/core/record.hpp"
+
+namespace wipecast::detail {
+
+struct RunStart {
+    std::uint64_t run = 0;
+    std::uint64_t unused_history = 0;  ///< The id for a new history, if one begins.
+    bool new_history = false;          ///< Begin one whatever the store holds.
+    Millis lease{};
+};
+
+/// What is written at once.
+struct Commit {
+    std::vector<Record> records{};  ///< Consecutive, following those committed before.
+    std::vector<Failure> failures{};
+    Position keep_from = 0;  ///< Earlier records may go.
+    std::size_t keep_failures = 0;
+    Millis longest_lease{};  ///< Under which a grant, of this run or an earlier one, may now be held.
+};
+
+/// Keeps the log between runs. While a run lasts the broker only writes to it. One thread at a time.
+/// Errors: every member may throw Unavailable, with the cause. It has then done all of its work or none, and may be
+/// called again with the same work, or more.
+class Store {
+public:
+    Store() = default;
+    virtual ~Store() = default;
+    Store(const Store&) = delete;
+    Store& operator=(const Store&) = delete;
+    Store(Store&&) = delete;
+    Store& operator=(Store&&) = delete;
+
+    /// Records where the run begins, and returns what came before it.
+    [[nodiscard]] virtual RecoveredLog begin_run(const RunStart& start) = 0;
+    virtual void commit(const Commit& commit) = 0;
+    /// Records that the run ended with nothing lost.
+    virtual void end_run() = 0;
+
+    /// Whether it keeps anything. If not, no call blocks or fails.
+    [[nodiscard]] virtual bool durable() const = 0;
+    [[nodiscard]] virtual std::uint64_t size_bytes() = 0;
+};
+
+/// Throws InvalidInput for a name that no store can have.
+void check_store_name(const std::string& name);
+
+/// Throws Unavailable, and leaves the store untouched, if it is in use or cannot be read.
+[[nodiscard]] std::unique_ptr<Store> open_store(const BrokerOptions& options);
+
+/// Throws InvalidInput, saying what is wrong, unless this is a log that a broker could have written.
+void check_recovered(const RecoveredLog& log);
+
+/// Of all its fields. A database notices a broken page, but not a changed byte in a key.
+[[nodiscard]] std::uint64_t checksum_of(const Record& record);
+
+}  // namespace wipecast::detail
