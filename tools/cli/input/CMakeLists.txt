@@ -21,5 +21,5 @@ add_library(wipecast_input STATIC
 target_include_directories(wipecast_input PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(wipecast_input SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
 target_link_libraries(wipecast_input
-    PUBLIC wipecast::node
+    PUBLIC wipecast_lib
     PRIVATE nlohmann_json::nlohmann_json Iconv::Iconv ${LIBCSV_LIBRARY})
