@@ -1,0 +1,110 @@
+#include "broker/store/committer.hpp"
+
+#include <doctest/doctest.h>
+
+#include "tests/store/commits.hpp"
+#include "tests/support/wait.hpp"
+
+namespace wipecast::test {
+namespace {
+
+struct FakeDisk {
+    std::atomic<bool> stuck = false;
+    std::atomic<bool> full = false;
+    std::atomic<int> tries = 0;
+    std::string written;  ///< Read it only once the committer has stopped.
+};
+
+class FakeStore : public detail::Store {
+public:
+    explicit FakeStore(FakeDisk& disk) : disk_(&disk) {}
+
+    detail::RecoveredLog begin_run(const detail::RunStart& start) override {
+        disk_->written += "begin ";
+        return {.history = start.unused_history};
+    }
+    void commit(const detail::Commit& commit) override {
+        const bool full = disk_->full;
+        ++disk_->tries;
+        if (!eventually([&] { return !disk_->stuck; }) || full) throw Unavailable("no room");
+        disk_->written += "[ " + keys_in(commit.records) + "] ";
+    }
+    void end_run() override { disk_->written += "end"; }
+    [[nodiscard]] bool durable() const override { return true; }
+    std::uint64_t size_bytes() override { return 0; }
+
+private:
+    FakeDisk* disk_;
+};
+
+struct CommitterOverFake {
+    FakeDisk disk;
+    detail::Waker waker;
+    detail::Committer committer{std::make_unique<FakeStore>(disk), run_number(1), waker};
+    detail::Position committed = 0;
+    std::uint64_t history = 0;
+    std::string said;
+
+    detail::Position listen() {
+        const detail::Committer::News news = committer.take_news().value_or(detail::Committer::News());
+        if (news.recovered) history = news.recovered->history;
+        committed = std::max(committed, news.committed);
+        for (const Diagnostic& line : news.diagnostics) said += line.message + '\n';
+        return committed;
+    }
+    void submit_until_tried(detail::Position position, int tries) {
+        committer.submit(commit_of(position, position));
+        REQUIRE(eventually([&] { return disk.tries >= tries; }));
+    }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(CommitterOverFake, "a slow store blocks no caller, and what gathers meanwhile is one commit") {
+    disk.stuck = true;
+    submit_until_tried(1, 1);
+    committer.submit(commit_of(2, 2));
+    committer.submit(commit_of(3, 3));
+    CHECK(listen() == 0);
+
+    disk.stuck = false;
+    CHECK(eventually([&] { return listen() == 3; }));
+    committer.stop();
+    CHECK(disk.written == "begin [ key-1 ] [ key-2 key-3 ] end");
+}
+
+TEST_CASE_FIXTURE(CommitterOverFake, "a failed commit is reported once, and tried again with its order kept") {
+    disk.full = true;
+    submit_until_tried(1, 1);
+    submit_until_tried(2, 3);
+    CHECK(listen() == 0);
+
+    disk.full = false;
+    CHECK(eventually([&] { return listen() == 2; }));
+    CHECK(said == "no room; announcements wait until it works\nthe store takes writes again\n");
+    committer.stop();
+    CHECK(disk.written == "begin [ key-1 key-2 ] end");
+}
+
+TEST_CASE_FIXTURE(CommitterOverFake, "a new run drops what the old one had not committed") {
+    disk.full = true;
+    disk.stuck = true;
+    submit_until_tried(1, 1);
+    committer.submit(commit_of(2, 2));
+    committer.begin_run(run_number(2));
+    disk.full = false;
+    disk.stuck = false;
+    CHECK(eventually([&] { return listen() == 0 && history == 102; }));
+    committer.stop();
+    CHECK(disk.written == "begin begin end");
+}
+
+TEST_CASE_FIXTURE(CommitterOverFake, "a committer stops although its store keeps failing") {
+    disk.full = true;
+    submit_until_tried(1, 1);
+    committer.stop();
+    CHECK(listen() == 0);
+    CHECK(disk.written == "begin end");
+}
+
+}  // namespace wipecast::test
