@@ -4,9 +4,11 @@ find_library(NATS_LIBRARY nats REQUIRED)
 
 add_executable(wipecast-trial
     hit_trial.cpp
+    jetstream_bus.cpp
     main.cpp
     nats_bus.cpp
     redis_bus.cpp
+    redis_streams_bus.cpp
     trials.cpp
     wipecast_bus.cpp
     zmq_bus.cpp)

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,7 @@ private:
 struct Setup {
     std::string address{};
     std::string second_address{};  ///< Where zmq_proxy publishes.
+    std::string keys{};            ///< The folder of node.key and broker.pub, if Wipecast uses keys.
     std::span<Tally> nodes{};      ///< One subscriber for each, with connections of its own.
     std::size_t entities = 1;
     std::size_t packed = 1;  ///< Events in each message, for NATS.
@@ -57,7 +59,9 @@ public:
     virtual void send(std::string_view key) = 0;
     virtual void flush() {}
     /// Sends one event, and waits until every node has confirmed it.
-    virtual void round_trip(std::string_view key) = 0;
+    virtual void round_trip(std::string_view /*key*/) {
+        throw std::runtime_error("this bus is not timed for one event");
+    }
     /// After the last delivery: waits for whatever confirmation the bus gives.
     virtual void finish() {}
     /// Throws if something happened that voids the run.
@@ -69,6 +73,8 @@ public:
 [[nodiscard]] std::unique_ptr<Bus> make_zmq(const Setup& setup);
 [[nodiscard]] std::unique_ptr<Bus> make_nats(const Setup& setup);
 [[nodiscard]] std::unique_ptr<Bus> make_redis(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Bus> make_jetstream(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Bus> make_redis_streams(const Setup& setup);
 
 /// Runs a bare zmq_proxy until the process is killed.
 void serve_zmq_proxy(const std::string& front, const std::string& back);

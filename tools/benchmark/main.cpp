@@ -1,6 +1,8 @@
 // Runs one trial of one contestant, and prints its figures as JSON. tools/bench starts the servers and calls this.
 // Usage: wipecast-trial rate|latency|idle|hits|proxy|slow-node NAME=VALUE...
 
+#include <sys/prctl.h>
+
 #include <cstdlib>
 #include <iostream>
 #include <stdexcept>
@@ -30,6 +32,8 @@ std::unique_ptr<Bus> make_bus(const std::string& name, const Setup& setup) {
     if (name == "zmq") return make_zmq(setup);
     if (name == "nats") return make_nats(setup);
     if (name == "redis") return make_redis(setup);
+    if (name == "jetstream") return make_jetstream(setup);
+    if (name == "streams") return make_redis_streams(setup);
     throw std::runtime_error("unknown bus \"" + name + '"');
 }
 
@@ -53,6 +57,7 @@ void run(const std::string& trial, const Arguments& arguments) {
     const std::unique_ptr<Bus> bus =
         make_bus(arguments.text("bus"), {.address = address,
                                          .second_address = arguments.text("second_address"),
+                                         .keys = arguments.text("keys"),
                                          .nodes = nodes,
                                          .entities = arguments.count("entities"),
                                          .packed = arguments.count("packed"),
@@ -69,6 +74,10 @@ void run(const std::string& trial, const Arguments& arguments) {
 
 int main(int argc, char** argv) {
     const std::span words(argv, static_cast<std::size_t>(argc));
+    // Real nodes are a process each. Thousands of threads in one would collide in a recent kernel's table of futexes.
+    constexpr int futex_hash = 78;
+    constexpr unsigned long set_slots = 1;
+    prctl(futex_hash, set_slots, 8192UL, 0UL, 0UL);
     try {
         if (words.size() < 2) throw std::runtime_error("name a trial; tools/bench does that for you");
         wipecast::bench::run(words[1], wipecast::bench::Arguments(words.subspan(2)));

@@ -25,8 +25,17 @@ NATS = Contestant("NATS core", "nats", "nats", (65536, 4096, 4096))
 REDIS = Contestant("Redis Pub/Sub", "redis", "redis", (65536, 65536, 65536))
 NATS_PACKED = Contestant("NATS core, 256 packed", "nats", "nats", (65536, 262144, 65536), settings={"packed": 256})
 
+CURVE = replace(WIPECAST, name="Wipecast, CURVE", windows=(262144, 262144, 131072),
+                flags=(*WIPECAST.flags, "--key-file", "broker.key", "--allow", "allow.toml"))
+SQLITE = replace(WIPECAST, name="Wipecast, SQLite", flags=("--store", "wipecast.db", "--sync", "always"))
+JETSTREAM = Contestant("JetStream, file store", "nats", "jetstream", (65536, 4096, 4096),
+                       ("--jetstream", "--store_dir", "."))
+STREAMS = Contestant("Redis Streams", "redis", "streams", (4096, 1024, 1024),
+                     ("--appendonly", "yes", "--appendfsync", "always"))
+
+DURABLE_PEERS = (JETSTREAM, STREAMS)
 PLAIN_PEERS = (ZMQ, NATS, REDIS)
-RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, *PLAIN_PEERS, NATS_PACKED)
+RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, CURVE, *PLAIN_PEERS, NATS_PACKED, SQLITE, *DURABLE_PEERS)
 LATENCY_CONTESTANTS = (WIPECAST, *PLAIN_PEERS)
 
 

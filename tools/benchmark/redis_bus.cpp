@@ -9,17 +9,10 @@ namespace wipecast::bench {
 
 namespace {
 
-RedisConnection redis_publisher(const std::string& address) {
-    RedisConnection connection(address);
-    connection.append({"CLIENT", "REPLY", "OFF"});
-    connection.flush();
-    return connection;
-}
-
 class RedisSubscriber {
 public:
     RedisSubscriber(const Setup& setup, Tally& tally) : events_(setup.address) {
-        if (setup.replies) answers_ = redis_publisher(setup.address);
+        if (setup.replies) answers_ = RedisConnection::without_replies(setup.address);
         events_.call({"SUBSCRIBE", "cube"});
         thread_ = std::jthread([this, &tally] {
             while (const RedisConnection::Reply message = events_.receive()) {
@@ -44,7 +37,8 @@ private:
 
 class RedisBus : public Bus {
 public:
-    explicit RedisBus(const Setup& setup) : sender_(redis_publisher(setup.address)), replies_(setup.address) {
+    explicit RedisBus(const Setup& setup)
+        : sender_(RedisConnection::without_replies(setup.address)), replies_(setup.address) {
         replies_.call({"SUBSCRIBE", "done"});
         for (Tally& tally : setup.nodes) nodes_.emplace_back(setup, tally);
     }
@@ -52,7 +46,7 @@ public:
     void send(std::string_view key) override {
         payload_.assign(1, update_mark).append(key);
         sender_.append({"PUBLISH", "cube", payload_});
-        if (sender_.unsent_bytes() >= (std::size_t{64} << 10)) sender_.flush();
+        sender_.flush_if_large();
     }
 
     void flush() override { sender_.flush(); }

@@ -23,6 +23,13 @@ public:
         if (!context_ || context_->err != 0) throw std::runtime_error("cannot reach Redis at " + address);
     }
 
+    static RedisConnection without_replies(const std::string& address) {
+        RedisConnection connection(address);
+        connection.append({"CLIENT", "REPLY", "OFF"});
+        connection.flush();
+        return connection;
+    }
+
     /// Adds a command to the pipeline.
     void append(std::span<const std::string_view> words) {
         // hiredis formats with printf, which would make it the bottleneck.
@@ -32,7 +39,10 @@ public:
         }
     }
     void append(std::initializer_list<std::string_view> words) { append({words.begin(), words.size()}); }
-    [[nodiscard]] std::size_t unsent_bytes() const { return text_.size(); }
+
+    void flush_if_large() {
+        if (text_.size() >= (std::size_t{64} << 10)) flush();
+    }
 
     void flush() {
         redisAppendFormattedCommand(context_.get(), text_.data(), text_.size());

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
-from benchmark.plan import (CLUSTER_SIZES, LATENCY_CONTESTANTS, NATS_PACKED, PLAIN_PEERS, RATE_CONTESTANTS, WIPECAST,
-                            ZMQ, Contestant, trial_name)
+from benchmark.plan import (CLUSTER_SIZES, DURABLE_PEERS, LATENCY_CONTESTANTS, NATS_PACKED, PLAIN_PEERS,
+                            RATE_CONTESTANTS, SQLITE, WIPECAST, ZMQ, Contestant, trial_name)
 from benchmark.runner import Run
 
 Measure = Callable[[Run], float]
@@ -59,6 +59,8 @@ def targets(runs: Sequence[Run]) -> str:
               ratio(rate(WIPECAST, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))) for nodes, label in sizes),
         *(row(f"rate ÷ packed NATS's, {label}", "at least", 1, ratio(rate(WIPECAST, nodes), rate(NATS_PACKED, nodes)))
           for nodes, label in sizes),
+        *(row(f"SQLite rate ÷ the faster durable peer's, {label}", "at least", 20,
+              ratio(rate(SQLITE, nodes), *(rate(peer, nodes) for peer in DURABLE_PEERS))) for nodes, label in sizes),
         *(row(f"median latency ÷ zmq_proxy's, {label}", "at most", 1.5,
               ratio(latency(WIPECAST, nodes), latency(ZMQ, nodes))) for nodes, label in sizes),
         *(row(f"rate over 100 entities ÷ over one, {label}", "at least", 0.5,

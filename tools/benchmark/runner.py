@@ -23,7 +23,7 @@ def await_ready(process: "subprocess.Popen[str]") -> None:
 def run_trial(trial: Trial, served: Server, programs: Path, seconds: float) -> Figures:
     program = str(programs / "wipecast-trial")
     settings = {"bus": trial.contestant.bus, "address": served.address, "second_address": served.second_address,
-                "milliseconds": round(1000 * seconds * trial.length), **trial.settings}
+                "keys": served.keys, "milliseconds": round(1000 * seconds * trial.length), **trial.settings}
     figures: Figures = {"nodes": trial.settings.get("nodes", 1)}
     with ExitStack() as stack:
         if trial.straggler:

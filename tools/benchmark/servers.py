@@ -15,6 +15,7 @@ class Server:
     pid: int
     address: str
     second_address: str
+    keys: str
 
     def memory_mib(self, field: str) -> float:
         """`field` is VmRSS for now, or VmHWM for the peak."""
@@ -42,6 +43,13 @@ def command_of(kind: str, programs: Path, port: int, second_port: int) -> list[s
     }[kind]
 
 
+def make_keys(programs: Path, directory: Path) -> None:
+    for name in ("broker", "node"):
+        entry = subprocess.run([programs / "wipecast", "keygen", name, "--role", "admin"], cwd=directory, check=True,
+                               capture_output=True).stdout
+    (directory / "allow.toml").write_bytes(entry)
+
+
 def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -66,10 +74,13 @@ def server(kind: str, programs: Path, flags: Sequence[str]) -> Iterator[Server]:
     # Beside the programs, since /tmp may be in memory and flatter a durable store.
     with tempfile.TemporaryDirectory(dir=programs.parent) as directory:
         log = Path(directory) / "log"
+        keys = directory if "--key-file" in flags else ""
+        if keys:
+            make_keys(programs, Path(directory))
         with running(command, Path(directory), log) as process:
             deadline = time.monotonic() + 30
             while not is_listening(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
                 time.sleep(0.01)
-            yield Server(process.pid, f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}")
+            yield Server(process.pid, f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}", keys)

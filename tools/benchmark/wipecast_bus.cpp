@@ -18,13 +18,11 @@ constexpr std::chrono::seconds receipt_timeout{30};
 
 class WipecastBus : public Bus {
 public:
-    explicit WipecastBus(const Setup& setup)
-        : sender_({.broker = setup.address, .name = "sender", .context = context_, .when_full = WhenFull::wait}),
-          latest_(setup.entities) {
+    explicit WipecastBus(const Setup& setup) : options_(options_of(setup)), sender_(options_), latest_(setup.entities) {
         for (std::size_t index = 0; index < setup.entities; ++index) {
             entities_.push_back(index == 0 ? "cube" : "cube" + std::to_string(index));
         }
-        for (Tally& tally : setup.nodes) add_node(setup, tally);
+        for (Tally& tally : setup.nodes) add_node(tally);
         for (const std::unique_ptr<Broadcaster>& node : nodes_) {
             if (!node->wait_fresh(receipt_timeout)) throw std::runtime_error("a node did not become fresh");
         }
@@ -57,10 +55,19 @@ public:
     }
 
 private:
-    void add_node(const Setup& setup, Tally& tally) {
-        const auto count_lapse = [this](const Freshness& change) { lapses_ += change.fresh ? 0 : 1; };
-        nodes_.push_back(std::make_unique<Broadcaster>(
-            Options{.broker = setup.address, .name = "node", .context = context_, .on_freshness = count_lapse}));
+    static Options options_of(const Setup& setup) {
+        return {.broker = setup.address,
+                .name = "node",
+                .secret_key = setup.keys.empty() ? "" : read_secret_key(setup.keys + "/node.key"),
+                .broker_key = setup.keys.empty() ? "" : read_public_key(setup.keys + "/broker.pub"),
+                .context = Context(),
+                .when_full = WhenFull::wait};
+    }
+
+    void add_node(Tally& tally) {
+        Options options = options_;
+        options.on_freshness = [this](const Freshness& change) { lapses_ += change.fresh ? 0 : 1; };
+        nodes_.push_back(std::make_unique<Broadcaster>(options));
         subscriptions_.push_back(nodes_.back()->watch(
             entities_, [&tally](const Event& event) { tally.take(event.key); }, [this](const Reset&) { ++resets_; }));
     }
@@ -74,7 +81,7 @@ private:
 
     std::atomic<int> resets_ = 0;
     std::atomic<int> lapses_ = 0;
-    Context context_;
+    Options options_;
     Broadcaster sender_;
     std::vector<std::string> entities_;
     std::vector<Ticket> latest_;
