@@ -51,6 +51,8 @@ void Broker::Driver::start_run(detail::RecoveredLog recovered) {
                                          .max_nodes = options_.max_nodes},
                   std::move(recovered), BootClock::now());
     between_runs_ = false;
+    // So that a lowered --retain frees the disk without waiting for an announcement.
+    submit_commit();
 }
 
 Status Broker::Driver::status() {
@@ -121,12 +123,17 @@ void Broker::Driver::tell_store() {
         for (const Diagnostic& diagnostic : std::exchange(effects.diagnostics, {})) report(diagnostic);
         committer_.begin_run(next_run(true));
     } else if (!effects.appends.empty() || !effects.failures.empty()) {
-        committer_.submit({.records = std::exchange(effects.appends, {}),
-                           .failures = std::exchange(effects.failures, {}),
-                           .keep_from = core_->first_retained(),
-                           .keep_failures = core_->settings().max_failures,
-                           .longest_lease = core_->longest_lease()});
+        submit_commit();
     }
+}
+
+void Broker::Driver::submit_commit() {
+    detail::BrokerEffects& effects = core_->effects();
+    committer_.submit({.records = std::exchange(effects.appends, {}),
+                       .failures = std::exchange(effects.failures, {}),
+                       .keep_from = core_->first_retained(),
+                       .keep_failures = core_->settings().max_failures,
+                       .longest_lease = core_->longest_lease()});
 }
 
 void Broker::Driver::hear_from_store() {

@@ -37,6 +37,7 @@ private:
     /// Handles a bounded share of input and any timers, and says when to come back.
     detail::Instant turn(const std::array<bool, 3>& ready);
     void tell_store();
+    void submit_commit();
     void hear_from_store();
     void report(const Diagnostic& diagnostic) const;
     void carry_out_effects();

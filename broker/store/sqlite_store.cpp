@@ -28,6 +28,10 @@ CREATE TABLE failures(number INTEGER PRIMARY KEY, node TEXT NOT NULL, entity TEX
 /// A node that last saw an older run counts as evidence of a lost past, which is safe.
 constexpr std::uint64_t past_runs_kept = 10'000;
 
+constexpr std::uint64_t free_pages_tolerated = 256;
+/// Or else bursts larger than --retain, or a disk with no room for the copy, would cost a vacuum at every commit.
+constexpr std::chrono::minutes pause_between_vacuums{1};
+
 std::uint64_t stored(Millis duration) { return duration.count(); }
 std::uint64_t stored(WallTime time) { return stored(time.time_since_epoch()); }
 
@@ -157,6 +161,7 @@ void SqliteStore::commit(const Commit& commit) {
             database.run("UPDATE state SET lease_ms=?1 WHERE lease_ms != ?1", stored(commit.longest_lease));
         });
     });
+    give_back_free_pages();
 }
 
 void SqliteStore::append(const std::vector<Record>& records) {
@@ -185,16 +190,20 @@ void SqliteStore::add_failures(const Commit& commit) {
 }
 
 void SqliteStore::end_run() {
-    explained([&] {
-        database_->execute("PRAGMA synchronous=FULL; UPDATE state SET unsynced_in_boot=''");
-        give_back_free_pages();
-    });
+    explained([&] { database_->execute("PRAGMA synchronous=FULL; UPDATE state SET unsynced_in_boot=''"); });
 }
 
 /// Freed pages are reused, so there are many only after --retain was lowered or a new history began.
 void SqliteStore::give_back_free_pages() {
-    const std::uint64_t free_pages = database_->number("PRAGMA freelist_count");
-    if (free_pages > 512 && 2 * free_pages > database_->number("PRAGMA page_count")) database_->execute("VACUUM");
+    if (std::chrono::steady_clock::now() < next_vacuum_) return;
+    try {
+        const std::uint64_t free_pages = database_->number("PRAGMA freelist_count");
+        if (free_pages < free_pages_tolerated || 3 * free_pages < database_->number("PRAGMA page_count")) return;
+        next_vacuum_ = std::chrono::steady_clock::now() + pause_between_vacuums;
+        database_->execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch (const sqlite::Error&) {
+        // The commit stands, and a file that stays large loses nothing.
+    }
 }
 
 }  // namespace wipecast::detail

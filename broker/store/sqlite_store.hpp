@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -35,6 +36,7 @@ private:
     StoreFile file_;
     Sync sync_;
     std::optional<sqlite::Database> database_;
+    std::chrono::steady_clock::time_point next_vacuum_{};
 };
 
 }  // namespace wipecast::detail

@@ -28,7 +28,9 @@ void StoreFile::lock() {
     // On a file of its own: SQLite's locks would let a second broker write, or else keep backups out.
     lock_ = Descriptor(::open((path_ + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
     if (!lock_) refuse(std::generic_category().message(errno));
-    if (::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0) refuse("another broker is using it");
+    if (::flock(lock_.number(), LOCK_EX | LOCK_NB) == 0) return;
+    refuse(errno == EWOULDBLOCK ? "another broker is using it"
+                                : "it cannot be locked: " + std::generic_category().message(errno));
 }
 
 void StoreFile::check_header() const {
