@@ -6,6 +6,8 @@
 
 #include <doctest/doctest.h>
 
+#include <wipecast/error.hpp>
+
 #include "broker/store/sqlite.hpp"
 #include "tests/store/reader.hpp"
 #include "tests/support/broker_process.hpp"
