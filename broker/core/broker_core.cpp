@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 
+#include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 
 #include "broker/core/grants.hpp"
@@ -52,9 +53,13 @@ Member* BrokerCore::sender_of(const Peer& peer, const NodeMessage& message) {
     if (member == nullptr || message.run != state_.settings.run) return nullptr;
     if (peer.key != member->peer.key || !peer.rights().may_listen) return nullptr;
     // A node may close between a hello and its welcome, and nothing follows a goodbye.
-    return (message.session == member->session && member->session != 0) || std::holds_alternative<Goodbye>(message.body)
-               ? member
-               : nullptr;
+    if (std::holds_alternative<Goodbye>(message.body)) return member;
+    // Its welcome said whether a full outbox may become a reset of `all`, so it needs another when that changes.
+    if (peer.granted != member->peer.granted &&
+        peer.rights().covers(built_in::all) != member->peer.rights().covers(built_in::all)) {
+        return nullptr;
+    }
+    return message.session == member->session && member->session != 0 ? member : nullptr;
 }
 
 void BrokerCore::handle(Member& member, const Subscribe& request) {

@@ -31,6 +31,10 @@ toml::table parse_toml(std::string_view text, const std::string& path) {
     try {
         return toml::parse(text);
     } catch (const toml::parse_error& error) {
+        // The description would quote the start of the key.
+        if (text.starts_with("secret ") || text.find("\nsecret ") != std::string_view::npos) {
+            throw InvalidInput(printable(path) + " is a secret key file, and TOML is needed here");
+        }
         throw InvalidInput(place_of(path, error.source()) + ": " + printable(error.description()) +
                            "; text, times and sizes go in quotes, as in lease = \"3s\"");
     }

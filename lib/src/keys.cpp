@@ -31,9 +31,17 @@ void write_new_file(const std::string& path, const std::string& text, mode_t mod
     throw Unavailable("cannot write " + printable(path) + ": " + cause);
 }
 
+/// Alone, or after the directory that a configuration file puts before a path.
+bool ends_in_a_key(std::string_view path) {
+    constexpr std::size_t key_size = 40;
+    if (path.size() < key_size || path.ends_with(".key") || path.ends_with(".pub")) return false;
+    const std::size_t start = path.size() - key_size;
+    return (start == 0 || path[start - 1] == '/') && detail::is_curve_key(path.substr(start));
+}
+
 std::string read_key(const std::string& path, const std::string& kind) {
     // It may be the secret itself, given by mistake, so it must not reach a log.
-    if (detail::is_curve_key(path) && ::access(path.c_str(), F_OK) != 0) {
+    if (ends_in_a_key(path) && ::access(path.c_str(), F_OK) != 0) {
         throw InvalidInput("there is no such " + kind + " key file; give the file's path, not the key");
     }
     const std::string text = detail::read_text_file(path);

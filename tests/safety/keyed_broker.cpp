@@ -4,7 +4,7 @@
 
 namespace wipecast::test {
 
-KeyedBroker::KeyedBroker(const std::vector<ListEntry>& allowed) {
+KeyedBroker::KeyedBroker(std::initializer_list<ListEntry> allowed) {
     std::ignore = keys("broker");
     const std::string list = directory_.write("allow.toml", list_of(allowed));
     broker_.emplace(BrokerSetup{.flags = {"--key-file", file("broker.key"), "--allow", list}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,7 +23,7 @@ struct ListEntry {
 /// A broker process with keys. Each name has a key pair, made on first use and kept in NAME.key and NAME.pub.
 class KeyedBroker {
 public:
-    explicit KeyedBroker(const std::vector<ListEntry>& allowed);
+    explicit KeyedBroker(std::initializer_list<ListEntry> allowed);
 
     [[nodiscard]] const KeyPair& keys(const std::string& name);
     [[nodiscard]] Options options(const std::string& name);

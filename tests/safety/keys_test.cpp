@@ -38,14 +38,14 @@ TEST_CASE("a capture of either port shows an event's key without keys, and not w
     CHECK(holds(in_clear.first, marker));
     CHECK(holds(in_clear.second, marker));
 
-    KeyedBroker keyed({{"etl", "announce"}});
+    KeyedBroker keyed{{"etl", "announce"}};
     const auto encrypted = capture_of(keyed.broker(), keyed.options("etl"), key);
     CHECK_FALSE(holds(encrypted.first + encrypted.second, marker));
     CHECK_FALSE(holds(encrypted.first + encrypted.second, "cube"));
 }
 
 TEST_CASE("an unknown key, or none, can neither read nor announce") {
-    KeyedBroker keyed({{"root", "admin"}});
+    KeyedBroker keyed{{"root", "admin"}};
     Options options = keyed.options("stranger");
     SUBCASE("an unknown key") {}
     SUBCASE("no key") { options.secret_key = options.broker_key = ""; }
@@ -70,7 +70,7 @@ TEST_CASE("an unknown key, or none, can neither read nor announce") {
 }
 
 TEST_CASE("each role may do what the one before may, and no more") {
-    KeyedBroker keyed({{"query", "listen"}, {"etl", "announce"}, {"root", "admin"}});
+    KeyedBroker keyed{{"query", "listen"}, {"etl", "announce"}, {"root", "admin"}};
     Transcript heard;
     Broadcaster query(keyed.options("query"));
     Broadcaster etl(keyed.options("etl"));
@@ -91,7 +91,7 @@ TEST_CASE("each role may do what the one before may, and no more") {
 }
 
 TEST_CASE("a key with entities may announce only those") {
-    KeyedBroker keyed({{"etl", "announce", R"(["user", "cube"])"}});
+    KeyedBroker keyed{{"etl", "announce", R"(["user", "cube"])"}};
     Broadcaster etl(keyed.options("etl"));
     for (const std::string entity : {"cube_desc", "Cube", "all", "project_acl"}) {
         check_holds(try_update(etl, entity, "k"), "may not announce \"" + entity + '"');
@@ -105,7 +105,7 @@ TEST_CASE("the full outbox of a key with entities collapses into resets that it 
     bool narrowed = false;
     SUBCASE("limited from the start") {}
     SUBCASE("limited while it is connected") { narrowed = true; }
-    KeyedBroker keyed({narrowed ? ListEntry{"etl", "announce"} : limited, {"query", "listen"}});
+    KeyedBroker keyed{narrowed ? ListEntry{"etl", "announce"} : limited, {"query", "listen"}};
     Transcript heard;
     Broadcaster query(keyed.options("query"));
     const Subscription subscription = query.watch({}, heard.event_writer(), heard.reset_writer());
@@ -129,7 +129,7 @@ TEST_CASE("the full outbox of a key with entities collapses into resets that it 
 }
 
 TEST_CASE("a client with a wrong key is told which") {
-    KeyedBroker keyed({{"root", "admin"}});
+    KeyedBroker keyed{{"root", "admin"}};
     const BrokerProcess plain;
     std::ignore = keyed.keys("stranger");
     const auto check_told = [&](const BrokerProcess& broker, const std::string& own, const std::string& brokers,
@@ -160,7 +160,7 @@ TEST_CASE("a client with a wrong key is told which") {
 }
 
 TEST_CASE("one peer cannot ack, say goodbye or say hello for another, even knowing its secret") {
-    KeyedBroker keyed({{"victim", "listen"}, {"other", "admin"}});
+    KeyedBroker keyed{{"victim", "listen"}, {"other", "admin"}};
     Broadcaster root(keyed.options("other"));
     REQUIRE(root.wait_fresh(patience));
     RawPeer victim(keyed.options("victim"));
@@ -204,7 +204,7 @@ TEST_CASE("keygen writes a private secret and an entry that a broker takes, and 
 }
 
 TEST_CASE("no secret appears in a log or a process list, even when it is given in the wrong place") {
-    KeyedBroker keyed({{"root", "admin"}});
+    KeyedBroker keyed{{"root", "admin"}};
     const std::string secret = keyed.keys("broker").secret_key;
     const std::string key_file = keyed.file("broker.key");
     const std::string list = keyed.file("allow.toml");

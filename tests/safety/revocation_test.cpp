@@ -7,7 +7,7 @@ namespace wipecast::test {
 namespace {
 
 TEST_CASE("a revoked key gets no later event on its open connections, by broadcast or retransmission") {
-    KeyedBroker keyed({{"root", "admin"}, {"spy", "announce"}});
+    KeyedBroker keyed{{"root", "admin"}, {"spy", "announce"}};
     Transcript heard;
     Broadcaster root(keyed.options("root"));
     const Subscription subscription = heard.follow(root, "cube");
@@ -41,7 +41,7 @@ TEST_CASE("a revoked key gets no later event on its open connections, by broadca
 
 TEST_CASE("a revocation costs other nodes no event, and a key that comes back catches up") {
     const std::vector<ListEntry> everyone{{"steady", "listen"}, {"etl", "announce"}, {"revoked", "listen"}};
-    KeyedBroker keyed(everyone);
+    KeyedBroker keyed{everyone[0], everyone[1], everyone[2]};
     Transcript steady_heard;
     Transcript revoked_heard;
     Broadcaster steady(keyed.options("steady"));
@@ -67,7 +67,7 @@ TEST_CASE("a revocation costs other nodes no event, and a key that comes back ca
 }
 
 TEST_CASE("a new role holds on an open connection, and a bad list changes nothing") {
-    KeyedBroker keyed({{"etl", "announce"}});
+    KeyedBroker keyed{{"etl", "announce"}};
     Broadcaster etl(keyed.options("etl"));
     REQUIRE(try_update(etl, "cube", "k") == "accepted");
 
