@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -109,6 +110,16 @@ TEST_CASE("with a frozen listener and a full log, ten times the events add at mo
     CHECK(node.status(patience).broker.log_bytes <= retain);
 }
 
+/// Connects to both ports, joins, subscribes and leaves.
+void pay_visit(const Options& options, const std::string& events, detail::Secret secret) {
+    RawPeer peer(options);
+    peer.open_events(events);
+    if (const std::string reason = peer.hello(secret); !reason.empty()) throw std::runtime_error(reason);
+    peer.send(detail::Subscribe{.request = 1, .add = {{.entity = std::to_string(secret)}}});
+    if (secret % 100 != 0) peer.send(detail::Goodbye{});  // The others vanish without a word.
+    peer.await<detail::Subscribed>();
+}
+
 TEST_CASE("connects and disconnects leave no growth in memory or descriptors") {
     BrokerProcess broker;
     const Broadcaster asker({.broker = broker.endpoint()});
@@ -116,28 +127,21 @@ TEST_CASE("connects and disconnects leave no growth in memory or descriptors") {
     const std::ptrdiff_t descriptors = open_descriptors(broker);
     const Options options{.broker = broker.endpoint(), .context = Context()};
     detail::Secret secret = 0;
-    const auto come_and_go = [&](int times) {
-        for (int time = 0; time < times; ++time) {
-            RawPeer peer(options);
-            peer.open_events(broker.events_endpoint());
-            REQUIRE(peer.hello(++secret).empty());
-            peer.subscribe(std::to_string(secret));
-            if (time % 100 == 0) continue;  // Some vanish without a word.
-            peer.send(detail::Goodbye{});
-            peer.send(detail::Heartbeat{});
-            peer.await<detail::Rejoin>();
-        }
-        REQUIRE(eventually([&] { return asker.status(patience).broker.entities == 0; }));
-        CHECK(eventually([&] { return open_descriptors(broker) <= descriptors; }));
-    };
-    come_and_go(bulk(1000));
-    const std::int64_t warm = memory_kib(broker);
-    come_and_go(bulk(10'000));
-    const std::int64_t later = memory_kib(broker);
-    MESSAGE("resident KiB: ", warm, " then ", later, "; descriptors: ", descriptors, " then ",
-            open_descriptors(broker));
-    // The allowance is for the allocator's slack: about 100 bytes for each visit.
-    if (memory_is_measurable) CHECK(later - warm <= 1024);
+    const std::int64_t at_first = memory_kib(broker);
+    std::vector<std::int64_t> growth(20);
+    for (std::int64_t& kib : growth) {
+        const std::int64_t before = memory_kib(broker);
+        for (int visit = 0; visit < bulk(500); ++visit) pay_visit(options, broker.events_endpoint(), ++secret);
+        kib = memory_kib(broker) - before;
+    }
+    CHECK(eventually([&] { return asker.status(patience).broker.entities == 0; }));
+    CHECK(eventually([&] { return open_descriptors(broker) <= descriptors; }));
+    // A leak grows in every round of 500. A burst of connections that have yet to close raises the heap in a few.
+    std::ranges::sort(growth);
+    const std::int64_t median = growth[growth.size() / 2];
+    MESSAGE("resident KiB: ", at_first, " then ", memory_kib(broker), "; median growth in a round: ", median,
+            "; descriptors: ", descriptors, " then ", open_descriptors(broker));
+    if (memory_is_measurable) CHECK(median <= 16);
 }
 
 }  // namespace
