@@ -44,6 +44,7 @@ Node::Node(Broadcaster& owner, const Options& options)
       driver_(options,
               {.identity = identity_,
                .secret = random_id(),
+               .has_key = !options.secret_key.empty(),
                .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
                .inbox_bytes = options.inbox_bytes,
                .board = board_},

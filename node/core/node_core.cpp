@@ -12,7 +12,9 @@ NodeCore::NodeCore(NodeSettings settings, Instant now)
       outbox_(settings.outbox, std::move(settings.board), session_, out_),
       inbox_(settings.inbox_bytes, session_, out_),
       subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out_),
-      freshness_(session_, inbox_, subscriber_, out_) {}
+      freshness_(session_, inbox_, subscriber_, out_) {
+    if (settings.has_key) session_.assume_limited_key();
+}
 
 void NodeCore::on_control_frame(std::string_view frame, Instant now) {
     std::optional<BrokerMessage> message = decode_broker_message(frame);

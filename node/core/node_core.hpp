@@ -12,6 +12,7 @@ namespace wipecast::detail {
 struct NodeSettings {
     Hello identity{};  ///< Its id, name, host and whether it observes.
     Secret secret = 0;
+    bool has_key = false;
     Volume outbox{.events = 262144, .bytes = std::size_t{32} << 20};
     std::size_t inbox_bytes = std::size_t{16} << 20;
     std::shared_ptr<Board> board{};

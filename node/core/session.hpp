@@ -15,6 +15,9 @@ class Session {
 public:
     Session(Hello identity, Secret secret, NodeEffects& out, Instant now);
 
+    /// Until a welcome says otherwise. A reset of `all` that is refused would lose all that it stands for.
+    void assume_limited_key() { terms_.may_reset_all = false; }
+
     void on_link(bool up, Instant now);
     /// True if it begins a session.
     bool on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now);

@@ -37,6 +37,7 @@ JsonObject broker_as_json(const BrokerStatus& broker) {
         .milliseconds("lease_ms", broker.lease)
         .number("entities", broker.entities)
         .number("log_bytes", broker.log_bytes)
+        .number("store_bytes", broker.store_bytes)
         .number("events", broker.counters.events)
         .number("retransmissions", broker.counters.retransmissions)
         .number("failures", broker.counters.failures)
