@@ -128,6 +128,20 @@ TEST_CASE("the full outbox of a key with entities collapses into resets that it 
     CHECK(heard.count("reset all") == 0);
 }
 
+TEST_CASE("a node with a key does not count on resetting all before it has reached the broker") {
+    KeyedBroker keyed{{"etl", "announce", R"(["e0", "e1", "e2"])"}};
+    Options options = keyed.options("etl");
+    options.outbox_events = 4;
+    keyed.broker().process().signal(SIGSTOP);
+    Broadcaster etl(options);
+    std::vector<Ticket> tickets(30);
+    for (std::size_t index = 0; index < tickets.size(); ++index) {
+        tickets[index] = etl.announce('e' + std::to_string(index % 3), Action::update, "k");
+    }
+    keyed.broker().process().signal(SIGCONT);
+    for (const Ticket& ticket : tickets) REQUIRE(ticket.wait_accepted(patience).accepted());
+}
+
 TEST_CASE("a client with a wrong key is told which") {
     KeyedBroker keyed{{"root", "admin"}};
     const BrokerProcess plain;
