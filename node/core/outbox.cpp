@@ -11,6 +11,7 @@ namespace wipecast::detail {
 namespace {
 
 constexpr std::size_t bulk_events = 256;
+constexpr Volume roomy_outbox{.events = 262144, .bytes = std::size_t{16} << 20};
 constexpr Duration longest_bulk_round = Millis(20);
 
 }  // namespace
@@ -128,7 +129,9 @@ void Outbox::advance(Instant now) {
         resend_all();
     }
     if (backlog_.has_open() && has_window() && may_seal()) {
-        if (backlog_.volume().events >= bulk_events) bulk_round_until_ = now + longest_bulk_round;
+        // Holding events back must not be what fills a small outbox.
+        const bool has_room = limit_.events >= roomy_outbox.events && limit_.bytes >= roomy_outbox.bytes;
+        if (has_room && backlog_.volume().events >= bulk_events) bulk_round_until_ = now + longest_bulk_round;
         backlog_.seal_all();
         round_ends_at_ = last_id_ + backlog_.sealed();
     }

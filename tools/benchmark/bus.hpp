@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -15,13 +16,14 @@ namespace wipecast::bench {
 
 using Figures = std::map<std::string, double>;
 
-/// How many keys went by, and a checksum of them. One thread writes it, and any may read.
+/// How many keys went by, and a checksum of the last 32 bytes of each. One thread writes it, and any may read.
 class alignas(64) Tally {
 public:
     void take(std::string_view key) {
-        std::uint64_t tail = 0;
-        std::memcpy(&tail, key.data() + key.size() - sizeof tail, sizeof tail);
-        sum_.store(sum_.load(std::memory_order_relaxed) + tail, std::memory_order_relaxed);
+        std::array<std::uint64_t, 4> words{};
+        std::memcpy(words.data(), key.data() + key.size() - sizeof words, sizeof words);
+        const std::uint64_t mixed = (words[0] + words[1]) * (words[2] + words[3]);
+        sum_.store(sum_.load(std::memory_order_relaxed) + mixed, std::memory_order_relaxed);
         count_.store(count_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     }
     [[nodiscard]] std::uint64_t count() const { return count_.load(std::memory_order_acquire); }

@@ -31,7 +31,7 @@ SQLITE = replace(WIPECAST, name="Wipecast, SQLite", flags=("--store", "wipecast.
 JETSTREAM = Contestant("JetStream, file store", "nats", "jetstream", (65536, 4096, 4096),
                        ("--jetstream", "--store_dir", "."))
 STREAMS = Contestant("Redis Streams", "redis", "streams", (4096, 1024, 1024),
-                     ("--appendonly", "yes", "--appendfsync", "always"))
+                     ("--appendonly", "yes", "--appendfsync", "everysec"))
 
 DURABLE_PEERS = (JETSTREAM, STREAMS)
 PLAIN_PEERS = (ZMQ, NATS, REDIS)
