@@ -6,11 +6,13 @@ add_library(wipecast_broker STATIC
     broker.cpp
     channels.cpp
     checks.cpp
+    console.cpp
     core/broker_core.cpp
     core/broker_state.cpp
     core/grants.cpp
     core/intake.cpp
     core/log.cpp
+    core/log_search.cpp
     core/reports.cpp
     core/retransmission.cpp
     core/sessions.cpp
@@ -22,7 +24,8 @@ add_library(wipecast_broker STATIC
     store/sqlite.cpp
     store/sqlite_store.cpp
     store/store.cpp
-    store/store_file.cpp)
+    store/store_file.cpp
+    submissions.cpp)
 add_library(wipecast::broker ALIAS wipecast_broker)
 target_include_directories(wipecast_broker PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE SQLite::SQLite3 $<BUILD_INTERFACE:wipecast_internal>)
@@ -31,8 +34,10 @@ set_target_properties(wipecast_broker PROPERTIES POSITION_INDEPENDENT_CODE ON)
 add_library(wipecast_broker_config STATIC program/settings.cpp program/toml_files.cpp)
 target_link_libraries(wipecast_broker_config PUBLIC wipecast::broker wipecast_internal PRIVATE tomlplusplus::tomlplusplus)
 
-add_executable(wipecast-broker program/flags.cpp program/main.cpp)
-target_link_libraries(wipecast-broker PRIVATE wipecast_broker_config CLI11::CLI11 spdlog::spdlog)
+add_subdirectory(http)
+
+add_executable(wipecast-broker program/flags.cpp program/http_setup.cpp program/main.cpp)
+target_link_libraries(wipecast-broker PRIVATE wipecast_broker_config wipecast_http CLI11::CLI11 spdlog::spdlog)
 # These run once, and take long to optimise.
 target_compile_options(wipecast_broker_config PRIVATE -O0)
 target_compile_options(wipecast-broker PRIVATE -O0)

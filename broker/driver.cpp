@@ -12,6 +12,8 @@ using detail::BootClock;
 
 namespace {
 
+WallTime wall_time() { return std::chrono::floor<detail::Millis>(std::chrono::system_clock::now()); }
+
 BrokerOptions checked(BrokerOptions options) {
     detail::check_options(options);
     return options;
@@ -74,6 +76,22 @@ void Broker::Driver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     waker_.wake();
 }
 
+std::string Broker::Driver::trouble() {
+    const std::lock_guard lock(core_mutex_);
+    const std::string store = committer_.trouble();
+    return store.empty() && between_runs_ ? "the broker is starting a new history" : store;
+}
+
+void Broker::Driver::submit(std::vector<detail::Chunk> chunks, const std::string& origin,
+                            detail::ReceiptHandler handler) {
+    const std::lock_guard lock(core_mutex_);
+    if (between_runs_ || stopping_) throw Unavailable("the broker is between two runs; nothing was announced");
+    const std::size_t count = chunks.size();
+    core_->set_wall_time(wall_time());
+    submissions_.follow(core_->announce_own(std::move(chunks), origin, BootClock::now()), count, std::move(handler));
+    waker_.wake();
+}
+
 void Broker::Driver::stop() {
     std::call_once(stopped_, [this] {
         stopping_ = true;
@@ -96,7 +114,7 @@ detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
     constexpr int most_at_once = 1024;
     const std::lock_guard lock(core_mutex_);
     channels_->on_signalled(ready);
-    core_->set_wall_time(std::chrono::floor<detail::Millis>(std::chrono::system_clock::now()));
+    core_->set_wall_time(wall_time());
     core_->set_store_bytes(committer_.size_bytes());
     for (int read = 0; read < most_at_once; ++read) {
         std::optional<detail::Channels::Incoming> incoming = channels_->receive();
@@ -120,6 +138,7 @@ void Broker::Driver::tell_store() {
     if (between_runs_) return;
     if (effects.past_lost) {
         between_runs_ = true;
+        submissions_.close_all("the broker began a new history, which resets every node");
         for (const Diagnostic& diagnostic : std::exchange(effects.diagnostics, {})) report(diagnostic);
         committer_.begin_run(next_run(true));
     } else if (!effects.appends.empty() || !effects.failures.empty()) {
@@ -152,6 +171,11 @@ void Broker::Driver::carry_out_effects() {
     effects.broadcasts.clear();
     for (const detail::Addressed& reply : effects.replies) channels_->reply(reply);
     effects.replies.clear();
+    if (!between_runs_) {
+        submissions_.on_accepted(effects.own_accepted);
+        for (const detail::ChunkReceipt& receipt : effects.own_settled) submissions_.on_settled(receipt);
+    }
+    effects.own_settled.clear();
     for (const Diagnostic& diagnostic : effects.diagnostics) report(diagnostic);
     effects.diagnostics.clear();
 }

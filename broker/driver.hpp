@@ -10,6 +10,7 @@
 #include "broker/channels.hpp"
 #include "broker/core/broker_core.hpp"
 #include "broker/store/committer.hpp"
+#include "broker/submissions.hpp"
 
 namespace wipecast {
 
@@ -29,6 +30,15 @@ public:
     [[nodiscard]] std::vector<Failure> failures();
     void set_allowed_keys(const std::vector<AllowedKey>& allowed);
     void stop();
+
+    // For Console, which describes them.
+    template <typename Use>
+    auto with_core(const Use& use) {
+        const std::lock_guard lock(core_mutex_);
+        return use(*core_);
+    }
+    [[nodiscard]] std::string trouble();
+    void submit(std::vector<detail::Chunk> chunks, const std::string& origin, detail::ReceiptHandler handler);
 
 private:
     [[nodiscard]] detail::RunStart next_run(bool new_history);
@@ -54,6 +64,7 @@ private:
 
     std::mutex core_mutex_;  ///< Held for each turn, so that other threads can use the core and sockets between two.
     std::optional<detail::BrokerCore> core_;
+    detail::Submissions submissions_;
 
     std::atomic<bool> stopping_ = false;
     std::once_flag stopped_;

@@ -141,6 +141,21 @@ std::vector<Failure> Broadcaster::failures(std::chrono::milliseconds timeout) co
     return node_->ask(detail::Subject::failures, timeout).failures;
 }
 
+void Broadcaster::read_log(const LogFilter& filter, const std::function<void(const LoggedEvent&)>& take,
+                           std::chrono::milliseconds timeout) const {
+    if (!filter.entity.empty()) check_entity(filter.entity);
+    if (filter.key) check_key(*filter.key);
+    detail::LogSearch search{.entity = filter.entity,
+                             .by_key = filter.key.has_value(),
+                             .key = filter.key.value_or(""),
+                             .since = std::chrono::floor<detail::Millis>(detail::bounded(filter.since))};
+    do {
+        const detail::Report report = node_->ask(detail::Subject::log, timeout, search);
+        for (const LoggedEvent& event : report.events) take(event);
+        search = report.search;
+    } while (search.position <= search.through);
+}
+
 std::size_t Broadcaster::close(std::chrono::milliseconds timeout) { return node_->close(timeout); }
 
 std::size_t Broadcaster::close() { return close(node_->drain_timeout()); }

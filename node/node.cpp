@@ -213,7 +213,7 @@ bool Node::wait_fresh(Millis timeout) {
            !driver_.closing();
 }
 
-Report Node::ask(Subject subject, Millis timeout) {
+Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
     if (inherited()) throw Unavailable("this node belongs to the parent process");
     const Instant deadline = BootClock::now() + bounded(timeout);
     const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
@@ -225,7 +225,7 @@ Report Node::ask(Subject subject, Millis timeout) {
         if (driver_.closed()) throw Unavailable("the node is closed");
         if (!session.joined()) throw Unavailable(board_->not_connected);
         const std::uint64_t id = driver_.queries().open();
-        driver_.core().ask({.id = id, .subject = subject});
+        driver_.core().ask({.id = id, .subject = subject, .search = search});
         driver_.flush();
         board_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
                                  [&] { return driver_.closed() || driver_.queries().answered(id); });

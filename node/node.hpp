@@ -30,7 +30,7 @@ public:
     [[nodiscard]] bool fresh(const Registration& registration);
     [[nodiscard]] bool wait_fresh(Millis timeout);
     /// Throws Unavailable.
-    [[nodiscard]] Report ask(Subject subject, Millis timeout);
+    [[nodiscard]] Report ask(Subject subject, Millis timeout, const LogSearch& search = {});
 
     std::size_t close(Millis timeout);
     /// Closes, and sees that nothing calls the owner again.

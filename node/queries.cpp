@@ -17,6 +17,8 @@ void Queries::on_report(Report report) {
     if (answer.part++ == 0) {
         answer.broker = std::move(report.broker);
         answer.refusal = std::move(report.refusal);
+        answer.events = std::move(report.events);
+        answer.search = std::move(report.search);
     }
     answer.last = report.last;
     std::ranges::move(report.nodes, std::back_inserter(answer.nodes));

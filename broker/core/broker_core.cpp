@@ -8,6 +8,7 @@
 
 #include "broker/core/grants.hpp"
 #include "broker/core/intake.hpp"
+#include "broker/core/log_search.hpp"
 #include "broker/core/reports.hpp"
 #include "broker/core/retransmission.hpp"
 #include "broker/core/sessions.hpp"
@@ -107,6 +108,16 @@ void BrokerCore::handle(Member& member, const Heartbeat& heartbeat) {
 void BrokerCore::handle(Member& member, const Query& query) { reports::on_query(state_, member, query); }
 
 void BrokerCore::handle(Member& member, const Goodbye& /*goodbye*/) { sessions::on_goodbye(state_, member); }
+
+std::uint64_t BrokerCore::announce_own(std::vector<Chunk> chunks, const std::string& origin, Instant now) {
+    state_.now = now;
+    return intake::announce_own(state_, std::move(chunks), origin);
+}
+
+std::vector<LoggedEvent> BrokerCore::latest_events(std::size_t count, Instant now) {
+    state_.now = now;
+    return log_search::latest(state_, count);
+}
 
 void BrokerCore::on_committed(Position through, Instant now) {
     state_.now = now;

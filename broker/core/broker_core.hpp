@@ -21,6 +21,8 @@ public:
 
     void on_message(const Peer& peer, NodeMessage message, Instant now);
     void on_malformed() { ++state_.counters.malformed; }
+    /// See intake::announce_own, whose errors these are.
+    std::uint64_t announce_own(std::vector<Chunk> chunks, const std::string& origin, Instant now);
     /// The store holds every append up to this position.
     void on_committed(Position through, Instant now);
     void on_deadline(Instant now);
@@ -38,6 +40,8 @@ public:
 
     [[nodiscard]] Status status(Instant now);
     [[nodiscard]] std::vector<Failure> failures() const { return {state_.failures.begin(), state_.failures.end()}; }
+    [[nodiscard]] std::vector<LoggedEvent> latest_events(std::size_t count, Instant now);
+    [[nodiscard]] const SettleTimes& settle_times() const { return state_.settle_times; }
     /// The store need keep no record before this one.
     [[nodiscard]] Position first_retained() const { return state_.log.first(); }
     /// Under which a grant may now be held, for the store to tell the next run.

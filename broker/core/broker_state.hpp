@@ -9,8 +9,12 @@
 
 #include "broker/core/log.hpp"
 #include "broker/core/settings.hpp"
+#include "broker/core/settle_times.hpp"
 
 namespace wipecast::detail {
+
+/// Stands for the broker's own process as an announcer. No node may have it.
+inline constexpr Secret own_secret = 0;
 
 /// The duplicate check for one announcer. It lasts while the announcer has a session or a record in the log.
 struct Announcer {
@@ -23,6 +27,15 @@ struct Loss {
     LostNode node{};
     Secret secret = 0;
     Instant at = long_ago;
+    bool every_entity = false;
+    std::unordered_map<std::size_t, Sequence> applied{};  ///< By the hash of each entity's name, to keep it small.
+
+    /// Nothing if it did not subscribe to the entity.
+    [[nodiscard]] std::optional<Sequence> applied_of(std::string_view entity) const {
+        const auto found = applied.find(std::hash<std::string_view>{}(entity));
+        if (found != applied.end()) return found->second;
+        return every_entity ? std::optional<Sequence>(0) : std::nullopt;
+    }
 };
 
 /// All that the broker knows, shared by the parts of its core.
@@ -48,6 +61,8 @@ struct BrokerState {
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
     Counters counters{};
+    SettleTimes settle_times{};
+    std::uint64_t last_own_chunk = 0;
     BrokerEffects out{};
 
     /// Makes it if need be. Throws InvalidInput for a bad name, or at the limit on entities.

@@ -34,6 +34,9 @@ struct BrokerEffects {
     std::vector<BrokerMessage> broadcasts{};  ///< Each a Pulse, or Events with one committed batch.
     std::vector<Addressed> replies{};         ///< Any of these may be dropped.
     std::vector<Diagnostic> diagnostics{};
+    // What has become of the chunks given to `announce_own`.
+    std::uint64_t own_accepted = 0;  ///< Every id up to this.
+    std::vector<ChunkReceipt> own_settled{};
     /// A node has seen more of this history than the log holds. Replace the core by one with a new history.
     bool past_lost = false;
 };

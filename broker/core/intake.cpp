@@ -73,6 +73,29 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
     if (duplicate) send_accepted(state, member, announcer);
 }
 
+std::uint64_t announce_own(BrokerState& state, std::vector<Chunk> chunks, const std::string& origin) {
+    if (state.log.uncommitted_bytes() >= state.settings.max_uncommitted_bytes) {
+        throw Unavailable("the store is too far behind to take more; nothing was announced");
+    }
+    // The one check that can fail comes first, for all of them.
+    std::vector<std::string_view> made;
+    try {
+        for (const Chunk& chunk : chunks) {
+            if (!state.entities.contains(chunk.entity)) made.push_back(state.entity(chunk.entity).name);
+        }
+    } catch (const InvalidInput&) {
+        for (const std::string_view name : made) state.entities.erase(state.entities.find(name));
+        ++state.counters.refused;
+        throw;
+    }
+    const Member self{.secret = own_secret, .hello = {.name = origin}};
+    for (Chunk& chunk : chunks) {
+        chunk.id = ++state.last_own_chunk;
+        take(state, self, state.announcers[own_secret], std::move(chunk));
+    }
+    return state.last_own_chunk;
+}
+
 void on_committed(BrokerState& state, Position through) {
     std::set<Secret> announcers;
     while (state.log.committed() < std::min(through, state.log.appended())) {
@@ -83,6 +106,7 @@ void on_committed(BrokerState& state, Position through) {
         state.counters.events += record.batch.count;
         state.announcers[record.announcer].committed = record.chunk;
         announcers.insert(record.announcer);
+        if (record.announcer == own_secret) state.out.own_accepted = record.chunk;
         if (!entity.subscribers.empty()) state.out.broadcasts.push_back(state.message(0, Events{{record.batch}}));
         for (Progress* progress : entity.subscribers) retransmission::expect_ack(state, *progress);
         settlement::on_accepted(state, entry);

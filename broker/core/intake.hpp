@@ -9,6 +9,10 @@ namespace wipecast::detail::intake {
 /// Numbers the chunks that come next from this announcer, and hands them to the store.
 void on_announce(BrokerState& state, Member& member, Announce announce);
 
+/// The same for well-formed chunks of the broker's own process, all or none. Returns the id that the last one got.
+/// Throws InvalidInput at the limit on entities, and Unavailable while the store is far behind.
+std::uint64_t announce_own(BrokerState& state, std::vector<Chunk> chunks, const std::string& origin);
+
 /// Accepts and publishes the records up to `through`.
 void on_committed(BrokerState& state, Position through);
 

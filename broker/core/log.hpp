@@ -34,6 +34,8 @@ public:
     /// The committed entry that holds this event, if the log still has it.
     [[nodiscard]] const Entry* find(const Entity& entity, Sequence sequence) const;
 
+    /// From `first` to `committed`.
+    [[nodiscard]] const Entry& at(Position position) const { return entries_[position - first_]; }
     [[nodiscard]] Position first() const { return first_; }
     [[nodiscard]] Position committed() const { return committed_; }
     [[nodiscard]] Position appended() const { return first_ + entries_.size() - 1; }

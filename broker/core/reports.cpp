@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <wipecast/event.hpp>
+#include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
 
 #include "broker/core/grants.hpp"
+#include "broker/core/log_search.hpp"
 #include "lib/src/utf8.hpp"
 
 namespace wipecast::detail::reports {
@@ -86,7 +88,9 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
             bytes += wire_size(item);
         }
     };
-    if (const Rights& rights = member.peer.rights(); !rights.may_query) {
+    if (query.search.key.size() > limits::max_key_bytes || query.search.entity.size() > limits::max_entity_bytes) {
+        report.refusal = "the entity or key is over its limit";
+    } else if (const Rights& rights = member.peer.rights(); !rights.may_query) {
         report.refusal = "the key of " + quote(rights.name) + " lacks the admin role";
         ++state.counters.refused;
     } else if (query.subject == Subject::status) {
@@ -96,6 +100,8 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
         add_all(whole.lost, &Report::lost);
     } else if (query.subject == Subject::failures) {
         add_all(state.failures, &Report::failures);
+    } else if (query.subject == Subject::log) {
+        log_search::next_page(state, query.search, report);
     } else {
         report.refusal = "this broker, version " + std::string(version()) + ", does not know that query";
     }

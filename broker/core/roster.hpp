@@ -22,6 +22,7 @@ struct Unsettled {
     Sequence last = 0;
     Secret announcer = 0;
     std::size_t waiting = 0;  ///< How many subscribers have `accounted` < `last`, observers apart.
+    Instant accepted_at = long_ago;
     std::size_t straggler_bytes = 0;
     ChunkReceipt receipt{};
 };

@@ -24,6 +24,7 @@ std::string objection_to(const BrokerState& state, const Peer& peer, Secret secr
     if (std::max(hello.name.size(), hello.host.size()) > limits::max_name_bytes) {
         return "the limit for a node's name or host is " + std::to_string(limits::max_name_bytes) + " bytes";
     }
+    if (secret == own_secret) return "a node's secret must be a random number, not 0";
     const auto known = state.members.find(secret);
     if (known == state.members.end() && state.members.size() >= state.settings.max_nodes) {
         return "the broker is at its limit of " + std::to_string(state.settings.max_nodes) + " nodes";
@@ -103,7 +104,14 @@ void on_lost(BrokerState& state, Member& member) {
         state.report(Diagnostic::Level::warning,
                      "lost node " + quote(node.name) + ": silent for " + format_duration(silence));
         const WallTime last_heard = state.wall - std::chrono::floor<Millis>(silence);
-        state.losses.push_back({{node.name, node.id, node.host, last_heard}, member.secret, state.now});
+        state.losses.push_back(
+            {{node.name, node.id, node.host, last_heard}, member.secret, state.now, member.every_entity});
+        for (const auto& [name, progress] : member.progress) {
+            // An entity beyond these counts as not applied at all.
+            if (state.losses.back().applied.size() > limits::max_entities_per_node + built_in::entities.size()) break;
+            state.losses.back().applied.emplace(std::hash<std::string_view>{}(name), progress.applied);
+        }
+        while (state.now - state.losses.front().at >= state.settings.lost_shown_for) state.losses.pop_front();
         if (state.losses.size() > state.settings.max_lost) state.losses.pop_front();
     }
     remove(state, member);

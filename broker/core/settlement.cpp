@@ -46,6 +46,7 @@ void on_accepted(BrokerState& state, const Log::Entry& entry) {
          .last = record.batch.last(),
          .announcer = record.announcer,
          .waiting = static_cast<std::size_t>(std::ranges::count_if(entity.subscribers, holds_lease)),
+         .accepted_at = state.now,
          .receipt = {.id = record.chunk}});
     for (Progress* progress : entity.subscribers) {
         // One that has an earlier batch to decide has a timer already.
@@ -95,6 +96,8 @@ void release(BrokerState& state, Entity& entity) {
     if (state.now < state.settles_from) return;
     for (; !entity.unsettled.empty() && entity.unsettled.front().waiting == 0; entity.unsettled.pop_front()) {
         Unsettled& batch = entity.unsettled.front();
+        state.settle_times.add(state.now - batch.accepted_at, batch.last - batch.first + 1);
+        if (batch.announcer == own_secret) state.out.own_settled.push_back(batch.receipt);
         Member* announcer = state.find_member(batch.announcer);
         if (announcer == nullptr) continue;
         if (announcer->receipt_bytes >= page_bytes) send_receipts_to(state, *announcer);

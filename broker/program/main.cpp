@@ -12,7 +12,9 @@
 #include <wipecast/text.hpp>
 
 #include "broker/checks.hpp"
+#include "broker/http/server.hpp"
 #include "broker/program/flags.hpp"
+#include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
 #include "lib/src/text_file.hpp"
 
@@ -20,6 +22,7 @@ namespace {
 
 using wipecast::Diagnostic;
 using wipecast::detail::Config;
+using wipecast::detail::HttpSetup;
 
 /// Each node takes two descriptors, and ZeroMQ's listener spins when it has none.
 void raise_descriptor_limit() {
@@ -64,7 +67,21 @@ void reload_allow_list(wipecast::Broker& broker, const Config& config) {
     }
 }
 
-void serve(const Config& config) {
+std::unique_ptr<wipecast::http::Server> start_http(const HttpSetup& setup, bool asked_for, wipecast::Broker& broker) {
+    try {
+        auto server =
+            std::make_unique<wipecast::http::Server>(setup.address, setup.access, wipecast::detail::Console(broker));
+        spdlog::info("status page and HTTP on {}", server->url());
+        return server;
+    } catch (const wipecast::Unavailable& error) {
+        // A second broker on this machine should not fail for a port that nobody asked it to take.
+        if (asked_for) throw;
+        spdlog::warn("going on without HTTP: {}; choose another address with --http", error.what());
+        return nullptr;
+    }
+}
+
+void serve(const Config& config, const std::optional<HttpSetup>& http) {
     wipecast::BrokerOptions options = config.broker;
     spdlog::set_default_logger(spdlog::stderr_color_mt("broker"));
     spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
@@ -81,10 +98,12 @@ void serve(const Config& config) {
     pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
 
     wipecast::Broker broker(std::move(options));
+    auto server = http ? start_http(*http, !config.http.empty(), broker) : nullptr;
     spdlog::info("wipecast-broker {} listening on {}, events on {}", wipecast::version(), broker.endpoint(),
                  broker.events_endpoint());
     int received = 0;
     while (sigwait(&awaited, &received) == 0 && received == SIGHUP) reload_allow_list(broker, config);
+    server.reset();
     broker.stop();
     spdlog::info("stopped on {}", received == SIGINT ? "SIGINT" : "SIGTERM");
 }
@@ -100,11 +119,12 @@ int main(int argc, char** argv) {
         std::optional<Config> config = wipecast::detail::read_config(argc, argv);
         if (!config) return 0;
         read_keys(*config);
+        const std::optional<HttpSetup> http = wipecast::detail::http_setup_of(*config);
         if (config->only_check) {
             wipecast::detail::check_options(config->broker);
             std::cout << "the configuration is valid\n";
         } else {
-            serve(*config);
+            serve(*config, http);
         }
         return 0;
     } catch (const wipecast::InvalidInput& error) {

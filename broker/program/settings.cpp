@@ -42,6 +42,13 @@ std::string parse_address(const std::string& text) {
     return text;
 }
 
+std::string parse_http(const std::string& text) {
+    std::string address = text.starts_with("http://") ? text.substr(std::string_view("http://").size()) : text;
+    if (!equal_ignoring_case(address, "off") && !Endpoint::parse(address).is_tcp())
+        throw InvalidInput("use HOST:PORT, or off");
+    return address;
+}
+
 std::string parse_store(const std::string& text) {
     check_store_name(text);
     return text;
@@ -69,6 +76,12 @@ std::vector<Setting> make_settings() {
         {"listen", "ENDPOINT", usual.listen, "Where nodes connect", into(&Options::listen, parse_address)},
         {"events", "ENDPOINT", "", "Where events are published; by default the next port",
          into(&Options::events, parse_address)},
+        {"http", "HOST:PORT|off", default_http_address, "Where HTTP is served; off by default with keys and no token",
+         into(&Config::http, parse_http)},
+        {"http-token-file", "FILE", "", "Holds the token that HTTP requests must give",
+         into(&Config::http_token_file, parse_path)},
+        {"http-hosts", "NAME,...", "", "Host names by which HTTP is reached without a token",
+         into(&Config::http_hosts, [](const std::string& names) { return names; })},
         {"store", "STORE", usual.store, "A SQLite file for the log, or memory", into(&Options::store, parse_store)},
         {"sync", "always|os", "always", "With os, a crash of the machine resets every node",
          into(&Options::sync, parse_sync)},
@@ -87,7 +100,8 @@ std::vector<Setting> make_settings() {
         {"key-file", "FILE", "", "The broker's secret key, from wipecast keygen", into(&Config::key_file, parse_path)},
         {"allow", "FILE", "", "The keys that may connect; SIGHUP reads it again",
          into(&Config::allow_file, parse_path)},
-        {"insecure", "", "", "Listen beyond loopback without keys", into(&Options::insecure, parse_switch)},
+        {"insecure", "", "", "Listen beyond loopback without keys, or without a token",
+         into(&Options::insecure, parse_switch)},
     };
 }
 

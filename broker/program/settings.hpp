@@ -8,11 +8,16 @@
 
 namespace wipecast::detail {
 
+inline constexpr const char* default_http_address = "127.0.0.1:7572";
+
 /// All that an operator can tell the program.
 struct Config {
     BrokerOptions broker{.store = "wipecast.db"};
     std::string key_file{};
     std::string allow_file{};
+    std::string http{};  ///< Empty if nothing was said.
+    std::string http_token_file{};
+    std::string http_hosts{};
     bool only_check = false;
 };
 

@@ -56,6 +56,11 @@ std::optional<Committer::News> Committer::take_news() {
     return std::exchange(news_, {});
 }
 
+std::string Committer::trouble() {
+    const std::lock_guard lock(mutex_);
+    return trouble_;
+}
+
 void Committer::stop() {
     std::unique_lock lock(mutex_);
     stopping_ = true;

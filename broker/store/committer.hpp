@@ -39,6 +39,8 @@ public:
     /// Gives what is waiting one more try, and closes the store.
     void stop();
 
+    /// Why the last write failed; empty if it worked.
+    [[nodiscard]] std::string trouble();
     [[nodiscard]] std::uint64_t size_bytes() const { return size_bytes_; }
 
 private:

@@ -22,6 +22,8 @@ auto fields_of(Record& r) {
         return std::tie(r.name, r.id, r.host, r.last_heard);
     } else if constexpr (std::same_as<Plain, Failure>) {
         return std::tie(r.node, r.entity, r.key, r.attempts, r.reason, r.sequence, r.node_id, r.time);
+    } else if constexpr (std::same_as<Plain, LoggedEvent>) {
+        return std::tie(r.entity, r.action, r.key, r.sequence, r.time, r.origin, r.behind, r.behind_count);
     } else if constexpr (std::same_as<Plain, Counters>) {
         return std::tie(r.events, r.retransmissions, r.failures, r.resets, r.malformed, r.refused);
     } else if constexpr (std::same_as<Plain, BrokerStatus>) {

@@ -120,13 +120,29 @@ struct Heartbeat {
     static auto fields(auto& m) { return std::tie(m.beat); }
 };
 
-enum class Subject : std::uint8_t { status, failures };
+enum class Subject : std::uint8_t { status, failures, log };
+
+/// What to look for in the log, and where. Each report gives back the search that goes on from it.
+struct LogSearch {
+    std::string entity{};
+    bool by_key = false;
+    std::string key{};
+    Millis since{};
+    std::uint64_t history = 0;
+    Position position = 0;    ///< The search is over when this is beyond `through`.
+    std::uint64_t index = 0;  ///< Of the next event in that batch.
+    Position through = 0;
+    static auto fields(auto& m) {
+        return std::tie(m.entity, m.by_key, m.key, m.since, m.history, m.position, m.index, m.through);
+    }
+};
 
 struct Query {
     static constexpr std::string_view type = "query";
     std::uint64_t id = 0;
     Subject subject = Subject::status;
-    static auto fields(auto& m) { return std::tie(m.id, m.subject); }
+    LogSearch search{};
+    static auto fields(auto& m) { return std::tie(m.id, m.subject, m.search); }
 };
 
 struct Goodbye {
@@ -302,8 +318,10 @@ struct Report {
     std::vector<NodeStatus> nodes{};
     std::vector<LostNode> lost{};
     std::vector<Failure> failures{};
+    std::vector<LoggedEvent> events{};
+    LogSearch search{};
     static auto fields(auto& m) {
-        return std::tie(m.id, m.part, m.last, m.refusal, m.broker, m.nodes, m.lost, m.failures);
+        return std::tie(m.id, m.part, m.last, m.refusal, m.broker, m.nodes, m.lost, m.failures, m.events, m.search);
     }
 };
 

@@ -40,6 +40,8 @@ std::vector<std::string> environment_with(const std::vector<std::string>& additi
             std::ranges::any_of(additions, [&](const auto& added) { return added.starts_with(name); });
         if (!replaced && !name.starts_with("WIPECAST_")) variables.emplace_back(variable);
     }
+    // No test broker may take the default port. A flag, or an earlier variable, overrides this.
+    variables.emplace_back("WIPECAST_BROKER_HTTP=off");
     return variables;
 }
 

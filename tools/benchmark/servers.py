@@ -35,7 +35,8 @@ def free_ports(count: int) -> list[int]:
 def command_of(kind: str, programs: Path, port: int, second_port: int) -> list[str]:
     address, second_address = f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}"
     return {
-        "wipecast": [str(programs / "wipecast-broker"), "--listen", address, "--events", second_address],
+        "wipecast": [str(programs / "wipecast-broker"), "--listen", address, "--events", second_address,
+                     "--http", "off"],
         "zmq": [str(programs / "wipecast-trial"), "proxy", f"address={address}", f"second_address={second_address}"],
         "nats": ["nats-server", "--addr", "127.0.0.1", "--port", str(port)],
         "redis": ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "",

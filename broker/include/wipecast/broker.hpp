@@ -14,6 +14,10 @@
 
 namespace wipecast {
 
+namespace detail {
+class Console;
+}
+
 enum class Sync : std::uint8_t {
     always,  ///< An event is on the disk before it is accepted.
     os,      ///< It is with the operating system. If the machine crashes, the next start resets every node.
@@ -92,6 +96,7 @@ public:
     void stop();
 
 private:
+    friend class detail::Console;
     class Driver;
     std::unique_ptr<Driver> driver_;
 };

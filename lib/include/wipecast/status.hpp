@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,25 @@ struct Failure {
     std::uint64_t sequence = 0;
     std::uint64_t node_id = 0;
     WallTime time{};
+};
+
+/// An event, or an announced reset, in the broker's log.
+struct LoggedEvent {
+    std::string entity{};
+    std::string action{};  ///< "create", "update", "drop" or "reset".
+    std::string key{};
+    std::uint64_t sequence = 0;
+    WallTime time{};  ///< When it reached the broker.
+    std::string origin{};
+    std::vector<std::string> behind{};  ///< Subscribers, also lost ones, that have still to apply it; 64 at most.
+    std::uint64_t behind_count = 0;     ///< How long `behind` would be in full.
+};
+
+/// Which logged events to read; by default all.
+struct LogFilter {
+    std::string entity{};
+    std::optional<std::string> key{};   ///< A reset matches every key.
+    std::chrono::milliseconds since{};  ///< Unless it is zero, only events no older than this.
 };
 
 /// Totals since the broker started.

@@ -83,6 +83,11 @@ public:
     /// The broker's latest failure records, oldest first. Errors: as for `status`.
     [[nodiscard]] std::vector<Failure> failures(std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;
 
+    /// Calls `take`, on this thread, for each matching event that the broker's log holds now, oldest first.
+    /// Errors: as for `status`; `timeout` is for each part of the answer.
+    void read_log(const LogFilter& filter, const std::function<void(const LoggedEvent&)>& take,
+                  std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;
+
     /// Ends delivery after the event in hand, waits up to `timeout` for the outbox to drain, and leaves the cluster.
     /// Returns how many announcements the broker had not accepted. Inside a listener it only begins closing, and
     /// returns how many are waiting. Afterwards the node is never fresh, and new tickets say `closed`.

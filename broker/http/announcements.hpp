@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "broker/http/exchange.hpp"
+
+namespace wipecast::http {
+
+/// What a request to one of the announcing routes asks for; nothing if its path is another.
+/// Errors: Refusal for the wrong method, and InvalidInput.
+[[nodiscard]] std::optional<Announcement> read_announcement(const Request& request);
+
+/// The answer, once `receipt` is as far as was asked, or will get no further in time.
+[[nodiscard]] Response answer_to(const Announcement& announcement, const Receipt& receipt, const std::string& trouble);
+
+}  // namespace wipecast::http

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "broker/submissions.hpp"
+
+// One HTTP request and its answer, with no type of the server's library.
+namespace wipecast::http {
+
+inline constexpr std::size_t max_body_bytes = std::size_t{1} << 20;
+
+struct Request {
+    std::string method{};
+    std::string target{};                          ///< As it came, with its query and its percent signs.
+    std::map<std::string, std::string> headers{};  ///< By lower-case name. Repeats are joined with commas.
+    std::string body{};
+    std::string client{};  ///< Its address.
+
+    [[nodiscard]] std::string header(const std::string& name) const {
+        const auto found = headers.find(name);
+        return found == headers.end() ? "" : found->second;
+    }
+    [[nodiscard]] std::string path() const { return target.substr(0, target.find('?')); }
+};
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+struct Response {
+    unsigned status = 200;
+    std::string body{};
+    std::string type = "application/json";
+    Headers headers{};
+};
+
+/// A request to announce, whose answer must wait.
+struct Announcement {
+    detail::Submission events{};
+    bool until_settled = false;
+    std::chrono::milliseconds timeout{10'000};
+};
+
+/// Ends a request with this status, and the message as its JSON error.
+class Refusal : public std::runtime_error {
+public:
+    Refusal(unsigned status, const std::string& message, Headers headers = {})
+        : std::runtime_error(message), status_(status), headers_(std::move(headers)) {}
+    [[nodiscard]] Response response() const;
+
+private:
+    unsigned status_;
+    Headers headers_;
+};
+
+}  // namespace wipecast::http

@@ -1,0 +1,332 @@
+// The only file that includes Asio and Beast, which are slow to compile.
+
+#include "broker/http/server.hpp"
+
+#include <cctype>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+#include <wipecast/text.hpp>
+
+#include "broker/http/announcements.hpp"
+#include "broker/http/views.hpp"
+#include "lib/src/thread.hpp"
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::http {
+
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+using Tcp = asio::ip::tcp;
+using ErrorCode = boost::system::error_code;
+
+constexpr std::size_t max_connections = 512;
+/// Well below the limit on connections, so that there is always one that can make way.
+constexpr std::size_t max_waiting = 256;
+/// Fits the longest key with every byte percent-encoded.
+constexpr std::uint32_t max_header_bytes = 40 << 10;
+/// The bodies being read, as their headers claim.
+constexpr std::size_t max_body_bytes_in_all = std::size_t{64} << 20;
+constexpr std::chrono::seconds transfer_timeout{10};
+
+/// Lets the broker's thread hand us a receipt, although we may have stopped.
+struct Mailbox {
+    std::mutex mutex;
+    asio::io_context* io = nullptr;
+};
+
+class Connection;
+
+struct Shared {
+    Access access;
+    detail::Console console;
+    std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
+    std::list<Connection*> connections{};  ///< The one whose last request began longest ago first.
+    std::size_t waiting = 0;
+    std::size_t body_bytes = 0;
+};
+
+std::string serialized(const Response& response, bool keep_alive, bool with_body) {
+    const auto status = static_cast<beast::http::status>(response.status);
+    std::string text = "HTTP/1.1 " + std::to_string(response.status) + ' ' +
+                       std::string(beast::http::obsolete_reason(status)) + "\r\nContent-Type: " + response.type +
+                       "\r\nContent-Length: " + std::to_string(response.body.size()) +
+                       "\r\nConnection: " + (keep_alive ? "keep-alive" : "close") +
+                       "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff"
+                       "\r\nCross-Origin-Resource-Policy: same-origin"
+                       "\r\nContent-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
+                       "form-action 'none'; frame-ancestors 'none'\r\n";
+    for (const auto& [name, value] : response.headers) text += name + ": " + value + "\r\n";
+    return text + "\r\n" + (with_body ? response.body : "");
+}
+
+class Connection : public std::enable_shared_from_this<Connection> {
+public:
+    Connection(Tcp::socket socket, Shared& shared)
+        : socket_(std::move(socket)),
+          timer_(socket_.get_executor()),
+          shared_(&shared),
+          place_(shared.connections.insert(shared.connections.end(), this)) {
+        ErrorCode ignored;
+        client_ = socket_.remote_endpoint(ignored).address().to_string();
+        socket_.set_option(Tcp::no_delay(true), ignored);
+    }
+    ~Connection() { close(); }
+    Connection(const Connection&) = delete;
+    Connection& operator=(const Connection&) = delete;
+    Connection(Connection&&) = delete;
+    Connection& operator=(Connection&&) = delete;
+
+    [[nodiscard]] bool waits() const { return announcement_.has_value(); }
+
+    void close() {
+        if (!socket_.is_open()) return;
+        ErrorCode ignored;
+        socket_.close(ignored);
+        timer_.cancel();
+        shared_->connections.erase(place_);
+        release_body();
+    }
+
+    void read_header() {
+        parser_.emplace();
+        parser_->header_limit(max_header_bytes);
+        parser_->body_limit(max_body_bytes);
+        request_ = {};
+        close_after(transfer_timeout);
+        beast::http::async_read_header(socket_, buffer_, *parser_, then(&Connection::on_header));
+    }
+
+private:
+    using Step = std::function<void(ErrorCode, std::size_t)>;
+
+    /// Whatever `step` throws becomes the answer.
+    Step then(void (Connection::*step)()) {
+        return [self = shared_from_this(), step](ErrorCode error, std::size_t) {
+            if (!self->socket_.is_open()) return;
+            try {
+                error ? self->on_error(error) : ((*self).*step)();
+            } catch (const Refusal& refusal) {
+                self->respond(refusal.response());
+            } catch (const InvalidInput& bad) {
+                self->respond(Refusal(400, bad.what()).response());
+            } catch (const Unavailable& busy) {
+                self->respond(Refusal(503, busy.what(), {{"Retry-After", "1"}}).response());
+            } catch (const std::exception& fault) {
+                self->respond(Refusal(500, fault.what()).response());
+            }
+        };
+    }
+
+    void on_error(ErrorCode error) {
+        using Fault = beast::http::error;
+        if (error == Fault::body_limit) throw Refusal(413, "the body is over " + format_size(max_body_bytes));
+        if (error == Fault::header_limit || error == Fault::buffer_overflow) {
+            throw Refusal(431, "the address and headers are over " + format_size(max_header_bytes));
+        }
+        const bool is_malformed = error.category() == ErrorCode(Fault::bad_target).category() &&
+                                  error != Fault::end_of_stream && error != Fault::partial_message;
+        if (is_malformed) throw Refusal(400, "the request is not valid HTTP: " + error.message());
+        close();
+    }
+
+    void on_header() {
+        shared_->connections.splice(shared_->connections.end(), shared_->connections, place_);
+        const auto& message = parser_->get();
+        request_ = {.method = std::string(message.method_string()), .target = std::string(message.target())};
+        for (const auto& field : message) {
+            std::string name(field.name_string());
+            for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+            std::string& value = request_.headers[name];
+            value += (value.empty() ? "" : ", ") + std::string(field.value());
+        }
+        admit(request_, shared_->access);
+        if (parser_->is_done()) {
+            serve();
+            return;
+        }
+        // Beast 1.74 does not always apply its limit when the header is read apart.
+        if (parser_->content_length().value_or(0) > max_body_bytes) on_error(beast::http::error::body_limit);
+        claim_body(parser_->content_length().value_or(max_body_bytes));
+        if (!detail::equal_ignoring_case(request_.header("expect"), "100-continue")) {
+            read_body();
+            return;
+        }
+        output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+        asio::async_write(socket_, asio::buffer(output_), then(&Connection::read_body));
+    }
+
+    void claim_body(std::size_t bytes) {
+        if (shared_->body_bytes + bytes > max_body_bytes_in_all) throw Unavailable("too many bodies are being read");
+        shared_->body_bytes += body_bytes_ = bytes;
+    }
+    void release_body() { shared_->body_bytes -= std::exchange(body_bytes_, 0); }
+
+    void read_body() { beast::http::async_read(socket_, buffer_, *parser_, then(&Connection::serve)); }
+
+    void serve() {
+        request_.body = std::move(parser_->get().body());
+        std::optional<Announcement> announcement = read_announcement(request_);
+        if (!announcement) {
+            respond(view(request_, shared_->console));
+        } else if (announcement->events.events() == 0) {
+            respond(answer_to(*announcement, {.state = Receipt::State::settled, .reached_log = true}, ""));
+        } else {
+            announce(std::move(*announcement));
+        }
+    }
+
+    void announce(Announcement announcement) {
+        if (shared_->waiting >= max_waiting) throw Unavailable("too many announcements are waiting for an answer");
+        const auto hear = [weak = weak_from_this(), turn = ++turn_](const Receipt& receipt) {
+            if (const auto self = weak.lock(); self && self->turn_ == turn) self->on_receipt(receipt);
+        };
+        shared_->console.submit(announcement.events, "http " + client_,
+                                [hear, box = shared_->mailbox](const Receipt& receipt) {
+                                    const std::lock_guard lock(box->mutex);
+                                    if (box->io != nullptr) asio::post(*box->io, [hear, receipt] { hear(receipt); });
+                                });
+        ++shared_->waiting;
+        receipt_ = {};
+        announcement_ = std::move(announcement);
+        timer_.expires_after(announcement_->timeout);
+        timer_.async_wait([self = shared_from_this(), turn = turn_](ErrorCode error) {
+            if (!error && self->turn_ == turn) self->answer_announcement();
+        });
+    }
+
+    void on_receipt(const Receipt& receipt) {
+        receipt_ = receipt;
+        if (receipt.state != Receipt::State::accepted || !announcement_->until_settled) answer_announcement();
+    }
+
+    void answer_announcement() {
+        ++turn_;
+        --shared_->waiting;
+        const Announcement announcement = *std::exchange(announcement_, std::nullopt);
+        respond(answer_to(announcement, receipt_, receipt_.accepted() ? "" : shared_->console.trouble()));
+    }
+
+    void respond(const Response& response) {
+        const bool keep_alive = parser_->is_done() && parser_->keep_alive();
+        output_ = serialized(response, keep_alive, request_.method != "HEAD");
+        request_ = {};
+        release_body();
+        close_after(transfer_timeout);
+        asio::async_write(socket_, asio::buffer(output_),
+                          then(keep_alive ? &Connection::read_header : &Connection::drain));
+    }
+
+    /// Closing with input unread would reset the connection, and the client might never see our answer.
+    void drain() {
+        ErrorCode ignored;
+        socket_.shutdown(Tcp::socket::shutdown_send, ignored);
+        output_.resize(std::size_t{16} << 10);
+        socket_.async_read_some(asio::buffer(output_), then(&Connection::drain));
+    }
+
+    void close_after(std::chrono::seconds time) {
+        timer_.expires_after(time);
+        timer_.async_wait([self = shared_from_this()](ErrorCode error) {
+            if (!error && self->timer_.expiry() <= std::chrono::steady_clock::now() && !self->waits()) self->close();
+        });
+    }
+
+    Tcp::socket socket_;
+    asio::steady_timer timer_;
+    Shared* shared_;
+    std::list<Connection*>::iterator place_;
+    std::string client_;
+    beast::flat_buffer buffer_{2 * max_header_bytes};
+    std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
+    std::size_t body_bytes_ = 0;
+    Request request_;
+    std::string output_;
+    std::optional<Announcement> announcement_;
+    Receipt receipt_;
+    std::uint64_t turn_ = 0;  ///< Tells the receipts of this announcement from those of an earlier one.
+};
+
+}  // namespace
+
+class Server::Loop {
+public:
+    Loop(const Tcp::endpoint& address, Shared shared) : shared_(std::move(shared)), acceptor_(io_, address) {
+        shared_.mailbox->io = &io_;
+        port_ = acceptor_.local_endpoint().port();
+        accept();
+        thread_ = detail::start_thread("wipecast-http", [this] { io_.run(); });
+    }
+    ~Loop() {
+        io_.stop();
+        thread_.join();
+        const std::lock_guard lock(shared_.mailbox->mutex);
+        shared_.mailbox->io = nullptr;
+    }
+    Loop(const Loop&) = delete;
+    Loop& operator=(const Loop&) = delete;
+    Loop(Loop&&) = delete;
+    Loop& operator=(Loop&&) = delete;
+
+    [[nodiscard]] std::uint16_t port() const { return port_; }
+
+private:
+    void accept() {
+        acceptor_.async_accept([this](ErrorCode error, Tcp::socket socket) {
+            // Slow and idle clients make way for new ones, so they cannot keep a probe out.
+            if (error == asio::error::no_descriptors || shared_.connections.size() >= max_connections) close_oldest();
+            if (!error) {
+                std::make_shared<Connection>(std::move(socket), shared_)->read_header();
+                accept();
+                return;
+            }
+            pause_.expires_after(std::chrono::milliseconds(20));
+            pause_.async_wait([this](ErrorCode) { accept(); });
+        });
+    }
+
+    void close_oldest() {
+        const auto oldest =
+            std::ranges::find_if(shared_.connections, [](const Connection* open) { return !open->waits(); });
+        if (oldest != shared_.connections.end()) (*oldest)->close();
+    }
+
+    Shared shared_;  ///< Outlives `io_`, whose handlers own the connections.
+    asio::io_context io_{1};
+    Tcp::acceptor acceptor_;
+    asio::steady_timer pause_{io_};
+    std::uint16_t port_ = 0;
+    std::thread thread_;
+};
+
+Server::Server(const detail::Endpoint& address, Access access, detail::Console console) {
+    const auto url_of = [](const detail::Endpoint& endpoint) { return "http" + endpoint.text().substr(3); };
+    detail::Endpoint bound = address.resolve().front();
+    try {
+        loop_ = std::make_unique<Loop>(
+            Tcp::endpoint(asio::ip::make_address(bound.place == "*" ? "0.0.0.0" : bound.place), bound.port),
+            Shared{std::move(access), console});
+    } catch (const boost::system::system_error& error) {
+        throw Unavailable("cannot listen on " + url_of(address) + ": " + error.code().message());
+    }
+    bound.port = loop_->port();
+    url_ = url_of(bound);
+}
+
+Server::~Server() = default;
+
+}  // namespace wipecast::http

@@ -1,0 +1,62 @@
+#include "broker/http/views.hpp"
+
+#include <functional>
+
+#include "broker/http/json.hpp"
+#include "broker/http/metrics.hpp"
+#include "embedded_files.hpp"
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::http {
+
+namespace {
+
+using detail::Console;
+using View = std::function<Response(const Console&)>;
+
+constexpr std::size_t recent_events = 50;
+
+View file(std::string_view text, const std::string& type) {
+    return [=](const Console&) { return Response{.body = std::string(text), .type = type + "; charset=utf-8"}; };
+}
+
+Response readiness(const Console& console) {
+    const std::string trouble = console.trouble();
+    if (!trouble.empty()) throw Refusal(503, trouble);
+    return {.body = "{\"status\":\"ready\"}\n"};
+}
+
+Response status(const Console& console) {
+    return {.body = json::of_status(console.status(), console.settle_times(), console.trouble())};
+}
+
+Response metrics(const Console& console) {
+    return {.body = metrics_of(console.status(), console.settle_times(), console.trouble().empty()),
+            .type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+}  // namespace
+
+Response view(const Request& request, const Console& console) {
+    static const std::map<std::string, View> views{
+        {"/", file(embedded::index_html, "text/html")},
+        {"/page.css", file(embedded::page_css, "text/css")},
+        {"/page.js", file(embedded::page_js, "text/javascript")},
+        {"/openapi.json", file(embedded::openapi_json, "application/json")},
+        {"/healthz", file("{\"status\":\"ok\"}\n", "application/json")},
+        {"/readyz", readiness},
+        {"/metrics", metrics},
+        {"/v1/status", status},
+        {"/v1/failures", [](const Console& broker) { return Response{.body = json::of_failures(broker.failures())}; }},
+        {"/v1/recent",
+         [](const Console& broker) { return Response{.body = json::of_events(broker.latest_events(recent_events))}; }},
+    };
+    const auto found = views.find(request.path());
+    if (found == views.end()) throw Refusal(404, "no route " + detail::quote(request.path()) + "; see /openapi.json");
+    if (request.method != "GET" && request.method != "HEAD") {
+        throw Refusal(405, "this route takes GET", {{"Allow", "GET, HEAD"}});
+    }
+    return found->second(console);
+}
+
+}  // namespace wipecast::http

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <wipecast/receipt.hpp>
+
+#include "lib/src/block.hpp"
+#include "lib/src/messages.hpp"
+
+namespace wipecast::detail {
+
+/// Events that the broker's own process announces, all or none.
+class Submission {
+public:
+    /// Throws InvalidInput for a bad entity or key.
+    void add(std::string_view entity, std::uint8_t code, std::string_view key);
+    [[nodiscard]] std::size_t events() const { return events_; }
+    [[nodiscard]] std::vector<Chunk> chunks() const;
+
+private:
+    struct Part {
+        BlockWriter block{};
+        std::uint64_t count = 0;
+    };
+    std::map<std::string, std::vector<Part>, std::less<>> parts_;
+    std::size_t events_ = 0;
+};
+
+/// Called on the broker's thread, at acceptance and then once the receipt is final. For several events, `applied` is
+/// the least, and each straggler is listed once.
+using ReceiptHandler = std::function<void(const Receipt&)>;
+
+/// The submissions that have not settled.
+class Submissions {
+public:
+    /// Its chunks have the ids that end at `last_id`.
+    void follow(std::uint64_t last_id, std::size_t chunks, ReceiptHandler handler);
+    void on_accepted(std::uint64_t through);
+    void on_settled(const ChunkReceipt& chunk);
+    void close_all(const std::string& reason);
+
+private:
+    struct Followed {
+        std::size_t unsettled = 0;
+        Receipt receipt{};
+        ReceiptHandler handler{};
+    };
+    std::map<std::uint64_t, Followed> by_last_id_;
+    std::uint64_t accepted_ = 0;
+};
+
+}  // namespace wipecast::detail
