@@ -1,0 +1,13 @@
+# Debian's Python modules belong to Debian's interpreter, which may not be the first on PATH.
+find_program(WIPECAST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# wipecast_add_python_test(name [SANITIZED]): runs name.py. Without SANITIZED, the sanitizer builds leave it out.
+function(wipecast_add_python_test name)
+    if(WIPECAST_SANITIZE AND NOT "SANITIZED" IN_LIST ARGN)
+        return()
+    endif()
+    add_test(NAME ${name} COMMAND ${WIPECAST_PYTHON} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES
+        TIMEOUT 400 ENVIRONMENT "PROGRAMS=${PROJECT_BINARY_DIR}/bin;BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
