@@ -17,7 +17,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--programs", type=Path, required=True, help="use the programs there, and build nothing")
     parser.add_argument("--out", type=Path, help="where to write the tables, JSON and chart (default: beside them)")
     parser.add_argument("--runs", type=int, default=5, help="default: 5")
-    parser.add_argument("--seconds", type=float, default=1, help="the length of most trials (default: 1)")
+    parser.add_argument("--seconds", type=float, default=0.7, help="the length of most trials (default: 0.7)")
     parser.add_argument("--only", metavar="REGEX", help="run the trials whose names match, and print raw figures")
     parser.add_argument("--sweep", action="store_true", help="try each contestant with each sender's window")
     parser.add_argument("--brief", action="store_true", help="one short run, to see that it works and loses nothing")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
 from benchmark.plan import (CLUSTER_SIZES, DURABLE_PEERS, LATENCY_CONTESTANTS, NATS_PACKED, PLAIN_PEERS,
-                            RATE_CONTESTANTS, SQLITE, WIPECAST, ZMQ, Contestant, trial_name)
+                            RATE_CONTESTANTS, SCRAMBLED, SQLITE, WIPECAST, ZMQ, Contestant, trial_name)
 from benchmark.runner import Run
 
 Measure = Callable[[Run], float]
@@ -57,7 +57,11 @@ def targets(runs: Sequence[Run]) -> str:
     return table(["measure", "target", "measured", ""], [
         *(row(f"rate ÷ the fastest plain peer's, {label}", "at least", 5,
               ratio(rate(WIPECAST, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))) for nodes, label in sizes),
+        ["rate ÷ packed NATS's, 1 node", "none", cell(runs, ratio(rate(WIPECAST, 1), rate(NATS_PACKED, 1))), ""],
         *(row(f"rate ÷ packed NATS's, {label}", "at least", 1, ratio(rate(WIPECAST, nodes), rate(NATS_PACKED, nodes)))
+          for nodes, label in sizes[1:]),
+        *([f"with no common prefix, rate ÷ the fastest plain peer's, {label}", "none",
+           cell(runs, ratio(rate(SCRAMBLED, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))), ""]
           for nodes, label in sizes),
         *(row(f"SQLite rate ÷ the faster durable peer's, {label}", "at least", 20,
               ratio(rate(SQLITE, nodes), *(rate(peer, nodes) for peer in DURABLE_PEERS))) for nodes, label in sizes),
