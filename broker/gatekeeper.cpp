@@ -73,7 +73,8 @@ bool Gatekeeper::answer(std::vector<Diagnostic>& diagnostics) {
     question.resize(7);
     const std::string key = question[5] == "CURVE" ? key_text(question[6]) : "";
     const bool allowed = rights_.contains(key);
-    if (!allowed && (++refusals_ <= 16 || std::has_single_bit(refusals_))) {
+    refusals_ += allowed ? 0 : 1;
+    if (!allowed && (refusals_ <= 16 || std::has_single_bit(refusals_))) {
         diagnostics.push_back({Diagnostic::Level::warning,
                                "refused public key " + key + " from " + printable(question[3]) +
                                    ": it is not on the allow-list (" + std::to_string(refusals_) + " refused so far)"});

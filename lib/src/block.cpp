@@ -19,7 +19,7 @@ bool walk_block(std::string_view block, std::uint64_t count, const Visit& visit)
     for (const char* next = block.data(); next != end; ++found) {
         if (left_at(next) < packed_header_bytes) return false;
         const StoredEvent event = StoredEvent::read(next);
-        if (event.rest.size() > left_at(event.rest.data()) || event.shared > first_key_size) return false;
+        if (event.rest.size() > left_at(next + packed_header_bytes) || event.shared > first_key_size) return false;
         if (found == 0) first_key_size = event.rest.size();
         visit(event);
         next = event.end();

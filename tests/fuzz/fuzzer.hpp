@@ -16,7 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 namespace wipecast::fuzz {
 
 inline std::string_view as_text(const std::uint8_t* data, std::size_t size) {
-    return {static_cast<const char*>(static_cast<const void*>(data)), size};
+    return {reinterpret_cast<const char*>(data), size};
 }
 
 /// Aborts unless the claim holds, so that libFuzzer keeps the input.

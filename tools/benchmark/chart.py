@@ -17,7 +17,7 @@ def text(x: float, y: float, words: str, attributes: str = "") -> str:
 
 def panel(runs: Sequence[Run], nodes: int, left: int) -> list[str]:
     samples = [[rate(contestant, nodes)(run) for run in runs] for contestant in RATE_CONTESTANTS]
-    scale = BAR / max(map(max, samples))
+    scale = BAR / max(value for values in samples for value in values)
     parts = []
     for row, (contestant, values) in enumerate(zip(RATE_CONTESTANTS, samples)):
         middle, low, high = TOP + row * ROW + ROW / 2, left + min(values) * scale, left + max(values) * scale

@@ -70,7 +70,7 @@ Figures measure_hits(const std::string& broker, unsigned threads, Seconds length
     for (std::size_t index = 0; index < key_count; ++index) cache.get(keys[index], [&](auto) { return index; });
 
     const auto from_map = [&](const std::string& key) { return map.get(key); };
-    const auto from_cache = [&](const std::string& key) { return cache.get(key, [](auto) { return key_count; }); };
+    const auto from_cache = [&](const std::string& key) { return cache.get(key, [](auto) { return SIZE_MAX; }); };
     return {{"map_ns", nanoseconds_a_read(keys, threads, length / 2, from_map)},
             {"cache_ns", nanoseconds_a_read(keys, threads, length / 2, from_cache)}};
 }

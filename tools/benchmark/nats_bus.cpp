@@ -72,7 +72,7 @@ private:
             node.tally->take(rest);
         } else {
             while (!rest.empty()) {
-                const auto size = static_cast<std::size_t>(rest.front());
+                const auto size = std::size_t{static_cast<unsigned char>(rest.front())};
                 node.tally->take(rest.substr(2, size));
                 rest.remove_prefix(2 + size);
             }
