@@ -1,0 +1,256 @@
+"use strict";
+
+const POLL_MS = 1000;
+const PATIENCE_MS = 3000;
+const CHART_SECONDS = 120;
+const MOST_ROWS = 200;
+const MOST_REASONS = 3;
+
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en", {maximumFractionDigits: value < 10 ? 1 : 0});
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function duration(ms) {
+  const units = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1e3, "s"], [1, "ms"]];
+  const [size, unit] = units.find(([least]) => ms >= least) ?? [1e-3, "µs"];
+  return `${number(ms / size)} ${unit}`;
+}
+
+function clock(time) {
+  const date = new Date(time);
+  const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString()} `;
+  return day + date.toTimeString().slice(0, 8);
+}
+
+function listed(names, total) {
+  const shown = names.slice(0, 4);
+  return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
+}
+
+// Writing equal text would end a selection, and make a screen reader say it again.
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+// A row keeps its element for as long as its id is listed, and with it the focus and the selection.
+function fillTable(name, rows, whenEmpty) {
+  const table = byId(name);
+  const body = table.tBodies[0];
+  const wanted = new Map(rows.slice(0, MOST_ROWS).map((row) => [row.id, row]));
+  const kept = new Map();
+  for (const element of [...body.rows]) {
+    if (wanted.has(element.dataset.id)) kept.set(element.dataset.id, element);
+    else element.remove();
+  }
+  let next = body.firstElementChild;
+  for (const row of wanted.values()) {
+    const element = kept.get(row.id) ?? newRow(table, row.id);
+    if (element === next) next = next.nextElementSibling;
+    else body.insertBefore(element, next);
+    element.className = row.tone ?? "";
+    row.cells.forEach((text, column) => setText(element.cells[column].firstChild, text));
+  }
+  const cut = rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ${number(rows.length)}.` : "";
+  setText(byId(`${name}-note`), rows.length ? cut : whenEmpty);
+}
+
+function newRow(table, id) {
+  const row = document.createElement("tr");
+  row.dataset.id = id;
+  for (const heading of table.tHead.rows[0].cells) {
+    const cell = row.insertCell();
+    cell.dataset.label = heading.textContent;
+    cell.append(document.createElement("div"));
+  }
+  return row;
+}
+
+// Nodes
+
+let nodeRows = [];
+
+function rowOfNode(node) {
+  const [state, tone] = node.observer ? ["observer", ""] : node.fresh ? ["fresh", "good"] : ["not fresh", "bad"];
+  const behind = node.lag_events ? `${counted(node.lag_events, "event")}, ${duration(node.lag_ms)}` : "0";
+  const entities = node.every_entity ? "(every)" : listed(node.entities, node.entity_count) || "(built-in)";
+  const cells = [node.name, state, behind, number(node.retransmissions), node.host, entities, node.reason];
+  return {id: node.id, tone, cells, name: node.name, reason: node.reason, entities: node.entities};
+}
+
+function rowOfLost(node) {
+  const reason = `went silent without a goodbye; last heard at ${clock(node.last_heard)}`;
+  const cells = [node.name, "lost", "", "", node.host, "", reason];
+  return {id: `lost ${node.id}`, tone: "bad", cells, name: node.name, reason, entities: []};
+}
+
+function showNodes() {
+  const sought = byId("filter").value.toLowerCase();
+  const matches = (row) => [...row.cells, ...row.entities].some((text) => text.toLowerCase().includes(sought));
+  fillTable("nodes", nodeRows.filter(matches), nodeRows.length ? "No node matches." : "None.");
+}
+
+function showVerdict(tone, headline, lines) {
+  byId("verdict").className = tone;
+  setText(byId("headline"), headline);
+  setText(byId("why"), lines.filter(Boolean).join("\n"));
+  document.title = `${headline} · Wipecast`;
+}
+
+function showStatus({broker, nodes, lost}) {
+  const rows = [...nodes.map(rowOfNode), ...lost.map(rowOfLost)];
+  const [ailing, fresh, observers] = ["bad", "good", ""].map((tone) => rows.filter((row) => row.tone === tone));
+  nodeRows = [...ailing, ...fresh, ...observers];
+  showNodes();
+  setText(byId("broker"), `broker ${broker.version} · up ${duration(broker.uptime_ms)} · ` +
+      `lease ${duration(broker.lease_ms)} · ${counted(broker.events, "event")} · ${counted(broker.resets, "reset")}`);
+
+  const trouble = broker.trouble && `The broker is not accepting announcements: ${broker.trouble}`;
+  const unfresh = ailing.length - lost.length;
+  if (ailing.length) {
+    const counts = [unfresh && `${counted(unfresh, "node")} not fresh`,
+                    lost.length && `${counted(lost.length, "node")} lost`];
+    showVerdict("bad", counts.filter(Boolean).join(", "), [
+      trouble,
+      ...ailing.slice(0, MOST_REASONS).map((row) => `${row.name}: ${row.reason}`),
+      ailing.length > MOST_REASONS && `and ${number(ailing.length - MOST_REASONS)} more`,
+    ]);
+  } else if (trouble) {
+    showVerdict("bad", "The broker is not accepting announcements", [broker.trouble]);
+  } else if (fresh.length) {
+    showVerdict("good", fresh.length === 1 ? "The only node is fresh" : `All ${number(fresh.length)} nodes are fresh`,
+                [`Every event accepted more than ${duration(broker.lease_ms)} ago is applied, or covered by a reset.`]);
+  } else {
+    showVerdict("warn", "No node holds a lease", ["Start one with: wipecast listen"]);
+  }
+}
+
+// Charts
+
+let samples = [];
+
+function showCharts(broker) {
+  if (samples.at(-1)?.run !== broker.run) samples = [];
+  samples.push(broker);
+  samples = samples.filter((sample) => broker.uptime_ms - sample.uptime_ms <= CHART_SECONDS * 1000);
+  const spans = samples.slice(1).map((to, index) => {
+    const grown = (counter) => to[counter] - samples[index][counter];
+    return {
+      end: CHART_SECONDS - (broker.uptime_ms - to.uptime_ms) / 1000,
+      seconds: grown("uptime_ms") / 1000,
+      rate: grown("events") * 1000 / grown("uptime_ms"),
+      settle: grown("settle_seconds") * 1000 / grown("settled"),
+    };
+  });
+  drawChart("rate", spans, number);
+  drawChart("settle", spans, duration);
+}
+
+function drawChart(measure, spans, format) {
+  const chart = byId(measure);
+  const known = spans.filter((span) => Number.isFinite(span[measure]));
+  const peak = Math.max(0, ...known.map((span) => span[measure]));
+  const bar = (span) => {
+    const height = span[measure] && Math.max(2, 100 * span[measure] / peak);
+    return `M${span.end} 100v${-height}h${0.2 - span.seconds}V100z`;
+  };
+  chart.querySelector("path").setAttribute("d", known.map(bar).join(""));
+  setText(chart.querySelector("b"), known.length ? format(known.at(-1)[measure]) : "–");
+  setText(chart.querySelector("p"), peak ? `Last 2 minutes; peak ${format(peak)}` : "Nothing seen in the last 2 minutes");
+}
+
+// Failures and events
+
+const newestFirst = (items) => items.sort((a, b) => b.time.localeCompare(a.time) || b.sequence - a.sequence);
+
+function showFailures(failures) {
+  fillTable("failures", newestFirst(failures).map((failure) => ({
+    id: JSON.stringify(failure),
+    cells: [clock(failure.time), failure.node || "(refused)", failure.entity, failure.key, number(failure.attempts),
+            failure.reason],
+  })), "None since the broker started.");
+}
+
+function showEvents(events) {
+  fillTable("events", newestFirst(events).map((event) => ({
+    id: `${event.sequence} ${event.entity}`,
+    tone: event.behind_count ? "bad" : "",
+    cells: [clock(event.time), event.entity, event.action, event.key, event.origin,
+            listed(event.behind, event.behind_count) || "nobody"],
+  })), "The log is empty.");
+}
+
+// Polling
+
+let lastAnswer = null;
+
+// The page's own address may hold a token, and fetch refuses an address that does.
+const address = (path) => new URL(path, location.origin + location.pathname);
+
+async function get(path) {
+  const response = await fetch(address(path), {signal: AbortSignal.timeout(PATIENCE_MS)});
+  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? `HTTP ${response.status}`);
+  return response.json();
+}
+
+async function poll() {
+  try {
+    const [status, {failures}, {events}] = await Promise.all(["v1/status", "v1/failures", "v1/recent"].map(get));
+    showStatus(status);
+    showCharts(status.broker);
+    showFailures(failures);
+    showEvents(events);
+    lastAnswer = Date.now();
+    document.body.classList.remove("outdated");
+  } catch (error) {
+    document.body.classList.add("outdated");
+    showVerdict("warn", "The broker cannot be reached", [
+      `${error.name === "TimeoutError" ? `No answer in ${duration(PATIENCE_MS)}` : error.message}. Still trying.`,
+      lastAnswer && `What follows is from ${clock(lastAnswer)}, and may no longer be true.`,
+    ]);
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+// Announcing
+
+function showReceipt(tone, lines) {
+  byId("receipt").className = tone;
+  setText(byId("receipt"), lines.join("\n"));
+}
+
+async function announce(submission) {
+  submission.preventDefault();
+  // Not `disabled`, which would take the focus from the button.
+  const button = submission.target.querySelector("button");
+  if (button.getAttribute("aria-disabled") === "true") return;
+  const event = {entity: byId("entity").value, action: byId("action").value};
+  if (event.action !== "reset") event.key = byId("key").value;
+  if (event.entity === "all" && !confirm("This wipes every cache on every node. Go on?")) return;
+
+  button.setAttribute("aria-disabled", "true");
+  showReceipt("warn", ["Waiting for it to settle…"]);
+  const began = performance.now();
+  try {
+    const response = await fetch(address("v1/events?wait=settled&timeout=60s"), {
+      method: "POST",
+      headers: {"Content-Type": "application/json"},
+      body: JSON.stringify(event),
+      signal: AbortSignal.timeout(60e3 + PATIENCE_MS),
+    });
+    const {error, applied, stragglers} = await response.json();
+    if (!response.ok) return showReceipt("bad", [error]);
+    showReceipt(stragglers.length ? "warn" : "good", [
+      `Settled in ${duration(performance.now() - began)}: ${counted(applied, "node")} applied it.`,
+      ...stragglers.map(({node, outcome, reason}) => `${node} was ${outcome}: ${reason}`),
+    ]);
+  } catch {
+    showReceipt("bad", ["The broker gave no answer, so it may or may not have the event. Announcing again is safe."]);
+  } finally {
+    button.removeAttribute("aria-disabled");
+  }
+}
+
+byId("announce").addEventListener("submit", announce);
+byId("action").addEventListener("change", () => { byId("key").disabled = byId("action").value === "reset"; });
+byId("filter").addEventListener("input", showNodes);
+poll();
