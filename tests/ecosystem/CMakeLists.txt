@@ -11,3 +11,5 @@ function(wipecast_add_python_test name)
         TIMEOUT 400 ENVIRONMENT "PROGRAMS=${PROJECT_BINARY_DIR}/bin;BUILD=${PROJECT_BINARY_DIR}")
 endfunction()
 
+wipecast_add_python_test(page_test)
+wipecast_add_python_test(prometheus_test)

@@ -2,7 +2,7 @@
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 3000;
-const CHART_SECONDS = 120;
+const CHART_SECONDS = 60;
 const MOST_ROWS = 200;
 const MOST_REASONS = 3;
 
@@ -74,7 +74,8 @@ function rowOfNode(node) {
   const behind = node.lag_events ? `${counted(node.lag_events, "event")}, ${duration(node.lag_ms)}` : "0";
   const entities = node.every_entity ? "(every)" : listed(node.entities, node.entity_count) || "(built-in)";
   const cells = [node.name, state, behind, number(node.retransmissions), node.host, entities, node.reason];
-  return {id: node.id, tone, cells, name: node.name, reason: node.reason, entities: node.entities};
+  // A node that changes state gets a new row, so that no other row has to move.
+  return {id: `${state} ${node.id}`, tone, cells, name: node.name, reason: node.reason, entities: node.entities};
 }
 
 function rowOfLost(node) {
@@ -101,8 +102,9 @@ function showStatus({broker, nodes, lost}) {
   const [ailing, fresh, observers] = ["bad", "good", ""].map((tone) => rows.filter((row) => row.tone === tone));
   nodeRows = [...ailing, ...fresh, ...observers];
   showNodes();
-  setText(byId("broker"), `broker ${broker.version} · up ${duration(broker.uptime_ms)} · ` +
-      `lease ${duration(broker.lease_ms)} · ${counted(broker.events, "event")} · ${counted(broker.resets, "reset")}`);
+  const facts = [`broker ${broker.version}`, `up ${duration(broker.uptime_ms)}`, `lease ${duration(broker.lease_ms)}`,
+                 counted(broker.events, "event"), counted(broker.resets, "reset")];
+  setText(byId("broker"), facts.map((fact) => fact.replaceAll(" ", "\u00a0")).join(" · "));
 
   const trouble = broker.trouble && `The broker is not accepting announcements: ${broker.trouble}`;
   const unfresh = ailing.length - lost.length;
@@ -155,7 +157,7 @@ function drawChart(measure, spans, format) {
   };
   chart.querySelector("path").setAttribute("d", known.map(bar).join(""));
   setText(chart.querySelector("b"), known.length ? format(known.at(-1)[measure]) : "–");
-  setText(chart.querySelector("p"), peak ? `Last 2 minutes; peak ${format(peak)}` : "Nothing seen in the last 2 minutes");
+  setText(chart.querySelector("p"), peak ? `Last minute; peak ${format(peak)}` : "Nothing seen in the last minute");
 }
 
 // Failures and events

@@ -1,0 +1,105 @@
+"""The status page in Chromium, against a real broker and real nodes."""
+
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from harness import Broker, Case, eventually
+
+MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>"
+
+
+def program(name: str) -> str:
+    path = shutil.which(name)
+    assert path, f"{name} is not on PATH; run tools/setup ecosystem"
+    return path
+
+
+def start_browser() -> webdriver.Chrome:
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
+                 "disable-component-update", "disable-sync", "disable-dev-shm-usage", "no-proxy-server"):
+        options.add_argument("--" + flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    return webdriver.Chrome(service=Service(program("chromedriver")), options=options)
+
+
+class PageTest(Case):
+    browser: webdriver.Chrome
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.browser = start_browser()
+        cls.addClassCleanup(cls.browser.quit)
+
+    def setUp(self) -> None:
+        self.broker = Broker(self)
+
+    def texts(self, selector: str) -> list[str]:
+        script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.textContent)"
+        return list(self.browser.execute_script(script, selector))
+
+    def await_text(self, selector: str, text: str) -> None:
+        eventually(lambda: any(text in found for found in self.texts(selector)), f"{text[:80]} in {selector}")
+
+    def test_it_follows_a_frozen_node_and_a_dead_broker_without_a_reload(self) -> None:
+        self.broker.listener("query-1", "cube")
+        node = self.broker.listener("query-2", "cube")
+        self.browser.get(self.broker.url)
+        self.await_text("#headline", "All 2 nodes are fresh")
+        self.browser.execute_script("document.querySelector('#nodes').parentNode.focus();"
+                                    "getSelection().selectAllChildren(document.querySelector('#nodes td div'))")
+        node.freeze()
+        self.await_text("#headline", "1 node lost")
+        self.await_text("#why", "query-2")
+        self.assertEqual(self.texts("#nodes td:nth-child(-n+2)"), ["query-2", "lost", "query-1", "fresh"])
+        node.thaw()
+        self.await_text("#headline", "All 2 nodes are fresh")
+        self.assertEqual(self.browser.execute_script("return String(getSelection()).trim()"), "query-1")
+        self.assertEqual(self.browser.switch_to.active_element.get_attribute("aria-label"), "Nodes")
+
+        self.broker.stop()
+        self.await_text("#headline", "cannot be reached")
+        self.await_text(".outdated #why", "may no longer be true")
+
+    def test_markup_stays_text_and_a_long_key_fits_a_phone(self) -> None:
+        key = MARKUP + "k" * 8000
+        self.broker.listener(MARKUP, "cube", "--exec", "false")
+        self.assertEqual(self.broker.cli("announce", "cube", "update", key).returncode, 0)
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                     {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False})
+        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+        self.browser.get(self.broker.url)
+        self.await_text("#headline", "1 node not fresh")
+        for selector, text in (("#why", MARKUP), ("#nodes td", MARKUP), ("#failures td", key), ("#events td", key)):
+            self.await_text(selector, text)
+        self.assertEqual(self.texts("body script, body img"), [])
+        self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 360)
+
+    def test_the_form_announces_by_keyboard_and_asks_before_wiping_all(self) -> None:
+        node = self.broker.listener("query-1", "cube")
+        self.browser.get(self.broker.url)
+        self.await_text("#headline", "The only node is fresh")
+        entity = self.browser.find_element(By.ID, "entity")
+        entity.send_keys("x" * 256, Keys.ENTER)
+        self.await_text("#receipt.bad", "255")
+
+        entity.clear()
+        entity.send_keys("cube", Keys.TAB, Keys.TAB, "a/b 销售+%", Keys.ENTER)
+        self.await_text("#receipt", "1 node applied it")
+        entity.clear()
+        entity.send_keys("all", Keys.ENTER)
+        self.browser.switch_to.alert.dismiss()
+        entity.send_keys(Keys.TAB, "d", Keys.TAB, Keys.ENTER)
+        self.browser.switch_to.alert.accept()
+        eventually(lambda: len(node.json_lines("event")) >= 2, "both events")
+        self.assertEqual([(event["entity"], event["action"], event["key"]) for event in node.json_lines("event")],
+                         [("cube", "update", "a/b 销售+%"), ("all", "drop", "a/b 销售+%")])
+        self.await_text("#rate p", "peak")
+        self.await_text("#settle p", "peak")
