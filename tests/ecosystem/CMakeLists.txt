@@ -13,3 +13,4 @@ endfunction()
 
 wipecast_add_python_test(page_test)
 wipecast_add_python_test(prometheus_test)
+wipecast_add_python_test(python_node_test)
