@@ -94,12 +94,13 @@ std::optional<Announcement> read_announcement(const Request& request) {
     } else {
         return std::nullopt;
     }
+    announcement.count = announcement.events.events();
     read_query(request, announcement);
     return announcement;
 }
 
 Response answer_to(const Announcement& announcement, const Receipt& receipt, const std::string& trouble) {
-    const std::size_t events = announcement.events.events();
+    const std::size_t events = announcement.count;
     if (announcement.until_settled ? receipt.settled() : receipt.accepted()) {
         return {.body = json::of_receipt(events, receipt, "")};
     }

@@ -19,7 +19,6 @@ struct Request {
     std::string target{};                          ///< As it came, with its query and its percent signs.
     std::map<std::string, std::string> headers{};  ///< By lower-case name. Repeats are joined with commas.
     std::string body{};
-    std::string client{};  ///< Its address.
 
     [[nodiscard]] std::string header(const std::string& name) const {
         const auto found = headers.find(name);
@@ -39,7 +38,8 @@ struct Response {
 
 /// A request to announce, whose answer must wait.
 struct Announcement {
-    detail::Submission events{};
+    detail::Submission events{};  ///< Emptied once the broker has them.
+    std::size_t count = 0;
     bool until_settled = false;
     std::chrono::milliseconds timeout{10'000};
 };

@@ -42,6 +42,8 @@ constexpr std::uint32_t max_header_bytes = 40 << 10;
 /// The bodies being read, as their headers claim.
 constexpr std::size_t max_body_bytes_in_all = std::size_t{64} << 20;
 constexpr std::chrono::seconds transfer_timeout{10};
+/// A body that takes longer gives up its room when another needs it.
+constexpr std::chrono::seconds body_grace{1};
 
 /// Lets the broker's thread hand us a receipt, although we may have stopped.
 struct Mailbox {
@@ -74,6 +76,9 @@ std::string serialized(const Response& response, bool keep_alive, bool with_body
     return text + "\r\n" + (with_body ? response.body : "");
 }
 
+/// Assigning an empty string would keep the memory.
+void free_text(std::string& text) { std::string().swap(text); }
+
 class Connection : public std::enable_shared_from_this<Connection> {
 public:
     Connection(Tcp::socket socket, Shared& shared)
@@ -99,16 +104,18 @@ public:
         socket_.close(ignored);
         timer_.cancel();
         shared_->connections.erase(place_);
-        release_body();
+        // A read of the body may be about to finish, so its memory goes only with the connection.
+        shared_->body_bytes -= std::exchange(body_bytes_, 0);
     }
 
     void read_header() {
         parser_.emplace();
         parser_->header_limit(max_header_bytes);
         parser_->body_limit(max_body_bytes);
-        request_ = {};
+        header_bytes_ = 0;
+        free_text(output_);
         close_after(transfer_timeout);
-        beast::http::async_read_header(socket_, buffer_, *parser_, then(&Connection::on_header));
+        parse_header();
     }
 
 private:
@@ -144,7 +151,31 @@ private:
         close();
     }
 
+    /// We count the bytes ourselves, since Beast's limit forgets the lines that it has already parsed.
+    void parse_header() {
+        ErrorCode error = beast::http::error::need_more;
+        if (buffer_.size() > 0) {
+            const std::size_t parsed = parser_->put(buffer_.data(), error);
+            buffer_.consume(parsed);
+            header_bytes_ += parsed;
+        }
+        const bool needs_more = error == beast::http::error::need_more;
+        if (header_bytes_ + (needs_more ? buffer_.size() : 0) > max_header_bytes) {
+            on_error(beast::http::error::header_limit);
+        } else if (needs_more) {
+            socket_.async_read_some(
+                buffer_.prepare(std::size_t{4} << 10),
+                Step([this, next = then(&Connection::parse_header)](ErrorCode fault, std::size_t read) {
+                    buffer_.commit(read);
+                    next(fault, read);
+                }));
+        } else {
+            error ? on_error(error) : on_header();
+        }
+    }
+
     void on_header() {
+        began_ = std::chrono::steady_clock::now();
         shared_->connections.splice(shared_->connections.end(), shared_->connections, place_);
         const auto& message = parser_->get();
         request_ = {.method = std::string(message.method_string()), .target = std::string(message.target())};
@@ -153,6 +184,12 @@ private:
             for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
             std::string& value = request_.headers[name];
             value += (value.empty() ? "" : ", ") + std::string(field.value());
+        }
+        // Beast would take such a request for one without a body, which means the empty key.
+        if (request_.headers.contains("transfer-encoding") &&
+            !detail::equal_ignoring_case(request_.header("transfer-encoding"), "chunked")) {
+            parser_->get().keep_alive(false);
+            throw Refusal(501, "the only Transfer-Encoding that is understood is chunked");
         }
         admit(request_, shared_->access);
         if (parser_->is_done()) {
@@ -171,10 +208,21 @@ private:
     }
 
     void claim_body(std::size_t bytes) {
-        if (shared_->body_bytes + bytes > max_body_bytes_in_all) throw Unavailable("too many bodies are being read");
+        const auto is_slow = [&](const Connection* open) {
+            return open->body_bytes_ > 0 && began_ - open->began_ > body_grace;
+        };
+        while (shared_->body_bytes + bytes > max_body_bytes_in_all) {
+            const auto slow = std::ranges::find_if(shared_->connections, is_slow);
+            if (slow == shared_->connections.end()) throw Unavailable("too many bodies are being read");
+            (*slow)->close();
+        }
         shared_->body_bytes += body_bytes_ = bytes;
     }
-    void release_body() { shared_->body_bytes -= std::exchange(body_bytes_, 0); }
+    void release_body() {
+        shared_->body_bytes -= std::exchange(body_bytes_, 0);
+        free_text(request_.body);
+        free_text(parser_->get().body());
+    }
 
     void read_body() { beast::http::async_read(socket_, buffer_, *parser_, then(&Connection::serve)); }
 
@@ -183,7 +231,7 @@ private:
         std::optional<Announcement> announcement = read_announcement(request_);
         if (!announcement) {
             respond(view(request_, shared_->console));
-        } else if (announcement->events.events() == 0) {
+        } else if (announcement->count == 0) {
             respond(answer_to(*announcement, {.state = Receipt::State::settled, .reached_log = true}, ""));
         } else {
             announce(std::move(*announcement));
@@ -195,12 +243,13 @@ private:
         const auto hear = [weak = weak_from_this(), turn = ++turn_](const Receipt& receipt) {
             if (const auto self = weak.lock(); self && self->turn_ == turn) self->on_receipt(receipt);
         };
-        shared_->console.submit(announcement.events, "http " + client_,
+        shared_->console.submit(std::exchange(announcement.events, {}), "http " + client_,
                                 [hear, box = shared_->mailbox](const Receipt& receipt) {
                                     const std::lock_guard lock(box->mutex);
                                     if (box->io != nullptr) asio::post(*box->io, [hear, receipt] { hear(receipt); });
                                 });
         ++shared_->waiting;
+        release_body();
         receipt_ = {};
         announcement_ = std::move(announcement);
         timer_.expires_after(announcement_->timeout);
@@ -222,10 +271,10 @@ private:
     }
 
     void respond(const Response& response) {
-        const bool keep_alive = parser_->is_done() && parser_->keep_alive();
+        const bool keep_alive = parser_->is_done() && parser_->keep_alive() && parser_->get().keep_alive();
         output_ = serialized(response, keep_alive, request_.method != "HEAD");
-        request_ = {};
         release_body();
+        request_ = {};
         close_after(transfer_timeout);
         asio::async_write(socket_, asio::buffer(output_),
                           then(keep_alive ? &Connection::read_header : &Connection::drain));
@@ -253,6 +302,8 @@ private:
     std::string client_;
     beast::flat_buffer buffer_{2 * max_header_bytes};
     std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
+    std::chrono::steady_clock::time_point began_;
+    std::size_t header_bytes_ = 0;
     std::size_t body_bytes_ = 0;
     Request request_;
     std::string output_;
