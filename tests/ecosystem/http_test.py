@@ -1,0 +1,373 @@
+"""The broker's HTTP: its routes, its receipts, who may use it, its bounds, and its OpenAPI description."""
+
+import base64
+import http.client
+import json
+import re
+import resource
+import socket
+import subprocess
+from urllib.parse import quote, urlsplit
+
+from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Broker, Case, eventually
+
+API = json.loads((ROOT / "docs" / "openapi.json").read_text())
+KEYS = ["a/b/c", "two words", "100%", "%2F", "a+b", "销售 / 2024+%", "a?b#c&d", '"quoted"']
+MIB = 1 << 20
+TYPES = {"object": dict, "array": list, "string": str, "integer": int, "number": (int, float), "boolean": bool}
+
+
+def event(key, entity="cube", action="update"):
+    return {"entity": entity, "action": action, "key": key}
+
+
+def resolved(node):
+    if "$ref" not in node:
+        return node
+    kind, name = node["$ref"].split("/")[2:]
+    return API["components"][kind][name]
+
+
+class HttpCase(Case):
+    def start(self, *flags, **options):
+        self.broker = Broker(self, *flags, **options)
+        self.port = urlsplit(self.broker.url).port
+
+    def connect(self, first_bytes=b""):
+        client = self.enterContext(socket.create_connection(("127.0.0.1", self.port), PATIENCE))
+        client.sendall(first_bytes)
+        return client
+
+    def answer_on(self, client):
+        """The status, and the body: parsed if it is JSON."""
+        with http.client.HTTPResponse(client) as answer:
+            answer.begin()
+            self.headers, body = answer.headers, answer.read()
+        return answer.status, json.loads(body) if self.headers.get_content_type() == "application/json" else body
+
+    def send(self, method, target, body=b"", headers=None):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        fields = {"Host": f"127.0.0.1:{self.port}", "Content-Length": len(body), **(headers or {})}
+        lines = [f"{method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
+        return self.connect("\r\n".join(lines).encode() + body)
+
+    def ask(self, *request, **options):
+        with self.send(*request, **options) as client:
+            return self.answer_on(client)
+
+    def assert_error(self, answer, status, cause):
+        self.assertEqual(answer[0], status, answer)
+        self.assertIn(cause, answer[1]["error"])
+
+    def assert_announced(self, keys, headers=None):
+        """A last event shows that no other is still on its way."""
+        self.assertEqual(self.ask("PUT", "/cache/cube/last/update", headers=headers)[0], 200)
+        logged = self.ask("GET", "/v1/recent", headers=headers)[1]["events"]
+        self.assertCountEqual([entry["key"] for entry in logged], [*keys, "last"])
+
+
+class Routes(HttpCase):
+    def curl(self, method, path, *words):
+        done = subprocess.run(["curl", "-q", "-sS", "--fail-with-body", "-X", method, self.broker.url + path, *words],
+                              env=ENVIRONMENT, capture_output=True, timeout=PATIENCE)
+        self.assertEqual(done.returncode, 0, done)
+        self.assertEqual(json.loads(done.stdout), {"events": 1, "state": "accepted"})
+
+    def test_a_listener_gets_exactly_the_key_that_curl_gave_to_each_route(self):
+        self.start()
+        listener = self.broker.listener("query-1", "cube")
+        expected = []
+        for key in [*KEYS, "", "é" * 4096]:
+            in_path = quote(key, safe="+")
+            for prefix in ("", "/kylin/api"):
+                self.curl("PUT", f"{prefix}/cache/announce/cube/{in_path}/create")
+                self.curl("PUT", f"{prefix}/cache/cube/{in_path}/UPDATE")
+                self.curl("PUT", f"{prefix}/cache/cube/drop", "-H", "Content-Type: application/json", "--data-raw", key)
+                expected += [("create", key), ("update", key), ("drop", key)]
+            self.curl("POST", "/v1/events", "--data-raw", json.dumps(event(key), ensure_ascii=False))
+            expected.append(("update", key))
+        eventually(lambda: len(listener.json_lines("event")) >= len(expected), "the events")
+        self.assertEqual([(line["action"], line["key"]) for line in listener.json_lines("event")], expected)
+
+    def test_requests_may_be_bodiless_chunked_pipelined_or_wait_for_continue(self):
+        self.start()
+        client = self.connect(b"PUT /cache/cube/bare/update HTTP/1.1\r\n\r\n"
+                              b"PUT /cache/cube/update HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+                              b"2\r\na/\r\n1\r\nb\r\n0\r\n\r\n"
+                              b"HEAD /healthz HTTP/1.1\r\nConnection: close\r\n\r\n")
+        with client.makefile("rb") as answers:
+            text = answers.read()
+        self.assertEqual(text.count(b"HTTP/1.1 200 OK"), 3)
+        self.assertTrue(text.endswith(b"\r\n\r\n"))
+        client = self.send("PUT", "/cache/cube/update", headers={"Content-Length": 4, "Expect": "100-continue"})
+        self.assertEqual(client.recv(100), b"HTTP/1.1 100 Continue\r\n\r\n")
+        client.sendall(b"late")
+        self.assertEqual(self.answer_on(client)[0], 200)
+        self.assert_announced(["bare", "a/b", "late"])
+
+    def test_an_error_names_its_cause_and_announces_nothing(self):
+        self.start()
+        for status, cause, *request in [
+            (400, "upsert", "PUT", "/cache/cube/k/upsert"),
+            (400, "%25", "PUT", "/cache/cube/100%/update"),
+            (400, "UTF-8", "PUT", "/cache/cube/%FF/update"),
+            (400, "NUL", "PUT", "/cache/cube/%00/update"),
+            (400, "entity", "PUT", "/cache//k/update"),
+            (400, "8192", "PUT", "/cache/cube/update", b"k" * 8193),
+            (400, "wait=soon", "PUT", "/cache/cube/k/update?wait=soon"),
+            (400, "5m", "PUT", "/cache/cube/k/update?timeout=6m"),
+            (400, "not valid JSON", "POST", "/v1/events", b""),
+            (400, "not valid JSON", "POST", "/v1/events", json.dumps(event("k")).encode() * 2),
+            (400, "expected an object", "POST", "/v1/events", b"[" * 100_000),
+            (400, "event 2: unknown action", "POST", "/v1/events", [event("k"), event("k", action="upsert")]),
+            (400, "event 2: key is missing", "POST", "/v1/events", [event("k"), {"entity": "e", "action": "drop"}]),
+            (400, "key must be a string", "POST", "/v1/events", event(None)),
+            (400, "value", "POST", "/v1/events", {**event("k"), "value": "v"}),
+            (400, "takes none", "POST", "/v1/events", event("k", action="reset")),
+            (400, "not valid HTTP", "GET", "/two words"),
+            (404, "%2F", "PUT", "/cache/cube/a/b/update"),
+            (404, "/v2/status", "GET", "/v2/status"),
+            (405, "PUT", "GET", "/cache/cube/k/update"),
+            (405, "POST", "GET", "/v1/events"),
+            (405, "GET", "POST", "/v1/status"),
+        ]:
+            with self.subTest(request=request[:2], cause=cause):
+                self.assert_error(self.ask(*request), status, cause)
+        coded = self.connect(b"PUT /cache/cube/update HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\nkey")
+        self.assert_error(self.answer_on(coded), 501, "chunked")
+        self.assert_announced([])
+
+    def test_an_array_that_passes_the_limit_on_entities_leaves_nothing_behind(self):
+        self.start()
+
+        def spread(first, count):
+            return [event("", f"e{number}", "drop") for number in range(first, first + count)]
+
+        def counts():
+            broker = self.ask("GET", "/v1/status")[1]["broker"]
+            return broker["entities"], broker["events"]
+
+        for first in range(0, 65_000, 13_000):
+            self.assertEqual(self.ask("POST", "/v1/events?timeout=30s", spread(first, 13_000))[0], 200)
+        before = counts()
+        self.assert_error(self.ask("POST", "/v1/events", spread(64_999, 1000)), 400, "65536")
+        self.assertEqual(self.ask("POST", "/v1/events", spread(0, 1))[0], 200)
+        self.assertEqual(counts(), (before[0], 65_001))
+
+    def test_a_receipt_covers_every_entity_and_names_a_frozen_node_once(self):
+        self.start()
+        live, frozen = self.broker.listener("live"), self.broker.listener("frozen")
+        frozen.freeze()
+        events = [event("a"), {"entity": "page", "action": "reset"}, event("b")]
+        status, receipt = self.ask("POST", "/v1/events?wait=settled", events)
+        self.assertEqual((status, receipt["events"], receipt["state"], receipt["applied"]), (200, 3, "settled", 1))
+        self.assertEqual([(node["node"], node["outcome"]) for node in receipt["stragglers"]], [("frozen", "fenced")])
+        eventually(lambda: [line["key"] for line in live.json_lines("event")] == ["a", "b"], "both events")
+        eventually(lambda: "page" in [line["entity"] for line in live.json_lines("reset")], "the reset")
+        self.assertEqual(self.ask("POST", "/v1/events", [])[1]["events"], 0)
+
+    def test_a_timeout_says_that_the_event_was_accepted(self):
+        self.start(lease="1h")  # Nothing settles during the first lease.
+        answer = self.ask("POST", "/v1/events?wait=settled&timeout=300ms", event("k"))
+        self.assert_error(answer, 504, "not settled within 300ms")
+        self.assertEqual(answer[1]["state"], "accepted")
+        self.assert_announced(["k"])
+
+    def test_a_store_that_fails_makes_it_unready_until_it_works(self):
+        self.start(store=self.folder() / "log.db")
+        self.assertEqual(self.ask("GET", "/readyz"), (200, {"status": "ready"}))
+        limits = resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
+        waiting = self.send("PUT", "/cache/cube/patient/update?timeout=1m")
+        eventually(lambda: self.ask("GET", "/readyz")[0] == 503, "it to be unready")
+        self.assert_error(self.ask("GET", "/readyz"), 503, "cannot use the store")
+        self.assertEqual(self.ask("GET", "/healthz"), (200, {"status": "ok"}))
+        self.assertIn(b"\nwipecast_ready 0", self.ask("GET", "/metrics")[1])
+        answer = self.ask("PUT", "/cache/cube/hasty/update?timeout=50ms")
+        self.assert_error(answer, 504, "may yet be: cannot use the store")
+        self.assertEqual(answer[1]["state"], "queued")
+        resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE, limits)
+        self.assertEqual(self.answer_on(waiting), (200, {"events": 1, "state": "accepted"}))
+        self.assertEqual(self.ask("GET", "/readyz")[0], 200)
+        self.assert_announced(["patient", "hasty"])
+
+
+class Safety(HttpCase):
+    def token_file(self, content):
+        path = self.folder() / "token"
+        path.write_bytes(content)
+        return path
+
+    def assert_check(self, flags, code, text):
+        """With --check-config nothing is bound."""
+        done = subprocess.run([PROGRAMS / "wipecast-broker", "--check-config", *flags], env=ENVIRONMENT,
+                              cwd=self.folder(), capture_output=True, encoding="utf-8", timeout=PATIENCE)
+        self.assertEqual(done.returncode, code, done)
+        self.assertIn(text, done.stdout + done.stderr)
+
+    def test_beyond_loopback_it_needs_a_token_or_insecure(self):
+        for flags in ([], ["--http", "127.0.0.1:0"], ["--http", "[::1]:0"], ["--http", "off"]):
+            self.assert_check(flags, 0, "valid")
+        for address in ("0.0.0.0:0", "*:0", "[::]:0"):
+            self.assert_check(["--http", address], 2, "--http-token-file, or --insecure")
+            self.assert_check(["--http", address, "--insecure"], 0, "valid")
+            self.assert_check(["--http", address, "--http-token-file", self.token_file(b"secret")], 0, "valid")
+        usage = subprocess.check_output([PROGRAMS / "wipecast-broker", "--help"], encoding="utf-8")
+        self.assertRegex(usage, r"--http .*127\.0\.0\.1:7572")
+
+    def test_a_bad_token_file_or_host_name_stops_the_start(self):
+        for content, cause in [(b"\n", "one token"), (b"a b", "one token"), ("\u200bsecret".encode(), "ASCII")]:
+            self.assert_check(["--http-token-file", self.token_file(content)], 2, cause)
+        self.assert_check(["--http-token-file", "missing"], 2, "cannot read missing")
+        self.assert_check(["--http-hosts", "http://broker.test"], 2, "not a host name")
+
+    def test_the_token_comes_as_bearer_or_basic_and_only_probes_need_none(self):
+        self.start("--http-token-file", self.token_file(b"\xef\xbb\xbfs3cret\r\n"))
+
+        def basic(pair):
+            return "Basic " + base64.b64encode(pair).decode()
+
+        for wrong in ["", "Bearer", "Bearer s3cre", "Bearer s3crets3cret", "s3cret", "Basic s3cret", "Basic \u00ff",
+                      basic(b"s3cret:"), basic(b"ADMIN:wrong")]:
+            for request in [("PUT", "/cache/cube/wrong/update"), ("GET", "/v1/status")]:
+                self.assert_error(self.ask(*request, headers={"Authorization": wrong}), 401, "token")
+                self.assertIn("Basic", self.headers["WWW-Authenticate"])
+        for path, methods in API["paths"].items():
+            for method, operation in methods.items():
+                self.assertEqual(self.ask(method.upper(), path)[0], 401 if "security" not in operation else 200, path)
+        for right in ["Bearer s3cret", "bearer  s3cret", basic(b"ADMIN:s3cret"), basic(b":s3cret")]:
+            headers = {"Authorization": right, "Host": "broker.test"}
+            self.assertEqual(self.ask("PUT", "/cache/cube/right/update", headers=headers)[0], 200)
+        headers = {"Authorization": "Bearer s3cret"}
+        self.assert_error(self.ask("GET", "/v1/status", headers={**headers, "Origin": "null"}), 403, "origin")
+        self.assert_announced(["right"] * 4, headers)
+
+    def test_a_page_on_another_origin_can_neither_announce_nor_read(self):
+        self.start("--http-hosts", "broker.test, second.test:80")
+        for headers, cause in [
+            ({"Origin": "http://other.test"}, "origin"),
+            ({"Origin": "http://127.0.0.1:1"}, "origin"),
+            ({"Origin": "null"}, "origin"),
+            ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"}, "origin"),
+            ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"}, "origin"),
+            ({"Host": "other.test", "Origin": "http://other.test"}, "--http-hosts"),
+            ({"Host": "127.0.0.1.other.test"}, "--http-hosts"),
+            ({"Host": "localhost.other.test:80"}, "--http-hosts"),
+        ]:
+            for request in [("POST", "/v1/events", event("foreign")), ("OPTIONS", "/v1/events"), ("GET", "/v1/status")]:
+                self.assert_error(self.ask(*request, headers=headers), 403, cause)
+                self.assertNotIn("Access-Control-Allow-Origin", self.headers)
+        hosts = [f"127.0.0.1:{self.port}", "localhost", "[::1]:80", "Broker.test:8080", "second.test"]
+        for host in hosts:
+            headers = {"Host": host, "Origin": f"http://{host}"}
+            self.assertEqual(self.ask("POST", "/v1/events", event(host), headers)[0], 200)
+        link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+        self.assertEqual(self.ask("GET", "/", headers=link)[0], 200)
+        self.assertIn("frame-ancestors 'none'", self.headers["Content-Security-Policy"])
+        self.assert_announced(hosts)
+
+    def test_bodies_and_headers_are_bounded(self):
+        self.start()
+        full = json.dumps(event("full")).encode().ljust(MIB)
+        self.assertEqual(self.ask("POST", "/v1/events", full)[0], 200)
+        self.assert_error(self.ask("POST", "/v1/events", full + b" "), 413, "1MiB")
+        self.assert_error(self.ask("POST", "/v1/events", headers={"Content-Length": 1 << 40}), 413, "1MiB")
+        chunks = (b"10000\r\n" + b" " * 0x10000 + b"\r\n") * 17
+        chunked = self.connect(b"POST /v1/events HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks)
+        self.assert_error(self.answer_on(chunked), 413, "1MiB")
+        self.assert_error(self.ask("GET", "/" + "a" * 50_000), 431, "40KiB")
+        self.assert_error(self.ask("GET", "/healthz", headers={"Long": "a" * 100_000}), 431, "40KiB")
+        self.assert_error(self.ask("GET", "/healthz", headers={f"H{n}": "a" * 90 for n in range(500)}), 431, "40KiB")
+        self.assert_announced(["full"])
+
+    def test_headers_that_come_a_line_at_a_time_are_bounded_too(self):
+        self.start()
+        client = self.connect(b"GET /healthz HTTP/1.1\r\nH")
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for _ in range(120):
+            client.sendall(b": " + b"a" * 400 + b"\r\nH")
+            self.ask("GET", "/healthz")  # By its answer, the broker has read that line.
+        client.sendall(b": a\r\n\r\n")
+        self.assert_error(self.answer_on(client), 431, "40KiB")
+
+    def test_600_slow_clients_do_not_keep_a_probe_out(self):
+        self.start()
+        beginnings = [b"", b"GET /healthz HTTP/1.1\r\nHo", b"POST /v1/events HTTP/1.1\r\nContent-Length: 9\r\n\r\n["]
+        slow = [self.connect(beginnings[number % 3]) for number in range(600)]
+        self.assertEqual(self.ask("GET", "/healthz")[0], 200)
+        self.assertEqual(slow[0].recv(1), b"")
+        # This one is still served, so the probe did not wait for the slow ones to time out.
+        slow[150].sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+        self.assertEqual(self.answer_on(slow[150])[0], 200)
+        self.assert_announced([])
+
+    def test_stalled_uploads_give_up_their_room(self):
+        self.start()
+        stalled = []
+        for _ in range(64):
+            stalled.append(self.send("POST", "/v1/events", headers={"Content-Length": MIB, "Expect": "100-continue"}))
+            self.assertIn(b"100 Continue", stalled[-1].recv(100))
+        eventually(lambda: self.ask("POST", "/v1/events", event("k"))[0] == 200, "room for a body")
+        self.assertEqual(stalled[0].recv(1), b"")
+        stalled[1].sendall(json.dumps(event("slow")).encode().ljust(MIB))
+        self.assertEqual(self.answer_on(stalled[1])[0], 200)
+        self.assert_announced(["k", "slow"])
+
+    def test_waiting_announcements_are_bounded_and_do_not_hold_up_a_stop(self):
+        self.start(lease="1h")
+        for _ in range(256):
+            self.send("PUT", "/cache/cube/k/update?wait=settled&timeout=5m")
+        eventually(lambda: self.ask("GET", "/v1/status")[1]["broker"]["events"] == 256, "them all")
+        self.assert_error(self.ask("PUT", "/cache/cube/k/update"), 503, "too many announcements")
+        self.assertEqual(self.headers["Retry-After"], "1")
+        self.assertEqual(self.ask("GET", "/healthz")[0], 200)
+        self.assertEqual(self.broker.stop(), 0)
+
+
+class Description(HttpCase):
+    def assert_fits(self, value, schema):
+        schema = resolved(schema)
+        self.assertIsInstance(value, TYPES[schema["type"]])
+        self.assertIn(value, schema.get("enum", [value]))
+        if "pattern" in schema:
+            self.assertRegex(value, schema["pattern"])
+        if "items" in schema:
+            for item in value:
+                self.assert_fits(item, schema["items"])
+        if "properties" in schema:
+            self.assertLessEqual(set(schema["required"]), set(value))
+            for name, field in value.items():
+                self.assert_fits(field, schema["properties"][name])
+
+    def described(self, method, path, query="", body=b""):
+        """Asks, and holds the answer against the description."""
+        status, answer = self.ask(method.upper(), path.format(**event("k")) + query, body)
+        responses = API["paths"][path][method]["responses"]
+        content = resolved(responses.get(str(status), responses["default"]))["content"]
+        schema = content[self.headers.get_content_type()]["schema"]
+        self.assert_fits(answer.decode() if isinstance(answer, bytes) else answer, schema)
+        return status, answer
+
+    def test_it_lists_exactly_the_routes_that_are_served(self):
+        self.start()
+        self.assertEqual(self.ask("GET", "/openapi.json"), (200, API))
+        for path, methods in API["paths"].items():
+            for method in ("get", "put", "post", "delete"):
+                if method in methods:
+                    self.assertEqual(self.described(method, path, body=event("k"))[0], 200, path)
+                else:
+                    self.assertEqual(self.ask(method.upper(), path.format(**event("k")))[0], 405, path)
+        # No request can list the routes, so the other direction reads the paths that the source names.
+        source = "".join((ROOT / "broker" / "http" / name).read_text() for name in ("views.cpp", "announcements.cpp"))
+        named = set(re.findall(r'"(/[\w./]*)"', source)) - {"/kylin/api"}
+        self.assertEqual(named, {re.sub(r"(announce/)?\{.*", "", path) for path in API["paths"]})
+
+    def test_real_answers_have_the_fields_that_it_names(self):
+        self.start(lease="500ms")
+        self.broker.listener("failing", "cube", "--exec", 'test "$WIPECAST_TYPE" = reset')
+        self.broker.listener("frozen", "cube").freeze()
+        self.assertTrue(self.described("post", "/v1/events", "?wait=settled", event("k"))[1]["stragglers"])
+        self.assertEqual(self.described("post", "/v1/events", body=b"{")[0], 400)
+        for path, name in [("/v1/failures", "failures"), ("/v1/recent", "events"), ("/v1/status", "nodes"),
+                           ("/v1/status", "lost")]:
+            eventually(lambda: self.described("get", path)[1][name], name)
