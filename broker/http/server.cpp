@@ -88,7 +88,7 @@ public:
           place_(shared.connections.insert(shared.connections.end(), this)) {
         ErrorCode ignored;
         client_ = socket_.remote_endpoint(ignored).address().to_string();
-        socket_.set_option(Tcp::no_delay(true), ignored);
+        std::ignore = socket_.set_option(Tcp::no_delay(true), ignored);
     }
     ~Connection() { close(); }
     Connection(const Connection&) = delete;
@@ -101,7 +101,7 @@ public:
     void close() {
         if (!socket_.is_open()) return;
         ErrorCode ignored;
-        socket_.close(ignored);
+        std::ignore = socket_.close(ignored);
         timer_.cancel();
         shared_->connections.erase(place_);
         // A read of the body may be about to finish, so its memory goes only with the connection.
@@ -283,7 +283,7 @@ private:
     /// Closing with input unread would reset the connection, and the client might never see our answer.
     void drain() {
         ErrorCode ignored;
-        socket_.shutdown(Tcp::socket::shutdown_send, ignored);
+        std::ignore = socket_.shutdown(Tcp::socket::shutdown_send, ignored);
         output_.resize(std::size_t{16} << 10);
         socket_.async_read_some(asio::buffer(output_), then(&Connection::drain));
     }
