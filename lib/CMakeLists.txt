@@ -31,7 +31,9 @@ target_include_directories(wipecast_lib
 target_include_directories(wipecast_lib SYSTEM PRIVATE ${CPPZMQ_INCLUDE_DIR} ${MSGPACK_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
 target_compile_features(wipecast_lib PUBLIC cxx_std_20)
 target_compile_definitions(wipecast_lib PRIVATE MSGPACK_NO_BOOST WIPECAST_VERSION="${PROJECT_VERSION}")
-target_link_libraries(wipecast_lib PRIVATE PkgConfig::LIBZMQ PUBLIC Threads::Threads)
+target_link_libraries(wipecast_lib
+    PRIVATE $<BUILD_INTERFACE:PkgConfig::LIBZMQ> $<INSTALL_INTERFACE:wipecast::libzmq>
+    PUBLIC Threads::Threads)
 set_target_properties(wipecast_lib PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # For our own code that includes the private headers.
