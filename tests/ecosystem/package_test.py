@@ -171,8 +171,10 @@ class Debian(ConsumerCase):
             libraries = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", self.programs / name))
             self.assertIn("libzmq.so.5", libraries)
             declared = {dependency.split()[0] for dependency in depends[name].split(",")}
+            files = run("dpkg-query", "--search", *(f"*/{library}" for library in libraries))
             for library in libraries:
-                owners = re.findall(r"^[^:]+", run("dpkg-query", "--search", f"*/{library}"), re.MULTILINE)
+                owners = re.findall(rf"^([^:\n]+):.*/{re.escape(library)}$", files, re.MULTILINE)
+                self.assertTrue(owners, library)
                 names = run("dpkg-query", "--show", "--showformat=${Package} ${Provides} ", *owners)
                 self.assertTrue(declared & set(names.replace(",", " ").split()), f"{name} needs {library}")
 
