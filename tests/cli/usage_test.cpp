@@ -9,7 +9,7 @@ TEST_CASE("the program and each command have help with examples, on stdout") {
     const Outcome overview = run(cli(nobody.endpoint(), {"--help"}));
     CHECK(overview.exit_code == 0);
     CHECK(has(overview.out, "Exit codes"));
-    for (const std::string command : {"announce", "listen", "reset", "status", "failures"}) {
+    for (const std::string command : {"announce", "listen", "forward", "reset", "status", "failures", "log"}) {
         CAPTURE(command);
         CHECK(has(overview.out, "\n  " + command + " "));
         const Outcome help = run(cli(nobody.endpoint(), {command, "--help"}));

@@ -1,3 +1,5 @@
+find_package(CURL 7.80 REQUIRED)
+
 add_subdirectory(input)
 
 add_executable(wipecast-cli
@@ -7,12 +9,19 @@ add_executable(wipecast-cli
     command_line.cpp
     console.cpp
     failures_command.cpp
+    forward_command.cpp
+    forwarder.cpp
+    http_client.cpp
+    http_target.cpp
     json_object.cpp
     keygen_command.cpp
+    kylin_route.cpp
     latch.cpp
     line_writer.cpp
     listen_command.cpp
     listen_output.cpp
+    listening.cpp
+    log_command.cpp
     main.cpp
     reset_command.cpp
     sender.cpp
@@ -24,6 +33,7 @@ add_executable(wipecast-cli
     wording.cpp)
 set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
 target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(wipecast-cli PRIVATE wipecast::node wipecast_input CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(wipecast-cli
+    PRIVATE wipecast::node wipecast_input CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json)
 # CLI11 runs once, and takes long to optimise.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -61,9 +61,11 @@ public:
 
 [[nodiscard]] std::unique_ptr<Command> make_announce_command();
 [[nodiscard]] std::unique_ptr<Command> make_listen_command();
+[[nodiscard]] std::unique_ptr<Command> make_forward_command();
 [[nodiscard]] std::unique_ptr<Command> make_reset_command();
 [[nodiscard]] std::unique_ptr<Command> make_status_command();
 [[nodiscard]] std::unique_ptr<Command> make_failures_command();
+[[nodiscard]] std::unique_ptr<Command> make_log_command();
 [[nodiscard]] std::unique_ptr<Command> make_keygen_command();
 
 }  // namespace wipecast::cli

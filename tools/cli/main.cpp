@@ -32,9 +32,11 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     std::vector<std::unique_ptr<Command>> commands;
     commands.push_back(make_announce_command());
     commands.push_back(make_listen_command());
+    commands.push_back(make_forward_command());
     commands.push_back(make_reset_command());
     commands.push_back(make_status_command());
     commands.push_back(make_failures_command());
+    commands.push_back(make_log_command());
     commands.push_back(make_keygen_command());
     return commands;
 }
