@@ -128,6 +128,19 @@ class ForwardTest(Case):
         eventually(lambda: len(forwarder.json_lines("reset")) == 6, "the resets")
         self.assertEqual(self.server.paths(), [CLEAR] * 3)
 
+    def test_a_key_that_may_not_ask_the_broker_skips_no_call(self):
+        keys = self.folder()
+        entries = [self.broker.cli("keygen", keys / name, "--role", role).stdout
+                   for name, role in [("broker", "listen"), ("kylin", "listen"), ("etl", "announce")]]
+        (keys / "allow.toml").write_text("".join(entries[1:]))
+        self.broker = Broker(self, "--key-file", keys / "broker.key", "--allow", keys / "allow.toml")
+        self.forward("--broker-key", keys / "broker.pub", "--key-file", keys / "kylin.key")
+        as_etl = ["--broker-key", keys / "broker.pub", "--key-file", keys / "etl.key"]
+        for _ in range(2):
+            result = self.broker.cli("reset", "cube", *as_etl)
+            self.assertIn("1 applied", result.stdout, result.stderr)
+        self.assertEqual(self.server.paths(), [CLEAR] * 3)
+
     def test_it_is_not_ready_until_the_server_is_cleared(self):
         self.server.answer = lambda call: 503
         forwarder = self.start("cube")
