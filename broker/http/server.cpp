@@ -45,6 +45,8 @@ constexpr std::chrono::seconds transfer_timeout{10};
 /// A body that takes longer gives up its room when another needs it.
 constexpr std::chrono::seconds body_grace{1};
 
+}  // namespace
+
 /// Lets the broker's thread hand us a receipt, although we may have stopped.
 struct Mailbox {
     std::mutex mutex;
@@ -62,7 +64,7 @@ struct Shared {
     std::size_t body_bytes = 0;
 };
 
-std::string serialized(const Response& response, bool keep_alive, bool with_body) {
+static std::string serialized(const Response& response, bool keep_alive, bool with_body) {
     const auto status = static_cast<beast::http::status>(response.status);
     std::string text = "HTTP/1.1 " + std::to_string(response.status) + ' ' +
                        std::string(beast::http::obsolete_reason(status)) + "\r\nContent-Type: " + response.type +
@@ -311,8 +313,6 @@ private:
     Receipt receipt_;
     std::uint64_t turn_ = 0;  ///< Tells the receipts of this announcement from those of an earlier one.
 };
-
-}  // namespace
 
 class Server::Loop {
 public:
