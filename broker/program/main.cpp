@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <ctime>
 #include <iostream>
 
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -30,6 +31,16 @@ void raise_descriptor_limit() {
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Meanwhile, in quiet seconds, it gives the kernel back what a burst of events or connections left free in the heap.
+int await_signal(const sigset_t& signals) {
+    const timespec second{.tv_sec = 1, .tv_nsec = 0};
+    while (true) {
+        const std::clock_t used = std::clock();
+        if (const int received = sigtimedwait(&signals, nullptr, &second); received > 0) return received;
+        if (std::clock() - used < CLOCKS_PER_SEC / 50) malloc_trim(0);
+    }
 }
 
 void write_to_log(const Diagnostic& diagnostic) {
@@ -87,9 +98,6 @@ void serve(const Config& config, const std::optional<HttpSetup>& http) {
     spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
     options.on_diagnostic = write_to_log;
     raise_descriptor_limit();
-    // The log frees as fast as it allocates, and memory given back to the kernel would only be faulted in again.
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
     sigset_t awaited{};
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGINT);
@@ -102,7 +110,7 @@ void serve(const Config& config, const std::optional<HttpSetup>& http) {
     spdlog::info("wipecast-broker {} listening on {}, events on {}", wipecast::version(), broker.endpoint(),
                  broker.events_endpoint());
     int received = 0;
-    while (sigwait(&awaited, &received) == 0 && received == SIGHUP) reload_allow_list(broker, config);
+    while ((received = await_signal(awaited)) == SIGHUP) reload_allow_list(broker, config);
     server.reset();
     broker.stop();
     spdlog::info("stopped on {}", received == SIGINT ? "SIGINT" : "SIGTERM");

@@ -127,21 +127,16 @@ TEST_CASE("connects and disconnects leave no growth in memory or descriptors") {
     const std::ptrdiff_t descriptors = open_descriptors(broker);
     const Options options{.broker = broker.endpoint(), .context = Context()};
     detail::Secret secret = 0;
+    // The first visit pages in code.
+    pay_visit(options, broker.events_endpoint(), ++secret);
     const std::int64_t at_first = memory_kib(broker);
-    std::vector<std::int64_t> growth(20);
-    for (std::int64_t& kib : growth) {
-        const std::int64_t before = memory_kib(broker);
-        for (int visit = 0; visit < bulk(500); ++visit) pay_visit(options, broker.events_endpoint(), ++secret);
-        kib = memory_kib(broker) - before;
-    }
+    for (int visit = 0; visit < bulk(10'000); ++visit) pay_visit(options, broker.events_endpoint(), ++secret);
     CHECK(eventually([&] { return asker.status(patience).broker.entities == 0; }));
     CHECK(eventually([&] { return open_descriptors(broker) <= descriptors; }));
-    // A leak grows in every round of 500. A burst of connections that have yet to close raises the heap in a few.
-    std::ranges::sort(growth);
-    const std::int64_t median = growth[growth.size() / 2];
-    MESSAGE("resident KiB: ", at_first, " then ", memory_kib(broker), "; median growth in a round: ", median,
-            "; descriptors: ", descriptors, " then ", open_descriptors(broker));
-    if (memory_is_measurable) CHECK(median <= 16);
+    // The allowance is for the records of lost nodes, and for pages that they keep from being given back.
+    if (memory_is_measurable) CHECK(eventually([&] { return memory_kib(broker) <= at_first + 1536; }));
+    MESSAGE("resident KiB: ", at_first, " then ", memory_kib(broker), "; descriptors: ", descriptors, " then ",
+            open_descriptors(broker));
 }
 
 }  // namespace

@@ -12,7 +12,6 @@
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
-#include <wipecast/text.hpp>
 #include "tools/cli/console.hpp"
 #include "tools/cli/wording.hpp"
 
