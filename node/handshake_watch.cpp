@@ -39,7 +39,7 @@ HandshakeWatch::Failure HandshakeWatch::read() {
                 has_keys_ ? "this node has a key, and it uses none" : "it requires a key, and this node has none",
                 true};
         } else if (!failure.certain) {
-            failure.cause = has_keys_ ? "probably the broker key given here is not its own"
+            failure.cause = has_keys_ ? "probably the broker key given here is not its own, or it uses none"
                                       : "it may require a key, or not be a Wipecast broker";
         }
     }

@@ -30,7 +30,7 @@ Options Cluster::options(Options options) const {
 }
 
 Broadcaster& Cluster::start(const Options& options) {
-    return *nodes_.emplace_back(std::make_unique<Broadcaster>(std::move(options)));
+    return *nodes_.emplace_back(std::make_unique<Broadcaster>(options));
 }
 
 Broadcaster& Cluster::join(Options options) {

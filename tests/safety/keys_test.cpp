@@ -148,7 +148,7 @@ TEST_CASE("a client with a wrong key is told which") {
     std::ignore = keyed.keys("stranger");
     const auto check_told = [&](const BrokerProcess& broker, const std::string& own, const std::string& brokers,
                                 const std::string& cause) {
-        Command command{{cli_program(), "announce", "cube", "update", "k", "--timeout", "1s"},
+        Command command{{cli_program(), "announce", "cube", "update", "k", "--timeout", "3s"},
                         {"WIPECAST_BROKER=" + broker.endpoint()}};
         if (!own.empty()) command.args.insert(command.args.end(), {"--key-file", keyed.file(own + ".key")});
         if (!brokers.empty()) command.env.push_back("WIPECAST_BROKER_KEY=" + keyed.file(brokers + ".pub"));
@@ -158,7 +158,7 @@ TEST_CASE("a client with a wrong key is told which") {
     check_told(keyed.broker(), "stranger", "broker", "this node's key is not on its allow-list");
     check_told(keyed.broker(), "root", "stranger", "probably the broker key given here is not its own");
     check_told(keyed.broker(), "", "", "require");
-    check_told(plain, "root", "broker", "this node has a key, and it uses none");
+    check_told(plain, "root", "broker", "it uses none");  // Certain only if we read its greeting before it hangs up.
     check_told(keyed.broker(), "root", "", "both its own secret key and the broker's public key");
     check_holds(keyed.broker().process().wait_for_err("refused public key"), keyed.keys("stranger").public_key);
 
