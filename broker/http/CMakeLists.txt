@@ -21,3 +21,7 @@ if(NOT WIPECAST_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
     # Any more doubles the time to compile Beast, for requests that mostly wait.
     target_compile_options(wipecast_http PRIVATE -O1)
 endif()
+if(WIPECAST_SANITIZE STREQUAL "thread")
+    # ThreadSanitizer cannot follow a fence. Asio also locks, which it can.
+    target_compile_definitions(wipecast_http PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
+endif()
