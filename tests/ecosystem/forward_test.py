@@ -2,9 +2,11 @@
 
 import base64
 import json
+import os
 import ssl
 import subprocess
 import threading
+import unittest
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
@@ -128,6 +130,7 @@ class ForwardTest(Case):
         eventually(lambda: len(forwarder.json_lines("reset")) == 6, "the resets")
         self.assertEqual(self.server.paths(), [CLEAR] * 3)
 
+    @unittest.skipIf("TSAN_OPTIONS" in os.environ, "libzmq passes CURVE data between threads unseen by the sanitizer")
     def test_a_key_that_may_not_ask_the_broker_skips_no_call(self):
         keys = self.folder()
         entries = [self.broker.cli("keygen", keys / name, "--role", role).stdout
