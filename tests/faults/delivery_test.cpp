@@ -45,16 +45,22 @@ TEST_CASE("a stopped listener is reset if the log no longer holds what it missed
     const std::vector<std::string> entities = numbered_entities(10);
     const BrokerProcess broker({.flags = {"--retain", "64KiB"}});
     Proxy events(broker.events_endpoint());
-    ListenerProcess stopped(broker.endpoint(), "stopped", {"--events", events.endpoint()});
+    std::vector<std::string> arguments = entities;
+    arguments.insert(arguments.end(), {"--events", events.endpoint()});
+    ListenerProcess stopped(broker.endpoint(), "stopped", arguments);
     stopped.wait_until_ready();
 
+    // Socket buffers must keep nothing for it, neither a broadcast nor a retransmission.
     stopped.process().signal(SIGSTOP);
-    events.swallow_open();  // Or else socket buffers might keep the whole run for it.
+    events.swallow_open();
+    const Roster roster(broker.endpoint());
+    REQUIRE(eventually([&] { return roster.lost("stopped"); }));
     announce_numbered(broker.endpoint(), entities, 1, 2'000);
+    // However those were batched, none of them stays in the log.
+    announce_numbered(broker.endpoint(), {"filler"}, 1, 40'000);
     stopped.process().signal(SIGCONT);
 
     for (const std::string& entity : entities) REQUIRE(stopped.wait_for_reset(entity));
-    const Roster roster(broker.endpoint());
     REQUIRE(eventually([&] { return roster.caught_up("stopped"); }));
     announce_numbered(broker.endpoint(), entities, 2'001, 2'001);
     CHECK(stopped.wait_for_events(10));
