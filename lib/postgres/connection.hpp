@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <future>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <wipecast/error.hpp>
+
+#include "lib/postgres/values.hpp"
+
+struct pg_conn;
+
+namespace wipecast::detail::postgres {
+
+/// One printable line that names the database, and never a password.
+class Error : public Unavailable {
+public:
+    explicit Error(const std::string& message, std::string code = {})
+        : Unavailable(message), code_(std::make_shared<const std::string>(std::move(code))) {}
+
+    /// The SQLSTATE. Empty if the connection failed, and a statement that was sent may then have run, or run yet.
+    [[nodiscard]] const std::string& code() const { return *code_; }
+    /// It names a schema or a table that is not there.
+    [[nodiscard]] bool is_missing_table() const { return code() == "42P01" || code() == "3F000"; }
+
+private:
+    std::shared_ptr<const std::string> code_;
+};
+
+/// Such as "PostgreSQL at db-1:5432/app". Throws InvalidInput for a malformed URL, without repeating it.
+[[nodiscard]] std::string describe_url(const std::string& url);
+
+/// A connection that no silent peer can hang, as one can PQexec. It connects at first use, and again after it broke.
+/// One thread at a time. Errors: the members that reach the server throw Error.
+class Connection {
+public:
+    struct Settings {
+        std::string url{};
+        std::string application{};
+        /// The longest that the server may be silent while we wait for it.
+        std::chrono::milliseconds patience{};
+        std::string set_up{};  ///< Statements for each new connection, such as LISTEN.
+    };
+
+    /// Throws InvalidInput for a malformed URL.
+    explicit Connection(Settings settings);
+
+    /// One statement, in a transaction of its own unless one is open. Only pg_catalog is on the search path.
+    Rows query(const std::string& sql, const std::vector<Value>& values = {});
+    /// Several statements, sent at once and run as one transaction.
+    void script(const std::string& sql);
+    /// Whether a notification has come since the last call, or comes in time. A new connection counts as one.
+    bool await_notification(std::chrono::milliseconds timeout);
+    void close() { handle_.reset(); }
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+
+private:
+    using Handle = std::shared_ptr<pg_conn>;
+
+    void connect_if_need_be();
+    void run_script(const std::string& sql);
+    [[nodiscard]] Rows await_result();
+    void await_traffic(bool sending);
+    [[noreturn]] void give_up(const std::string& cause);
+
+    Settings settings_;
+    std::string name_;
+    Handle handle_;
+    std::future<Handle> attempt_;  ///< Outlives the call that began it, if that could not wait.
+    bool is_new_ = false;
+};
+
+}  // namespace wipecast::detail::postgres
