@@ -11,6 +11,7 @@ add_library(wipecast_broker STATIC
     core/broker_state.cpp
     core/grants.cpp
     core/intake.cpp
+    core/leadership.cpp
     core/log.cpp
     core/log_search.cpp
     core/reports.cpp

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <wipecast/text.hpp>
+
 namespace wipecast::detail {
 namespace {
 
@@ -183,6 +185,8 @@ void Driver::describe_connection() {
         text = "refused by " + link_->broker() + ": " + session.rejection();
     } else if (!failed_handshake_.empty()) {
         text = describe_failed_handshake();
+    } else if (session.standbys() > 0) {
+        text = "no leader answers at " + brokers_ + "; a standby says: " + printable(session.standby().reason);
     } else {
         text = link_trouble_.empty() ? "no answer from " + brokers_ : link_trouble_;
     }

@@ -219,10 +219,17 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
     const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
     Lock lock(board_->mutex);
     const Session& session = driver_.core().session();
+    // Whoever names one broker asks about that one. Not at its first answer, as its name may have other addresses.
+    const auto only_stands_by = [&, enough = session.standbys() + 4] {
+        return subject == Subject::status && session.standbys() >= enough &&
+               driver_.brokers().find(',') == std::string::npos;
+    };
     for (std::uint64_t tries = 0;; ++tries) {
-        board_->changed.wait_for(lock, left(),
-                                 [&] { return driver_.closed() || session.joined() || !session.rejection().empty(); });
+        board_->changed.wait_for(lock, left(), [&] {
+            return driver_.closed() || session.joined() || !session.rejection().empty() || only_stands_by();
+        });
         if (driver_.closed()) throw Unavailable("the node is closed");
+        if (only_stands_by()) return {.broker = session.standby()};
         if (!session.joined()) throw Unavailable(board_->not_connected);
         const std::uint64_t id = driver_.queries().open();
         driver_.core().ask({.id = id, .subject = subject, .search = search});

@@ -28,7 +28,7 @@ auto fields_of(Record& r) {
         return std::tie(r.events, r.retransmissions, r.failures, r.resets, r.malformed, r.refused);
     } else if constexpr (std::same_as<Plain, BrokerStatus>) {
         return std::tie(r.version, r.history, r.run, r.uptime, r.lease, r.entities, r.log_bytes, r.counters,
-                        r.store_bytes);
+                        r.store_bytes, r.role, r.term, r.leader, r.reason);
     } else {
         return Plain::fields(r);
     }
@@ -64,6 +64,7 @@ private:
     void put(std::uint64_t number) { packer_.pack_uint64(number); }
     void put(bool truth) { truth ? packer_.pack_true() : packer_.pack_false(); }
     void put(Scan scan) { put(static_cast<std::uint64_t>(scan)); }
+    void put(BrokerRole role) { put(static_cast<std::uint64_t>(role)); }
     void put(Subject subject) { put(static_cast<std::uint64_t>(subject)); }
     void put(Millis duration) { put(static_cast<std::uint64_t>(std::max(duration, Millis::zero()).count())); }
     void put(WallTime time) { put(time.time_since_epoch()); }
@@ -149,6 +150,7 @@ private:
     }
 
     bool get(Scan& scan) { return get_up_to(scan, static_cast<std::uint64_t>(Scan::from_start)); }
+    bool get(BrokerRole& role) { return get_up_to(role, static_cast<std::uint64_t>(BrokerRole::standby)); }
     bool get(Subject& subject) { return get_up_to(subject, UINT8_MAX); }
     /// About 139 years, so that it can be added to a clock that counts nanoseconds.
     bool get(Millis& duration) { return get_up_to(duration, std::uint64_t{1} << 42U); }

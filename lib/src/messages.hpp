@@ -181,6 +181,14 @@ struct Rejected {
     static auto fields(auto& m) { return std::tie(m.reason); }
 };
 
+/// The answer to a hello from a broker that does not lead: try another.
+struct Standby {
+    static constexpr std::string_view type = "standby";
+    std::uint64_t attempt = 0;
+    BrokerStatus broker{};
+    static auto fields(auto& m) { return std::tie(m.attempt, m.broker); }
+};
+
 /// The answer to a message from a session that this broker does not have, which it names.
 struct Rejoin {
     static constexpr std::string_view type = "rejoin";
@@ -330,7 +338,7 @@ struct BrokerMessage {
     std::uint64_t session = 0;  ///< 0 on the events channel.
     Position position = 0;      ///< The end of the log when this was sent.
     std::variant<Welcome, Rejected, Rejoin, Subscribed, Events, Pulse, Retry, ResetOrder, Grant, Accepted, Refused,
-                 Settled, Failed, Report>
+                 Settled, Failed, Report, Standby>
         body{};
     static auto header(auto& m) { return std::tie(m.run, m.session, m.position); }
 };

@@ -27,6 +27,8 @@ void NodeCore::on_control_frame(std::string_view frame, Instant now) {
         outbox_.on_session();
     } else if (const auto* rejected = std::get_if<Rejected>(&message->body)) {
         session_.on_rejected(rejected->reason);
+    } else if (const auto* standby = std::get_if<Standby>(&message->body)) {
+        session_.on_standby(*standby, now);
     } else if (const auto* rejoin = std::get_if<Rejoin>(&message->body)) {
         session_.on_rejoin(*rejoin, now);
     } else if (session_.hears(*message, now)) {

@@ -11,6 +11,8 @@ constexpr Duration hello_interval = Millis(250);
 /// ZeroMQ reconnects by itself to the same address. This gives it a try before we move to another.
 constexpr Duration wait_after_disconnect = Millis(150);
 constexpr Duration wait_for_welcome = Millis(1500);
+constexpr Duration standby_pause_step = Millis(50);
+constexpr Duration longest_standby_pause = Millis(400);
 
 }  // namespace
 
@@ -65,7 +67,7 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
     hello_.history = welcome.history;
     hello_.run = message.run;
     joined_ = true;
-    failed_dials_ = 0;
+    failed_dials_ = standbys_ = 0;
     rejection_.clear();
     send_due_ = now + (Duration(terms_.lease) / 3);
     redial_due_ = now + longest_silence();
@@ -78,6 +80,19 @@ void Session::on_rejected(const std::string& reason) {
     if (joined_ || rejection == rejection_) return;
     rejection_ = std::move(rejection);
     out_->report(Diagnostic::Level::error, "refused by the broker: " + rejection_);
+    out_->changed = true;
+}
+
+void Session::on_standby(const Standby& standby, Instant now) {
+    if (joined_ || standby.attempt != hello_.attempt) return;
+    standby_ = standby.broker;
+    rejection_.clear();
+    // It answered, so our patience with those that do not need not grow.
+    if (failed_dials_ > 0) --failed_dials_;
+    // At once at first, since one of the others usually leads.
+    const Duration pause = std::min<Duration>(standby_pause_step * (standbys_++ / 3), longest_standby_pause);
+    redial_due_ = std::min(redial_due_, now + pause);
+    send_due_ = never;
     out_->changed = true;
 }
 

@@ -22,6 +22,7 @@ public:
     /// True if it begins a session.
     bool on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now);
     void on_rejected(const std::string& reason);
+    void on_standby(const Standby& standby, Instant now);
     void on_rejoin(const Rejoin& order, Instant now);
     /// Takes note of a message on the control channel. False if it is not of this session.
     bool hears(const BrokerMessage& message, Instant now);
@@ -48,6 +49,9 @@ public:
     [[nodiscard]] const Welcome& terms() const { return terms_; }
     /// Why the broker will not have us; empty if it has not said so.
     [[nodiscard]] const std::string& rejection() const { return rejection_; }
+    /// The latest broker to say that it stands by, and how many have since the latest session.
+    [[nodiscard]] const BrokerStatus& standby() const { return standby_; }
+    [[nodiscard]] std::uint64_t standbys() const { return standbys_; }
     [[nodiscard]] std::uint64_t last_beat() const { return last_beat_; }
     /// When a heartbeat of this session was sent, unless its grant would have run out.
     [[nodiscard]] std::optional<Instant> sent_at(std::uint64_t beat) const;
@@ -73,6 +77,8 @@ private:
     bool link_up_ = false;
     std::uint64_t failed_dials_ = 0;
     std::string rejection_;
+    BrokerStatus standby_;
+    std::uint64_t standbys_ = 0;
     Instant send_due_ = never;  ///< Of the next hello or heartbeat.
     Instant redial_due_ = never;
     std::uint64_t last_beat_ = 0;

@@ -42,8 +42,10 @@ struct BrokerOptions {
     std::string listen = "tcp://127.0.0.1:7570";
     /// Where events are published. By default the next port, or `listen` with ".events" added.
     std::string events{};
-    /// The path of a SQLite file for the log; or "memory", with which every start resets every node.
+    /// The path of a SQLite file for the log; a `postgresql://` URL, which several brokers may share while one of them
+    /// leads; or "memory", with which every start resets every node.
     std::string store = "memory";
+    /// For SQLite.
     Sync sync = Sync::always;
     /// Empty the log and reset every node. Needed after the store has been restored from a backup.
     bool new_history = false;
@@ -66,9 +68,12 @@ struct BrokerOptions {
     std::optional<Context> context{};
     /// Called on the broker's thread, so it must be quick.
     DiagnosticHandler on_diagnostic{};
+    /// With PostgreSQL: how long a leader leads without reaching the database, and so how soon a standby takes over.
+    std::chrono::milliseconds term{2000};
 };
 
-/// A broker on a thread of its own, serving from construction until `stop` or destruction.
+/// A broker on a thread of its own, serving from construction until `stop` or destruction. With PostgreSQL it begins
+/// as a standby, and serves while `status` says that it leads.
 /// Threads: every member is safe from any thread, except from inside `on_diagnostic`.
 class Broker {
 public:
@@ -92,7 +97,7 @@ public:
     /// UsageError if the broker has no secret key.
     void set_allowed_keys(const std::vector<AllowedKey>& allowed);
 
-    /// Stops serving and frees the addresses and the store. Calling it again does nothing.
+    /// Stops serving, frees the addresses and the store, and lets a standby take over. Calling it again does nothing.
     void stop();
 
 private:

@@ -76,6 +76,11 @@ struct Counters {
     std::uint64_t refused = 0;
 };
 
+enum class BrokerRole : std::uint8_t {
+    leader,   ///< It serves the nodes. A broker that does not share its store always does.
+    standby,  ///< It serves nobody, so it knows of no node, history or event.
+};
+
 struct BrokerStatus {
     std::string version{};
     std::uint64_t history = 0;
@@ -86,6 +91,10 @@ struct BrokerStatus {
     std::uint64_t log_bytes = 0;
     Counters counters{};
     std::uint64_t store_bytes = 0;  ///< What the store takes on disk.
+    BrokerRole role = BrokerRole::leader;
+    std::uint64_t term = 0;  ///< Grows with each takeover. It is 0 unless the store is shared.
+    std::string leader{};    ///< With a shared store, the address and host of the broker that leads, if it is known.
+    std::string reason{};    ///< Why it stands by.
 };
 
 struct Status {

@@ -78,7 +78,8 @@ public:
     /// never fresh, so there it waits until the subscriptions are confirmed. Throws UsageError inside a listener.
     [[nodiscard]] bool wait_fresh(std::chrono::milliseconds timeout) const;
 
-    /// Asks the broker. Errors: Unavailable, naming the address, if it refuses or `timeout` passes.
+    /// Asks the broker: of a list the leader, while a single one may answer that it stands by.
+    /// Errors: Unavailable, naming the address, if it refuses or `timeout` passes.
     [[nodiscard]] Status status(std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;
     /// The broker's latest failure records, oldest first. Errors: as for `status`.
     [[nodiscard]] std::vector<Failure> failures(std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;

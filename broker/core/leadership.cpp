@@ -1,0 +1,58 @@
+#include "broker/core/leadership.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace wipecast::detail {
+
+Leadership::Request Leadership::request(Instant now) {
+    asked_at_ = now;
+    next_request_at_ = never;
+    if (spell(now) != 0) return asked_ = Request::renew;
+    if (!std::exchange(may_take_, false)) return asked_ = Request::look;
+    ++takes_;
+    return asked_ = Request::take;
+}
+
+std::optional<Leadership::Request> Leadership::resign(Instant now) {
+    // After a lapse the seat could show our name only because the database has forgotten a successor.
+    const bool led = spell(now) != 0;
+    leads_until_ = long_ago;
+    next_request_at_ = never;
+    return led ? std::optional(asked_ = Request::release) : std::nullopt;
+}
+
+void Leadership::on_seat(Seat seat, Instant now) {
+    if (unchanged_since_ == never || seat.stamp != seat_.stamp) unchanged_since_ = now;
+    seat_ = std::move(seat);
+    // A database that went back in time may have forgotten the latest length.
+    const Instant expiry = unchanged_since_ + std::max(seat_.length, length_);
+    may_take_ = seat_.vacant || now >= expiry;
+    next_request_at_ = may_take_ ? now : std::min(now + look_interval(), expiry);
+}
+
+void Leadership::on_answer(bool done, Instant now) {
+    if (asked_ == Request::release) return;
+    const bool holds = done && (asked_ == Request::take || spell(now) != 0);
+    if (holds && asked_ == Request::take) ++seat_.term;
+    // Early, in case our clock is slow and a rival's fast.
+    leads_until_ = holds ? asked_at_ + (Duration(length_) / 50 * 49) : long_ago;
+    next_request_at_ = holds ? asked_at_ + (Duration(length_) / 8) : now;
+}
+
+void Leadership::on_failure(Instant now) {
+    if (asked_ != Request::release) next_request_at_ = now + look_interval();
+}
+
+std::uint64_t Leadership::spell(Instant now) {
+    if (now >= leads_until_) leads_until_ = long_ago;
+    return leads_until_ == long_ago ? 0 : takes_;
+}
+
+std::optional<BrokerMessage> answer_as_standby(const NodeMessage& message, const BrokerStatus& broker) {
+    if (const auto* hello = std::get_if<Hello>(&message.body)) return {{.body = Standby{hello->attempt, broker}}};
+    if (std::holds_alternative<Goodbye>(message.body)) return std::nullopt;
+    return {{.body = Rejoin{message.run, message.session}}};
+}
+
+}  // namespace wipecast::detail
