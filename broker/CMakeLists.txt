@@ -21,7 +21,9 @@ add_library(wipecast_broker STATIC
     core/subscriptions.cpp
     driver.cpp
     gatekeeper.cpp
+    runs.cpp
     store/committer.cpp
+    store/elector.cpp
     store/sqlite.cpp
     store/sqlite_store.cpp
     store/store.cpp
@@ -31,6 +33,16 @@ add_library(wipecast::broker ALIAS wipecast_broker)
 target_include_directories(wipecast_broker PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE SQLite::SQLite3 $<BUILD_INTERFACE:wipecast_internal>)
 set_target_properties(wipecast_broker PROPERTIES POSITION_INDEPENDENT_CODE ON)
+if(WIPECAST_POSTGRES)
+    target_sources(wipecast_broker PRIVATE
+        store/postgres/postgres_seat.cpp
+        store/postgres/postgres_store.cpp
+        store/postgres/read_log.cpp
+        store/postgres/schema.cpp
+        $<TARGET_OBJECTS:wipecast_postgres>)
+    target_compile_definitions(wipecast_broker PRIVATE WIPECAST_POSTGRES)
+    target_link_libraries(wipecast_broker PRIVATE PostgreSQL::PostgreSQL)
+endif()
 
 add_library(wipecast_broker_config STATIC program/settings.cpp program/toml_files.cpp)
 target_link_libraries(wipecast_broker_config PUBLIC wipecast::broker wipecast_internal PRIVATE tomlplusplus::tomlplusplus)

@@ -5,6 +5,7 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/store/store.hpp"
+#include "lib/postgres/url.hpp"
 #include "lib/src/curve.hpp"
 #include "lib/src/utf8.hpp"
 
@@ -43,6 +44,7 @@ void check_ranges(const BrokerOptions& options) {
         throw InvalidInput("the ack timeout must be from 1ms to 1h");
     }
     if (options.lease < 30ms || options.lease > 24h) throw InvalidInput("the lease must be from 30ms to 24h");
+    if (options.term < 100ms || options.term > 1h) throw InvalidInput("the term must be from 100ms to 1h");
     if (options.max_nodes < 1) throw InvalidInput("the limit on nodes must be at least 1");
 }
 
@@ -70,6 +72,9 @@ void check_allowed_keys(const std::vector<AllowedKey>& allowed) {
 void check_options(const BrokerOptions& options) {
     check_ranges(options);
     check_store_name(options.store);
+    if (postgres::is_url(options.store) && options.sync != Sync::always) {
+        throw InvalidInput("--sync os is for SQLite; leadership needs each write to PostgreSQL to be durable");
+    }
     if (!options.secret_key.empty()) check_curve_key(options.secret_key, "the broker's secret key");
     if (options.secret_key.empty() && !options.allowed_keys.empty()) {
         throw InvalidInput("an allow-list needs the broker's own secret key too");

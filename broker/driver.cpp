@@ -1,9 +1,6 @@
 #include "broker/driver.hpp"
 
-#include <wipecast/text.hpp>
-
 #include "broker/checks.hpp"
-#include "lib/src/random.hpp"
 #include "lib/src/thread.hpp"
 
 namespace wipecast {
@@ -19,52 +16,27 @@ BrokerOptions checked(BrokerOptions options) {
     return options;
 }
 
+std::string standing_by(const BrokerStatus& status) { return "this broker stands by: " + status.reason; }
+
 }  // namespace
 
 Broker::Driver::Driver(BrokerOptions options)
     : options_(checked(std::move(options))),
       channels_(std::in_place, options_),
       endpoint_(channels_->control_endpoint().text()),
-      events_endpoint_(channels_->events_endpoint().text()),
-      committer_(detail::open_store(options_), next_run(options_.new_history), waker_) {
-    hear_from_store();
+      events_endpoint_(channels_->events_endpoint().text()) {
+    open_store();
     thread_ = detail::start_thread("wipecast-broker", [this] { run(); });
-}
-
-detail::RunStart Broker::Driver::next_run(bool new_history) {
-    run_ = detail::random_id();
-    return {.run = run_, .unused_history = detail::random_id(), .new_history = new_history, .lease = options_.lease};
-}
-
-void Broker::Driver::start_run(detail::RecoveredLog recovered) {
-    if (!recovered.why_new_history.empty()) {
-        report({Diagnostic::Level::warning,
-                "starting a new history, which resets every node: " + recovered.why_new_history});
-    }
-    // A node that dialled a name, or came through a forwarded port, must look for events on that same host.
-    detail::Endpoint events = channels_->events_endpoint();
-    if (events.is_tcp() && events.place == channels_->control_endpoint().place) events.place = "*";
-    core_.emplace(detail::BrokerSettings{.run = run_,
-                                         .events_endpoint = events.text(),
-                                         .retry_limit = options_.retry_limit,
-                                         .ack_timeout = options_.ack_timeout,
-                                         .lease = options_.lease,
-                                         .retain = options_.retain,
-                                         .max_nodes = options_.max_nodes},
-                  std::move(recovered), BootClock::now());
-    between_runs_ = false;
-    // So that a lowered --retain frees the disk without waiting for an announcement.
-    submit_commit();
 }
 
 Status Broker::Driver::status() {
     const std::lock_guard lock(core_mutex_);
-    return core_->status(BootClock::now());
+    const detail::Instant now = BootClock::now();
+    return serves(now) ? core_->status(now) : Status{.broker = standby_status(now)};
 }
 
 std::vector<Failure> Broker::Driver::failures() {
-    const std::lock_guard lock(core_mutex_);
-    return core_->failures();
+    return with_core([](const detail::BrokerCore& core) { return core.failures(); });
 }
 
 void Broker::Driver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
@@ -72,23 +44,29 @@ void Broker::Driver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     detail::check_allowed_keys(allowed);
     const std::lock_guard lock(core_mutex_);
     if (!channels_) return;
-    for (const std::string& key : channels_->set_allowed_keys(allowed)) core_->on_revoked(key);
+    early_hellos_.clear();
+    for (const std::string& key : channels_->set_allowed_keys(allowed)) {
+        if (core_) core_->on_revoked(key);
+    }
     waker_.wake();
 }
 
 std::string Broker::Driver::trouble() {
     const std::lock_guard lock(core_mutex_);
-    const std::string store = committer_.trouble();
+    if (const detail::Instant now = BootClock::now(); !serves(now)) return standing_by(standby_status(now));
+    const std::string store = committer_->trouble();
     return store.empty() && between_runs_ ? "the broker is starting a new history" : store;
 }
 
 void Broker::Driver::submit(std::vector<detail::Chunk> chunks, const std::string& origin,
                             detail::ReceiptHandler handler) {
     const std::lock_guard lock(core_mutex_);
+    const detail::Instant now = BootClock::now();
+    if (!serves(now)) throw Unavailable(standing_by(standby_status(now)));
     if (between_runs_ || stopping_) throw Unavailable("the broker is between two runs; nothing was announced");
     const std::size_t count = chunks.size();
     core_->set_wall_time(wall_time());
-    submissions_.follow(core_->announce_own(std::move(chunks), origin, BootClock::now()), count, std::move(handler));
+    submissions_.follow(core_->announce_own(std::move(chunks), origin, now), count, std::move(handler));
     waker_.wake();
 }
 
@@ -99,9 +77,13 @@ void Broker::Driver::stop() {
         thread_.join();
         const std::lock_guard lock(core_mutex_);
         channels_.reset();
-        committer_.stop();
-        for (const Diagnostic& line : committer_.take_news().value_or(detail::Committer::News()).diagnostics)
-            report(line);
+        // A successor is sent again all that we had not accepted, so it need not wait for our last commit.
+        if (elector_) {
+            committer_->abandon_run();
+            elector_->stop();
+        }
+        committer_->stop();
+        if (auto news = committer_->take_news()) report_all(news->diagnostics);
     });
 }
 
@@ -114,23 +96,48 @@ detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
     constexpr int most_at_once = 1024;
     const std::lock_guard lock(core_mutex_);
     channels_->on_signalled(ready);
-    core_->set_wall_time(wall_time());
-    core_->set_store_bytes(committer_.size_bytes());
+    if (core_) {
+        core_->set_wall_time(wall_time());
+        core_->set_store_bytes(committer_->size_bytes());
+    }
     for (int read = 0; read < most_at_once; ++read) {
         std::optional<detail::Channels::Incoming> incoming = channels_->receive();
         if (!incoming) break;
-        if (incoming->message) {
-            core_->on_message(incoming->peer, std::move(*incoming->message), BootClock::now());
-        } else {
-            core_->on_malformed();
-        }
+        handle(std::move(*incoming));
         carry_out_effects();
     }
-    channels_->serve_connections(core_->effects().diagnostics);
-    if (const detail::Instant now = BootClock::now(); now >= core_->next_deadline()) core_->on_deadline(now);
+    std::vector<Diagnostic> diagnostics;
+    channels_->serve_connections(diagnostics);
+    report_all(diagnostics);
+    const detail::Instant now = BootClock::now();
+    follow_leadership(now);
+    report_standing(now);
+    if (core_ && now >= core_->next_deadline()) core_->on_deadline(now);
     carry_out_effects();
+    while (core_ && !early_hellos_.empty()) {
+        auto [peer, hello] = std::move(early_hellos_.extract(early_hellos_.begin()).mapped());
+        handle({std::move(peer), std::move(hello)});
+        carry_out_effects();
+    }
+    return next_deadline();
+}
+
+void Broker::Driver::handle(detail::Channels::Incoming incoming) {
+    const detail::Instant now = BootClock::now();
+    follow_leadership(now);
+    if (!incoming.message) {
+        if (core_) core_->on_malformed();
+    } else if (core_) {
+        core_->on_message(incoming.peer, std::move(*incoming.message), now);
+    } else {
+        stand_by(std::move(incoming.peer), std::move(*incoming.message), now);
+    }
+}
+
+detail::Instant Broker::Driver::next_deadline() {
     if (channels_->may_have_input()) return detail::long_ago;
-    return std::min(between_runs_ ? detail::never : core_->next_deadline(), channels_->next_deadline());
+    return std::min({core_ && !between_runs_ ? core_->next_deadline() : detail::never, channels_->next_deadline(),
+                     token_ != 0 ? elector_->leads_until() : detail::never});
 }
 
 void Broker::Driver::tell_store() {
@@ -139,8 +146,8 @@ void Broker::Driver::tell_store() {
     if (effects.past_lost) {
         between_runs_ = true;
         submissions_.close_all("the broker began a new history, which resets every node");
-        for (const Diagnostic& diagnostic : std::exchange(effects.diagnostics, {})) report(diagnostic);
-        committer_.begin_run(next_run(true));
+        report_all(effects.diagnostics);
+        committer_->begin_run(next_run(true));
     } else if (!effects.appends.empty() || !effects.failures.empty()) {
         submit_commit();
     }
@@ -148,24 +155,30 @@ void Broker::Driver::tell_store() {
 
 void Broker::Driver::submit_commit() {
     detail::BrokerEffects& effects = core_->effects();
-    committer_.submit({.records = std::exchange(effects.appends, {}),
-                       .failures = std::exchange(effects.failures, {}),
-                       .keep_from = core_->first_retained(),
-                       .keep_failures = core_->settings().max_failures,
-                       .longest_lease = core_->longest_lease()});
+    committer_->submit({.records = std::exchange(effects.appends, {}),
+                        .failures = std::exchange(effects.failures, {}),
+                        .keep_from = core_->first_retained(),
+                        .keep_failures = core_->settings().max_failures,
+                        .longest_lease = core_->longest_lease()});
 }
 
 void Broker::Driver::hear_from_store() {
-    std::optional<detail::Committer::News> news = committer_.take_news();
+    std::optional<detail::Committer::News> news = committer_->take_news();
     if (!news) return;
-    for (const Diagnostic& diagnostic : news->diagnostics) report(diagnostic);
+    report_all(news->diagnostics);
     if (news->recovered) start_run(std::move(*news->recovered));
-    if (news->committed > 0) core_->on_committed(news->committed, BootClock::now());
+    const detail::Instant now = BootClock::now();
+    follow_leadership(now);
+    if (core_ && news->committed > 0) core_->on_committed(news->committed, now);
 }
 
 void Broker::Driver::carry_out_effects() {
-    tell_store();
+    if (core_) tell_store();
     hear_from_store();
+    if (core_) send_effects();
+}
+
+void Broker::Driver::send_effects() {
     detail::BrokerEffects& effects = core_->effects();
     for (const detail::BrokerMessage& message : effects.broadcasts) channels_->publish(message);
     effects.broadcasts.clear();
@@ -176,12 +189,16 @@ void Broker::Driver::carry_out_effects() {
         for (const detail::ChunkReceipt& receipt : effects.own_settled) submissions_.on_settled(receipt);
     }
     effects.own_settled.clear();
-    for (const Diagnostic& diagnostic : effects.diagnostics) report(diagnostic);
-    effects.diagnostics.clear();
+    report_all(effects.diagnostics);
 }
 
 void Broker::Driver::report(const Diagnostic& diagnostic) const {
     detail::call_quietly(options_.on_diagnostic, diagnostic);
+}
+
+void Broker::Driver::report_all(std::vector<Diagnostic>& diagnostics) const {
+    for (const Diagnostic& diagnostic : diagnostics) report(diagnostic);
+    diagnostics.clear();
 }
 
 }  // namespace wipecast

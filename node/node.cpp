@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
 
+#include "lib/src/host_name.hpp"
 #include "lib/src/random.hpp"
 #include "lib/src/thread.hpp"
 #include "lib/src/utf8.hpp"
@@ -23,9 +23,7 @@ Hello identity_of(const Options& options) {
     }
     if (!is_utf8(options.name)) throw InvalidInput("name " + quote(options.name) + " is not valid UTF-8");
     if (options.outbox_events == 0 || options.outbox_bytes == 0) throw InvalidInput("the outbox must have some room");
-    std::array<char, 128> buffer{};
-    gethostname(buffer.data(), buffer.size() - 1);
-    const std::string host = fit_text(buffer.data(), buffer.size());
+    const std::string host = host_name();
     return {.id = random_id(),
             .name = options.name.empty() ? host + '-' + std::to_string(getpid()) : options.name,
             .host = host,

@@ -152,6 +152,13 @@ void BrokerCore::on_revoked(const std::string& key) {
     }
 }
 
+void BrokerCore::dismiss_nodes() {
+    for (const auto& [secret, member] : state_.members) {
+        state_.out.replies.push_back(
+            {member.peer.route, state_.message(0, Rejoin{state_.settings.run, member.session})});
+    }
+}
+
 void BrokerCore::wake(Member& member) {
     state_.wakes.erase({std::exchange(member.wake_at, never), member.secret});
     for (auto& [name, progress] : member.progress) settlement::account(state_, progress);

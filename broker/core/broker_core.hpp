@@ -28,6 +28,8 @@ public:
     void on_deadline(Instant now);
     /// Sends nothing more to the nodes that joined with this key. Their grants still count.
     void on_revoked(const std::string& key);
+    /// Has every node say hello again, so that it looks for the next leader. The last call before we stand by.
+    void dismiss_nodes();
     /// The time of day, which only labels records.
     void set_wall_time(WallTime time) { state_.wall = time; }
 

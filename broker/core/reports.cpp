@@ -62,7 +62,9 @@ Status status(const BrokerState& state) {
                              .entities = state.entities.size(),
                              .log_bytes = state.log.committed_bytes(),
                              .counters = state.counters,
-                             .store_bytes = state.store_bytes}};
+                             .store_bytes = state.store_bytes,
+                             .term = state.settings.term,
+                             .leader = state.settings.leader}};
     for (const auto& [secret, member] : state.members) {
         if (!member.progress.empty()) status.nodes.push_back(status_of(state, member));
     }

@@ -17,6 +17,10 @@ struct BrokerSettings {
     std::uint64_t retain = std::uint64_t{64} << 20;
 
     std::size_t max_nodes = 10000;
+    // With a shared store, for the status.
+    std::uint64_t term = 0;
+    std::string leader{};
+
     std::size_t max_failures = 1000;
     std::size_t max_lost = 1000;
     Duration lost_shown_for = std::chrono::minutes(5);

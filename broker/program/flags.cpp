@@ -67,6 +67,7 @@ std::optional<Flags> read_flags(int argc, char** argv) {
         "Examples:\n"
         "  wipecast-broker\n"
         "  wipecast-broker --listen tcp://0.0.0.0:7570 --key-file broker.key --allow allow.toml\n"
+        "  wipecast-broker --store postgresql://wipecast@db-1/app\n"
         "  wipecast-broker --config /etc/wipecast/broker.toml --check-config");
     Flags given;
     for (const Setting& setting : all_settings()) add_flag(app, setting, given);

@@ -17,6 +17,7 @@
 #include "broker/program/flags.hpp"
 #include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
+#include "lib/postgres/url.hpp"
 #include "lib/src/text_file.hpp"
 
 namespace {
@@ -126,6 +127,7 @@ int main(int argc, char** argv) {
     try {
         std::optional<Config> config = wipecast::detail::read_config(argc, argv);
         if (!config) return 0;
+        wipecast::detail::postgres::hide_passwords(argc, argv);
         read_keys(*config);
         const std::optional<HttpSetup> http = wipecast::detail::http_setup_of(*config);
         if (config->only_check) {

@@ -26,10 +26,12 @@ void merge_commits(std::optional<Commit>& earlier, Commit later) {
 
 }  // namespace
 
-Committer::Committer(std::unique_ptr<Store> store, const RunStart& start, const Waker& waker)
+Committer::Committer(std::unique_ptr<Store> store, const std::optional<RunStart>& start, const Waker& waker)
     : store_(std::move(store)), durable_(store_->durable()), waker_(&waker) {
-    news_.recovered = store_->begin_run(start);
-    size_bytes_ = store_->size_bytes();
+    if (start) {
+        news_.recovered = store_->begin_run(*start);
+        size_bytes_ = store_->size_bytes();
+    }
     if (durable_) thread_ = start_thread("wipecast-store", [this] { run(); });
 }
 
@@ -41,9 +43,18 @@ void Committer::submit(Commit commit) {
     wanted_.notify_one();
 }
 
-void Committer::begin_run(const RunStart& start) {
-    std::unique_lock lock(mutex_);
+void Committer::abandon_run() {
+    const std::lock_guard lock(mutex_);
+    ++abandoned_runs_;
     waiting_.reset();
+    next_run_.reset();
+    news_ = {.diagnostics = std::move(news_.diagnostics)};
+    trouble_.clear();
+}
+
+void Committer::begin_run(const RunStart& start) {
+    abandon_run();
+    std::unique_lock lock(mutex_);
     next_run_ = start;
     if (!durable_) work(lock);
     wanted_.notify_one();
@@ -91,6 +102,7 @@ void Committer::run() {
 }
 
 bool Committer::work(std::unique_lock<std::mutex>& lock) {
+    const std::uint64_t abandoned_before = abandoned_runs_;
     const std::optional<RunStart> start = next_run_;
     std::optional<Commit> commit = std::exchange(waiting_, std::nullopt);
     std::optional<RecoveredLog> recovered;
@@ -107,14 +119,14 @@ bool Committer::work(std::unique_lock<std::mutex>& lock) {
         trouble = error.what();
     }
     lock.lock();
+    if (abandoned_runs_ != abandoned_before) return true;
     note_trouble(trouble);
     if (recovered) {
         next_run_.reset();
         news_.recovered = std::move(recovered);
-        news_.committed = 0;
     } else if (trouble.empty()) {
         if (!commit->records.empty()) news_.committed = commit->records.back().position;
-    } else if (!next_run_) {
+    } else if (!start) {
         if (waiting_) merge_commits(commit, std::move(*waiting_));
         waiting_ = std::move(commit);
     }

@@ -24,8 +24,8 @@ public:
         std::vector<Diagnostic> diagnostics{};
     };
 
-    /// Begins the first run before it returns, or throws Unavailable. It wakes `waker` whenever it has news.
-    Committer(std::unique_ptr<Store> store, const RunStart& start, const Waker& waker);
+    /// Begins the first run, if given one, before it returns, or throws Unavailable. It wakes `waker` at any news.
+    Committer(std::unique_ptr<Store> store, const std::optional<RunStart>& start, const Waker& waker);
     ~Committer() { stop(); }
     Committer(const Committer&) = delete;
     Committer& operator=(const Committer&) = delete;
@@ -33,7 +33,9 @@ public:
     Committer& operator=(Committer&&) = delete;
 
     void submit(Commit commit);
-    /// Drops what is not yet committed, and begins another run.
+    /// Drops what is not yet committed, and any news of the run so far.
+    void abandon_run();
+    /// The same, and begins another run.
     void begin_run(const RunStart& start);
     [[nodiscard]] std::optional<News> take_news();
     /// Gives what is waiting one more try, and closes the store.
@@ -54,7 +56,8 @@ private:
     const Waker* waker_;
     std::atomic<std::uint64_t> size_bytes_ = 0;
 
-    std::mutex mutex_;  ///< Guards the next five.
+    std::mutex mutex_;  ///< Guards the next six.
+    std::uint64_t abandoned_runs_ = 0;
     std::optional<Commit> waiting_;
     std::optional<RunStart> next_run_;
     News news_;

@@ -25,15 +25,9 @@ CREATE TABLE failures(number INTEGER PRIMARY KEY, node TEXT NOT NULL, entity TEX
                       node_id INTEGER NOT NULL, time_ms INTEGER NOT NULL);
 )";
 
-/// A node that last saw an older run counts as evidence of a lost past, which is safe.
-constexpr std::uint64_t past_runs_kept = 10'000;
-
 constexpr std::uint64_t free_pages_tolerated = 256;
 /// Or else bursts larger than --retain, or a disk with no room for the copy, would cost a vacuum at every commit.
 constexpr std::chrono::minutes pause_between_vacuums{1};
-
-std::uint64_t stored(Millis duration) { return duration.count(); }
-std::uint64_t stored(WallTime time) { return stored(time.time_since_epoch()); }
 
 /// Changes whenever the machine starts. Empty if we cannot tell.
 std::string boot_id() {
@@ -98,8 +92,8 @@ RecoveredLog SqliteStore::read_log() {
     sqlite::Database& database = *database_;
     sqlite::Rows state = database.query("SELECT history, position, run, lease_ms FROM state");
     if (!state.next()) throw InvalidInput("its state is missing");
-    RecoveredLog log{.history = state.number(0), .position = state.number(1), .earlier_lease = Millis(state.number(3))};
-    if (state.number(3) > stored(std::chrono::hours(24))) throw InvalidInput("its lease is out of range");
+    RecoveredLog log{
+        .history = state.number(0), .position = state.number(1), .earlier_lease = lease_of(state.number(3))};
     for (sqlite::Rows row = database.query("SELECT run, last_position FROM past_runs ORDER BY number"); row.next();) {
         log.runs.push_back({row.number(0), row.number(1)});
     }
@@ -114,9 +108,7 @@ RecoveredLog SqliteStore::read_log() {
                                .announcer = row.number(6),
                                .chunk = row.number(7),
                                .time = WallTime(Millis(row.number(8)))});
-        if (checksum_of(log.records.back()) != row.number(9)) {
-            throw InvalidInput("batch " + std::to_string(row.number(0)) + " fails its checksum");
-        }
+        check_sum(log.records.back(), row.number(9));
     }
     const auto text_of = [](const std::string& text) { return fit_text(text, limits::max_key_bytes); };
     for (sqlite::Rows row = database.query("SELECT * FROM failures ORDER BY number"); row.next();) {

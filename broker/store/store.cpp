@@ -4,15 +4,27 @@
 
 #include "broker/store/memory_store.hpp"
 #include "broker/store/sqlite_store.hpp"
+#include "lib/postgres/url.hpp"
 #include "lib/src/block.hpp"
 #include "lib/src/quick_hash.hpp"
 #include "lib/src/utf8.hpp"
+#ifdef WIPECAST_POSTGRES
+#include "broker/store/postgres/postgres_store.hpp"
+#endif
 
 namespace wipecast::detail {
 
 void check_store_name(const std::string& name) {
-    const char* choices = "; use the path of a SQLite file, or memory";
+    const char* choices = "; use the path of a SQLite file, a postgresql:// URL, or memory";
     if (name.empty()) throw InvalidInput(std::string("the store's name is empty") + choices);
+    if (postgres::is_url(name)) {
+#ifdef WIPECAST_POSTGRES
+        std::ignore = postgres::describe_url(name);
+        return;
+#else
+        throw InvalidInput("this broker was built without PostgreSQL; install libpq's headers, and build it again");
+#endif
+    }
     // What follows a scheme may hold a password.
     if (const std::size_t end = name.find("://"); end != std::string::npos) {
         throw InvalidInput("unknown kind of store " + quote(name.substr(0, end)) + choices);
@@ -21,6 +33,9 @@ void check_store_name(const std::string& name) {
 
 std::unique_ptr<Store> open_store(const BrokerOptions& options) {
     if (equal_ignoring_case(options.store, "memory")) return std::make_unique<MemoryStore>();
+#ifdef WIPECAST_POSTGRES
+    if (postgres::is_url(options.store)) return std::make_unique<postgres::PostgresStore>(options);
+#endif
     return std::make_unique<SqliteStore>(options.store, options.sync);
 }
 
@@ -58,6 +73,17 @@ std::uint64_t checksum_of(const Record& record) {
         fields += '\0' + std::to_string(number);
     }
     return XXH3_64bits_withSeed(batch.block->data(), batch.block->size(), XXH3_64bits(fields.data(), fields.size()));
+}
+
+void check_sum(const Record& record, std::uint64_t checksum) {
+    if (checksum_of(record) != checksum) {
+        throw InvalidInput("batch " + std::to_string(record.position) + " fails its checksum");
+    }
+}
+
+Millis lease_of(std::uint64_t stored_lease) {
+    if (stored_lease > stored(std::chrono::hours(24))) throw InvalidInput("its lease is out of range");
+    return Millis(stored_lease);
 }
 
 }  // namespace wipecast::detail

@@ -7,6 +7,7 @@
 #include <wipecast/broker.hpp>
 
 #include "broker/core/record.hpp"
+#include "broker/store/seat_store.hpp"
 
 namespace wipecast::detail {
 
@@ -15,6 +16,7 @@ struct RunStart {
     std::uint64_t unused_history = 0;  ///< The id for a new history, if one begins.
     bool new_history = false;          ///< Begin one whatever the store holds.
     Millis lease{};
+    std::uint64_t token = 0;  ///< Under which the broker has the seat of a shared store.
 };
 
 /// What is written at once.
@@ -27,8 +29,8 @@ struct Commit {
 };
 
 /// Keeps the log between runs. While a run lasts the broker only writes to it. One thread at a time.
-/// Errors: every member may throw Unavailable, with the cause. It has then done all of its work or none, and may be
-/// called again with the same work, or more.
+/// Errors: every member may throw Unavailable, with the cause. The log is then whole, with or without some of the
+/// work, and the member may be called again with the same work, or more.
 class Store {
 public:
     Store() = default;
@@ -47,6 +49,8 @@ public:
     /// Whether it keeps anything. If not, no call blocks or fails.
     [[nodiscard]] virtual bool durable() const = 0;
     [[nodiscard]] virtual std::uint64_t size_bytes() = 0;
+    /// Null unless brokers share the store. If they do, a run writes only while its token has the seat.
+    [[nodiscard]] virtual std::unique_ptr<SeatStore> open_seat() { return nullptr; }
 };
 
 /// Throws InvalidInput for a name that no store can have.
@@ -60,5 +64,15 @@ void check_recovered(const RecoveredLog& log);
 
 /// Of all its fields. A database notices a broken page, but not a changed byte in a key.
 [[nodiscard]] std::uint64_t checksum_of(const Record& record);
+/// Throws InvalidInput unless the record has this checksum.
+void check_sum(const Record& record, std::uint64_t checksum);
+
+/// A node that last saw an older run counts as evidence of a lost past, which is safe.
+inline constexpr std::uint64_t past_runs_kept = 10'000;
+
+[[nodiscard]] inline std::uint64_t stored(Millis duration) { return duration.count(); }
+[[nodiscard]] inline std::uint64_t stored(WallTime time) { return stored(time.time_since_epoch()); }
+/// Throws InvalidInput for one that no broker can have had.
+[[nodiscard]] Millis lease_of(std::uint64_t stored_lease);
 
 }  // namespace wipecast::detail

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/store/commits.hpp"
+#include "tests/store/empty_database.hpp"
 #include "tests/support/temp_directory.hpp"
 
 namespace wipecast::test {
@@ -14,6 +15,9 @@ public:
         SUBCASE("memory") { options_.store = "memory"; }
         SUBCASE("SQLite") { options_.store = directory_.file("log.db"); }
         SUBCASE("SQLite, not synced") { options_ = {.store = directory_.file("log.db"), .sync = Sync::os}; }
+#ifdef WIPECAST_POSTGRES
+        SUBCASE("PostgreSQL") { options_.store = empty_database().url(); }
+#endif
     }
 
     /// Drops the store without ending its run, as a crash does, and opens it again.
@@ -21,6 +25,7 @@ public:
         store_.reset();
         store_ = detail::open_store(options_);
         REQUIRE(store_->durable() == (options_.store != "memory"));
+        if (const auto seat = store_->open_seat()) REQUIRE(seat->take(seat->look().stamp, start.token, "a broker"));
         detail::RecoveredLog log = store_->begin_run(start);
         CHECK_NOTHROW(detail::check_recovered(log));
         if (!store_->durable()) check_empty(log, start);
@@ -93,6 +98,7 @@ TEST_CASE("a new history empties a store's log, and leaves it the latest failure
 
     detail::RunStart start = run_number(2, detail::Millis(50));
     start.new_history = true;
+    start.token = run_number(1).token;
     StoreUnderTest::check_empty(store->begin_run(start), start);
     const detail::RecoveredLog log = store.restart(run_number(3));
     if (!store->durable()) return;

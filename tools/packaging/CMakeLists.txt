@@ -29,7 +29,8 @@ install_library(lib wipecast-targets)
 install_library(node wipecast-targets)
 install(EXPORT wipecast-targets NAMESPACE wipecast:: DESTINATION ${config_dir} COMPONENT library)
 write_basic_package_version_file(wipecast-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES wipecast-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/wipecast-config-version.cmake
+configure_file(wipecast-config.cmake.in wipecast-config.cmake @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/wipecast-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/wipecast-config-version.cmake
     DESTINATION ${config_dir} COMPONENT library)
 install_pkgconfig(wipecast)
 install_licence(libwipecast-dev library)

@@ -26,4 +26,7 @@ install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_service.cmake COMPONENT broke
 # An export of its own, so that only those who ask for it need SQLite.
 install_library(broker wipecast-broker-targets)
 install(EXPORT wipecast-broker-targets NAMESPACE wipecast:: DESTINATION ${config_dir} COMPONENT library)
+if(WIPECAST_POSTGRES)
+    set(pkgconfig_libpq ", libpq")
+endif()
 install_pkgconfig(wipecast-broker)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "broker/store/postgres/schema.hpp"
+#include "broker/store/postgres/witness.hpp"
+#include "broker/store/store.hpp"
+
+namespace wipecast::detail::postgres {
+
+/// A row for each batch, in a schema that several brokers share. Each write is one statement, so a frozen leader holds
+/// no lock, and each counts only while the run's token has the seat. docs/failover.md describes the format.
+class PostgresStore : public Store {
+public:
+    explicit PostgresStore(const BrokerOptions& options);
+
+    RecoveredLog begin_run(const RunStart& start) override;
+    void commit(const Commit& commit) override;
+    void end_run() override {}
+    [[nodiscard]] bool durable() const override { return true; }
+    std::uint64_t size_bytes() override;
+    std::unique_ptr<SeatStore> open_seat() override;
+
+private:
+    /// Returns why it began a new history unasked, if it did.
+    std::string record_start(const RunStart& start);
+    void append(std::span<const Record> records, const Commit& commit);
+    void add_failures(const Commit& commit);
+    void expect_written(const Rows& rows) const;
+
+    std::string url_;
+    Millis term_;
+    Connection connection_;
+    std::shared_ptr<Witness> witness_ = std::make_shared<Witness>();
+
+    // As the last write that we know of left them.
+    RunStart run_;
+    Position first_kept_ = 0;
+    Position position_ = 0;
+    std::uint64_t last_failure_ = 0;
+
+    std::uint64_t size_bytes_ = 0;
+    Instant size_due_ = long_ago;
+};
+
+}  // namespace wipecast::detail::postgres
