@@ -5,6 +5,7 @@
 
 #include "tests/faults/listener_process.hpp"
 #include "tests/support/broker_process.hpp"
+#include "tests/support/programs.hpp"
 #include "tests/support/temp_directory.hpp"
 
 namespace wipecast::test {
@@ -54,6 +55,26 @@ TEST_CASE("a host name works for a broker") {
 TEST_CASE("localhost reaches a broker on 127.0.0.1") {
     const BrokerProcess broker;
     check_serves("tcp://localhost:" + port_of(broker.endpoint()));
+}
+
+TEST_CASE("a name lookup that sleeps five leases keeps no node from becoming and staying fresh") {
+    const BrokerProcess broker({.lease = "2s"});
+    TempDirectory directory;
+    const std::string brokers = "tcp://slow.invalid:" + port_of(broker.endpoint()) + ',' + broker.endpoint();
+    // AddressSanitizer would otherwise refuse a library that is loaded before its own.
+    Process node({.args = {cli_program(), "--broker", brokers, "listen", "--json", "cube"},
+                  .env = {"LD_PRELOAD=" WIPECAST_SLOW_RESOLVER, "SLOW_RESOLVER_GATE=" + directory.file("gate"),
+                          "SLOW_RESOLVER_SECONDS=10", "ASAN_OPTIONS=verify_asan_link_order=0"}});
+    node.wait_for_err("the lookup sleeps");
+    node.wait_for_out(R"("type":"ready")");
+
+    // The five leases count from here, so that a slow start cannot outlast them.
+    directory.write("gate", "");
+    node.wait_for_err("the lookup wakes");
+    announce_numbered(broker.endpoint(), {"cube"}, 1, 1);
+    node.wait_for_out("key-1");
+    INFO(node.out());
+    CHECK(node.out().find(R"("fresh":false)") == std::string::npos);
 }
 
 TEST_CASE("a broker serves over IPv6" * doctest::skip(!has_ipv6_loopback())) {
