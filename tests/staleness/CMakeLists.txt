@@ -13,14 +13,28 @@ target_link_libraries(staleness_workload PUBLIC SQLite::SQLite3 Threads::Threads
 add_executable(staleness_wipecast_node wipecast_node.cpp)
 target_link_libraries(staleness_wipecast_node PRIVATE staleness_workload wipecast::node)
 
-add_library(staleness_trial STATIC contestant.cpp faults.cpp trial.cpp verdict.cpp)
-target_link_libraries(staleness_trial PUBLIC staleness_workload wipecast_test_support)
+add_library(staleness_trial STATIC
+    announcer.cpp
+    contestant.cpp
+    failover_report.cpp
+    failover_trial.cpp
+    failover_verdict.cpp
+    failovers.cpp
+    faults.cpp
+    group_member.cpp
+    nodes.cpp
+    trial.cpp
+    verdict.cpp)
+target_link_libraries(staleness_trial PUBLIC staleness_workload wipecast_test_support wipecast::node)
 target_compile_definitions(staleness_trial PRIVATE WIPECAST_NODE_DIRECTORY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(staleness_trial staleness_wipecast_node)
 
 wipecast_add_test(staleness_tests
-    SOURCES database_test.cpp short_form_test.cpp verdict_test.cpp
+    SOURCES database_test.cpp failover_verdict_test.cpp short_form_test.cpp verdict_test.cpp
     LIBRARIES staleness_trial)
+if(WIPECAST_POSTGRES)
+    target_sources(staleness_tests PRIVATE failover_test.cpp)
+endif()
 
 # Only tools/staleness builds the rest.
 add_executable(staleness_long_form EXCLUDE_FROM_ALL long_form.cpp)

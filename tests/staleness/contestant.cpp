@@ -6,10 +6,11 @@
 
 namespace wipecast::staleness {
 
+std::string wipecast_node_program() { return WIPECAST_NODE_DIRECTORY "/staleness_wipecast_node"; }
+
 Contestant wipecast_contestant(std::chrono::milliseconds lease, const std::vector<std::string>& broker_flags,
                                std::chrono::milliseconds max_stale) {
-    Contestant contestant{.node_program = WIPECAST_NODE_DIRECTORY "/staleness_wipecast_node",
-                          .node_setting = max_stale};
+    Contestant contestant{.node_program = wipecast_node_program(), .node_setting = max_stale};
     contestant.events_endpoint = contestant.events_port.endpoint();
     contestant.server.args = {test::broker_program(), "--listen=" + contestant.requests_port.endpoint(),
                               "--events=" + contestant.events_endpoint,

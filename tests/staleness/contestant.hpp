@@ -19,6 +19,8 @@ struct Contestant {
     std::chrono::milliseconds node_setting{};  ///< See NodeSetup.
 };
 
+[[nodiscard]] std::string wipecast_node_program();
+
 /// The store is `memory` unless `broker_flags` name another.
 [[nodiscard]] Contestant wipecast_contestant(std::chrono::milliseconds lease,
                                              const std::vector<std::string>& broker_flags = {},

@@ -5,6 +5,8 @@
 #include <map>
 #include <random>
 
+#include "tests/staleness/journal.hpp"
+
 namespace wipecast::staleness {
 namespace {
 

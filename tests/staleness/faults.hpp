@@ -8,8 +8,6 @@
 
 namespace wipecast::staleness {
 
-inline constexpr std::size_t node_count = 5;
-
 struct Fault {
     /// The last four are those of test::Proxy, on the ports of one node.
     enum class Kind : std::uint8_t {

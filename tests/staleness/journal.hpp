@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "tests/support/descriptor.hpp"
 
 namespace wipecast::staleness {
+
+inline constexpr std::size_t node_count = 5;
 
 /// One clock for all the processes of a machine.
 using Clock = std::chrono::steady_clock;
@@ -23,6 +26,10 @@ struct Entry {
         committed,  ///< The database has the write.
         accepted,   ///< The writer has heard that the server has its announcement.
         settled,    ///< The writer has all the confirmation that it will ever get.
+        // The rest are only in a failover trial.
+        announced,  ///< The numbered event `version` is about to be announced.
+        applied,    ///< The node's listener has the numbered event `version`.
+        reset,      ///< The node was reset, for the numbered events or for its cache.
     };
     Clock::time_point at{};
     Version version = 0;
@@ -31,6 +38,7 @@ struct Entry {
     Kind kind = Kind::hit;
 
     [[nodiscard]] bool is_read() const { return kind == Kind::hit || kind == Kind::load; }
+    [[nodiscard]] bool is_step_of_write() const { return kind >= Kind::committed && kind <= Kind::settled; }
 };
 
 /// A file to which all nodes append what they did. Nothing is buffered or locked, so a killed node loses no entry and

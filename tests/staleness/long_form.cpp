@@ -11,6 +11,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "tests/staleness/failover_report.hpp"
+#include "tests/staleness/failover_trial.hpp"
 #include "tests/staleness/trial.hpp"
 #include "tests/staleness/verdict.hpp"
 
@@ -20,6 +22,7 @@ namespace {
 struct Settings {
     std::uint64_t seed = 1;
     std::size_t faults = 120;
+    std::size_t failovers = 0;
     int lease_ms = 1000;
     bool no_redis = false;
     bool trace = false;
@@ -83,7 +86,7 @@ void print_trace(const std::vector<Fault>& plan, const Score& score) {
     for (const auto& [time, line] : lines) std::cout << score.name << ' ' << line << '\n';
 }
 
-TEST_CASE("Wipecast serves no stale read") {
+void compare_with_redis() {
     const std::chrono::milliseconds lease(settings.lease_ms);
     const std::vector<Fault> plan = plan_faults(settings.seed, settings.faults, lease);
     std::cerr << "seed " << settings.seed << ", lease " << lease.count() << " ms: this takes about "
@@ -110,6 +113,30 @@ TEST_CASE("Wipecast serves no stale read") {
     CHECK(scores.front().verdict.stale_a_lease_after_accepted.empty());
 }
 
+void check_failovers() {
+    constexpr unsigned events_per_second = 2000;
+    const std::vector<Failover::Kind> plan = plan_failovers(settings.failovers);
+    std::cerr << "seed " << settings.seed << ": filling the log, and then " << plan.size() << " faults\n";
+    FailoverTrial trial(settings.broker_flags, events_per_second, settings.seed);
+    trial.fill_log();
+    for (const Failover::Kind kind : plan) {
+        std::cerr << trial.failovers().size() + 1 << ": " << describe(kind) << '\n';
+        trial.fail_over(kind);
+    }
+    trial.drain();
+    trial.stop();
+
+    const FailoverVerdict verdict = trial.verdict();
+    if (settings.trace) {
+        std::cout << trial.broker_logs();
+        print_trace(std::cout, trial.failovers(), verdict);
+    }
+    print_report(std::cout, trial.failovers(), verdict);
+    CHECK(verdict.passed());
+}
+
+TEST_CASE("Wipecast serves no stale read") { settings.failovers > 0 ? check_failovers() : compare_with_redis(); }
+
 }  // namespace
 }  // namespace wipecast::staleness
 
@@ -122,6 +149,11 @@ int main(int argc, char** argv) {
     app.add_option("--lease-ms", settings.lease_ms, "The lease, and the faults' scale")->check(CLI::Range(100, 10'000));
     app.add_flag("--no-redis", settings.no_redis, "Run Wipecast alone");
     app.add_flag("--trace", settings.trace, "Also print each fault and each stale read, in order");
+    app.add_option("--failovers", settings.failovers,
+                   "Instead, fail the leader of two brokers on PostgreSQL this often, with planned stops between")
+        ->check(CLI::Range(1, 1000))
+        ->default_str("")
+        ->excludes("--faults", "--lease-ms", "--no-redis");
     app.add_option("BROKER_FLAG", settings.broker_flags, "After --, more flags for wipecast-broker")->default_str("");
     try {
         app.parse(argc, argv);

@@ -33,7 +33,7 @@ Verdict judge(const std::vector<Entry>& journal, Clock::duration lease) {
     Verdict verdict;
     std::map<Key, History> histories;
     for (const Entry& entry : journal) {
-        if (entry.is_read()) continue;
+        if (!entry.is_step_of_write()) continue;
         Steps& steps = histories[entry.key][entry.version];
         if (entry.kind == Entry::Kind::committed) steps.committed = entry.at;
         if (entry.kind == Entry::Kind::accepted) steps.accepted = entry.at;

@@ -1,5 +1,6 @@
 // One Wipecast node of the staleness check.
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -8,6 +9,7 @@
 #include <wipecast/wipecast.hpp>
 
 #include "tests/staleness/workload.hpp"
+#include "tests/support/wait.hpp"
 
 namespace wipecast::staleness {
 namespace {
@@ -17,8 +19,10 @@ public:
     explicit WipecastNode(const NodeSetup& setup)
         : report_(setup.report),
           node_({.broker = setup.requests, .name = setup.name, .events = setup.events}),
-          cache_(node_, "item", {.max_stale = setup.setting}),
-          follower_([this](const std::stop_token& stop) { follow_tickets(stop); }) {}
+          cache_(node_, std::string(cached_entity), {.max_stale = setup.setting}),
+          follower_([this](const std::stop_token& stop) { follow_tickets(stop); }) {
+        if (setup.hears_numbered) hear_numbered();
+    }
 
     Value get(Key key, const std::function<Value()>& load) override {
         return *cache_.get(std::to_string(key), [&](std::string_view) { return load(); });
@@ -37,6 +41,21 @@ private:
         Ticket ticket;
         bool accepted = false;
     };
+
+    void hear_numbered() {
+        numbered_ = node_.watch(
+            {std::string(numbered_entity), std::string(cached_entity)},
+            [this](const Event& event) {
+                if (event.entity != numbered_entity) return;
+                report_({.version = static_cast<Version>(std::stoul(event.key))}, Entry::Kind::applied);
+            },
+            [this](const Reset&) {
+                if (joined_) report_({}, Entry::Kind::reset);
+            });
+        // A subscription that is confirmed late begins with a reset. No numbered event is sent until we serve.
+        if (!node_.wait_fresh(test::patience)) throw Unavailable("the node did not become fresh");
+        joined_ = true;
+    }
 
     void follow_tickets(const std::stop_token& stop) {
         std::list<Pending> pending;
@@ -64,6 +83,8 @@ private:
     std::function<void(Write, Entry::Kind)> report_;
     Broadcaster node_;
     Cache<Value> cache_;
+    std::atomic<bool> joined_ = false;
+    Subscription numbered_;
     std::mutex mutex_;  ///< Guards `announced_`.
     std::condition_variable_any changed_;
     std::list<Pending> announced_;

@@ -73,7 +73,7 @@ struct Workload {
 int run_workload(int argc, char** argv,
                  const std::function<std::unique_ptr<CachingNode>(const NodeSetup&)>& make_node) {
     const std::vector<std::string> args(argv + 1, argv + argc);
-    if (args.size() != 6) {
+    if (args.size() != 7) {
         std::cerr << "this is one node of the staleness check; run tools/staleness\n";
         return 2;
     }
@@ -82,6 +82,7 @@ int run_workload(int argc, char** argv,
                                .requests = args[3],
                                .events = args[4],
                                .setting = std::chrono::milliseconds(std::stoll(args[5])),
+                               .hears_numbered = args[6] == "1",
                                .report = [&](Write write, Entry::Kind kind) { workload.report(write, kind); }});
 
     const std::uint64_t seed = std::stoull(args[2]);

@@ -3,10 +3,15 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "tests/staleness/journal.hpp"
 
 namespace wipecast::staleness {
+
+inline constexpr std::string_view cached_entity = "item";
+/// The key of each of its events begins with the event's number.
+inline constexpr std::string_view numbered_entity = "numbered";
 
 struct Value {
     Version version = 0;
@@ -34,11 +39,12 @@ struct NodeSetup {
     std::string events;    ///< The endpoint for listening.
     /// The contestant's one setting: Wipecast's `max_stale`, or Redis's ping interval.
     std::chrono::milliseconds setting{};
+    bool hears_numbered = false;  ///< It also reports each numbered event, and each reset.
     std::function<void(Write, Entry::Kind)> report;
 };
 
 /// The main function of a node process: reads and writes at a steady pace, and journals it all, until stdin ends.
-/// The arguments are DIRECTORY NODE SEED REQUESTS EVENTS SETTING_MS.
+/// The arguments are DIRECTORY NODE SEED REQUESTS EVENTS SETTING_MS HEARS_NUMBERED.
 int run_workload(int argc, char** argv, const std::function<std::unique_ptr<CachingNode>(const NodeSetup&)>& make_node);
 
 }  // namespace wipecast::staleness

@@ -1,0 +1,73 @@
+#include "tests/staleness/nodes.hpp"
+
+#include <bitset>
+#include <stdexcept>
+
+namespace wipecast::staleness {
+namespace {
+
+[[noreturn]] void fail_on_exit(const std::string& who, const test::Outcome& outcome) {
+    throw std::runtime_error(who + " exited with " + std::to_string(outcome.exit_code) + ":\n" + outcome.out +
+                             outcome.err);
+}
+
+}  // namespace
+
+void expect_running(std::optional<test::Process>& process, const std::string& who) {
+    if (process && !process->running()) fail_on_exit(who, process->wait());
+}
+
+void expect_clean_exit(test::Process& process, const std::string& who) {
+    const test::Outcome outcome = process.wait();
+    if (outcome.exit_code != 0) fail_on_exit(who, outcome);
+}
+
+Nodes::Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds setting, bool hears_numbered)
+    : program_(std::move(program)),
+      seeds_(seed),
+      setting_(setting),
+      hears_numbered_(hears_numbered),
+      database_(directory_.path()),
+      journal_(directory_.path()) {}
+
+void Nodes::start(std::size_t number, const std::string& requests, const std::string& events) {
+    processes_.at(number).emplace(
+        test::Command{.args = {program_, directory_.path(), std::to_string(number), std::to_string(seeds_()), requests,
+                               events, std::to_string(setting_.count()), hears_numbered_ ? "1" : "0"},
+                      .keep_input_open = true});
+}
+
+void Nodes::stop() {
+    for (std::optional<test::Process>& process : processes_) process->close_input();
+    for (std::optional<test::Process>& process : processes_) expect_clean_exit(*process, "a node");
+}
+
+void Nodes::expect_all_running() {
+    for (std::optional<test::Process>& process : processes_) expect_running(process, "a node");
+}
+
+void Nodes::wait_until_serving(const std::function<void()>& check) {
+    std::bitset<node_count> hit;
+    std::bitset<node_count> settled;
+    std::size_t next = journal().size();
+    const auto serving = [&] {
+        check();
+        expect_all_running();
+        for (const std::size_t size = journal().size(); next < size; ++next) {
+            const Entry& entry = entries_[next];
+            if (entry.kind == Entry::Kind::hit) hit.set(entry.node);
+            if (entry.kind == Entry::Kind::settled) settled.set(entry.node);
+        }
+        return hit.all() && settled.all();
+    };
+    if (test::eventually(serving)) return;
+    throw std::runtime_error("with no fault in force, only " + std::to_string(hit.count()) + " nodes have hits and " +
+                             std::to_string(settled.count()) + " have writes that settle");
+}
+
+const std::vector<Entry>& Nodes::journal() {
+    journal_.read_on(entries_);
+    return entries_;
+}
+
+}  // namespace wipecast::staleness
