@@ -9,7 +9,7 @@ TEST_CASE("the program and each command have help with examples, on stdout") {
     const Outcome overview = run(cli(nobody.endpoint(), {"--help"}));
     CHECK(overview.exit_code == 0);
     CHECK(has(overview.out, "Exit codes"));
-    for (const std::string command : {"announce", "listen", "forward", "reset", "status", "failures", "log"}) {
+    for (const std::string command : {"announce", "listen", "forward", "relay", "reset", "status", "failures", "log"}) {
         CAPTURE(command);
         CHECK(has(overview.out, "\n  " + command + " "));
         const Outcome help = run(cli(nobody.endpoint(), {command, "--help"}));
@@ -56,6 +56,10 @@ TEST_CASE("bad usage is exit code 2 and one line that names the cause") {
         {{"listen", "--count", "1e3"}, "--count: \"1e3\""},
         {{"listen", "cu\nbe"}, "control"},
         {{"reset"}, "ENTITY"},
+        {{"relay"}, "one URL"},
+        {{"relay", "mysql://127.0.0.1/shop"}, "postgresql://USER@HOST"},
+        {{"relay", "postgresql://127.0.0.1/a", "postgresql://127.0.0.1/b"}, "one URL"},
+        {{"postgresql://app:hush@127.0.0.1/shop"}, "app:****@127.0.0.1"},
         {{"\x1b[2J"}, "\\x1b[2J"},
     };
     for (const auto& mistake : mistakes) {

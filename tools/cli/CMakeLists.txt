@@ -23,6 +23,7 @@ add_executable(wipecast-cli
     listening.cpp
     log_command.cpp
     main.cpp
+    relay_command.cpp
     reset_command.cpp
     sender.cpp
     shell_command.cpp
@@ -35,5 +36,9 @@ set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
 target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-cli
     PRIVATE wipecast::node wipecast_input CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json)
+if(WIPECAST_POSTGRES)
+    target_sources(wipecast-cli PRIVATE relay/outbox_table.cpp relay/relay.cpp relay/schema.cpp)
+    target_link_libraries(wipecast-cli PRIVATE wipecast_postgres)
+endif()
 # CLI11 runs once, and takes long to optimise.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

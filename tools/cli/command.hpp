@@ -62,6 +62,7 @@ public:
 [[nodiscard]] std::unique_ptr<Command> make_announce_command();
 [[nodiscard]] std::unique_ptr<Command> make_listen_command();
 [[nodiscard]] std::unique_ptr<Command> make_forward_command();
+[[nodiscard]] std::unique_ptr<Command> make_relay_command();
 [[nodiscard]] std::unique_ptr<Command> make_reset_command();
 [[nodiscard]] std::unique_ptr<Command> make_status_command();
 [[nodiscard]] std::unique_ptr<Command> make_failures_command();

@@ -7,6 +7,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/keys.hpp>
 
+#include "lib/postgres/url.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/cli/console.hpp"
@@ -33,6 +34,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_announce_command());
     commands.push_back(make_listen_command());
     commands.push_back(make_forward_command());
+    commands.push_back(make_relay_command());
     commands.push_back(make_reset_command());
     commands.push_back(make_status_command());
     commands.push_back(make_failures_command());
@@ -50,16 +52,28 @@ std::string with_remedy(std::string message) {
     return message;
 }
 
+/// An error in usage may quote an argument. This shows its URL as the process list does.
+std::string without_passwords(std::string message, const std::vector<std::string>& given, std::span<char*> hidden) {
+    for (std::size_t i = 0; i < given.size(); ++i) {
+        if (given[i] == hidden[i]) continue;
+        const std::size_t url = given[i].find("://");
+        const std::size_t quoted = message.find(given[i].substr(url));
+        if (quoted != std::string::npos) message.replace(quoted, given[i].size() - url, hidden[i] + url);
+    }
+    return message;
+}
+
 ExitCode run_program(std::span<char*> arguments) {
+    const std::vector<std::string> given(arguments.begin(), arguments.end());
+    detail::postgres::hide_passwords(static_cast<int>(arguments.size()), arguments.data());
     try {
         prepare_console();
         Options options;
         const auto commands = all_commands();
-        const auto invocation =
-            parse_command_line({arguments.begin(), arguments.end()}, global_flags(options), commands);
+        const auto invocation = parse_command_line(given, global_flags(options), commands);
         return invocation ? invocation->command->run(invocation->operands, options) : ExitCode::done;
     } catch (const InvalidInput& error) {
-        report_error(error.what());
+        report_error(without_passwords(error.what(), given, arguments));
         return ExitCode::bad_input;
     } catch (const std::exception& error) {
         report_error(with_remedy(error.what()));
