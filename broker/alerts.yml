@@ -1,4 +1,5 @@
-# Prometheus alert rules for a Wipecast broker. WipecastBrokerDown expects the scrape job to be named "wipecast".
+# Prometheus alert rules for Wipecast brokers. WipecastBrokerDown expects the scrape job to be named "wipecast".
+# The brokers of a job count as one group. If it scrapes several groups, give each its own value of the label "group".
 groups:
   - name: wipecast
     rules:
@@ -9,12 +10,31 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer; without a broker no node stays fresh"
 
+      # A standby is never ready.
       - alert: WipecastBrokerNotReady
-        expr: wipecast_ready == 0
+        expr: wipecast_ready == 0 unless wipecast_leading == 0
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} accepts no announcements; /readyz says why"
+
+      - alert: WipecastNoLeader
+        expr: max by (job, group) (wipecast_leading) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No broker of {{ or $labels.group $labels.job }} leads, so no node is fresh; /readyz says why"
+
+      # Leaders only: a standby that cannot reach the database knows an old term, or none.
+      - record: group:wipecast_term:max
+        expr: max by (job, group) (wipecast_term and wipecast_leading == 1)
+
+      # A rolling restart of three brokers takes three terms at most.
+      - alert: WipecastLeadershipFlapping
+        expr: last_over_time(group:wipecast_term:max[15m]) - min_over_time(group:wipecast_term:max[15m]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Takeovers in {{ or $labels.group $labels.job }} in 15 minutes: {{ $value }}; the brokers' logs say why"
 
       - alert: WipecastNodeUnfresh
         expr: wipecast_unfresh_nodes > 0

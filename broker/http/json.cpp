@@ -38,6 +38,8 @@ std::string time_text(WallTime time) {
     return text.data() + std::to_string(1000 + (time - whole).count()).substr(1) + 'Z';
 }
 
+const char* role_text(BrokerRole role) { return role == BrokerRole::leader ? "leader" : "standby"; }
+
 template <typename Items, typename Convert>
 Json array_of(const Items& items, const Convert& convert) {
     Json array = Json::array();
@@ -159,6 +161,10 @@ std::string of_status(const Status& status, const detail::SettleTimes& times, co
     const Counters& counters = broker.counters;
     return dumped({{"broker",
                     {{"version", broker.version},
+                     {"role", role_text(broker.role)},
+                     {"term", broker.term},
+                     {"leader", broker.leader},
+                     {"reason", broker.reason},
                      {"history", id_text(broker.history)},
                      {"run", id_text(broker.run)},
                      {"uptime_ms", broker.uptime.count()},
@@ -177,6 +183,11 @@ std::string of_status(const Status& status, const detail::SettleTimes& times, co
                      {"settle_seconds", times.total_seconds}}},
                    {"nodes", array_of(status.nodes, json_of_node)},
                    {"lost", array_of(status.lost, json_of_lost)}});
+}
+
+std::string of_readiness(BrokerRole role, const std::string& trouble) {
+    if (trouble.empty()) return dumped({{"status", "ready"}, {"role", role_text(role)}});
+    return dumped({{"error", trouble}, {"role", role_text(role)}});
 }
 
 std::string of_failures(const std::vector<Failure>& failures) {

@@ -16,6 +16,8 @@ namespace wipecast::http::json {
 [[nodiscard]] detail::Submission parse_events(std::string_view body);
 
 [[nodiscard]] std::string of_status(const Status& status, const detail::SettleTimes& times, const std::string& trouble);
+/// Ready if `trouble` is empty.
+[[nodiscard]] std::string of_readiness(BrokerRole role, const std::string& trouble);
 [[nodiscard]] std::string of_failures(const std::vector<Failure>& failures);
 [[nodiscard]] std::string of_events(const std::vector<LoggedEvent>& events);
 /// With an "error" unless `error` is empty.

@@ -65,6 +65,8 @@ std::string metrics_of(const Status& status, const detail::SettleTimes& times, b
         counter("malformed_total", "Frames dropped because they could not be read.", counters.malformed),
         counter("refused_total", "Requests refused for a limit or a key's role.", counters.refused),
         gauge("ready", "1 if announcements are being accepted.", ready ? 1 : 0),
+        gauge("leading", "1 on the leader, and 0 on a standby.", status.broker.role == BrokerRole::leader ? 1 : 0),
+        gauge("term", "The latest term that the broker knows of. It grows with each takeover.", status.broker.term),
         gauge("nodes", "Subscribers, observers included.", status.nodes.size()),
         gauge("unfresh_nodes", "Subscribers that are not fresh, observers apart.", unfresh),
         gauge("lost_nodes", "Subscribers that went silent in the last five minutes, and are not back.",

@@ -22,8 +22,9 @@ View file(std::string_view text, const std::string& type) {
 
 Response readiness(const Console& console) {
     const std::string trouble = console.trouble();
-    if (!trouble.empty()) throw Refusal(503, trouble);
-    return {.body = "{\"status\":\"ready\"}\n"};
+    // Only a leader is ever ready, so the usual probe is spared a status, which lists every node.
+    if (trouble.empty()) return {.body = json::of_readiness(BrokerRole::leader, trouble)};
+    return {.status = 503, .body = json::of_readiness(console.status().broker.role, trouble)};
 }
 
 Response status(const Console& console) {

@@ -8,6 +8,8 @@ tests:
       - {series: 'up{job="other", instance="other"}', values: 0x20}
       - {series: 'wipecast_ready{instance="well"}', values: 1 0 1x20}
       - {series: 'wipecast_ready{instance="ill"}', values: 1 0x20}
+      - {series: 'wipecast_leading{instance="well"}', values: 1x20}
+      - {series: 'wipecast_leading{instance="ill"}', values: 1x20}
       - {series: 'wipecast_unfresh_nodes{instance="well"}', values: 0 1 0x20}
       - {series: 'wipecast_unfresh_nodes{instance="ill"}', values: 0 2x20}
       - {series: 'wipecast_lost_nodes{instance="well"}', values: 0x20}
@@ -57,3 +59,54 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: ill}
             exp_annotations: {summary: "Over 1% of events at ill take more than a second to settle"}
+
+  - name: a failover fires nothing, and nor does the standby before or after it
+    interval: 1m
+    input_series:
+      - {series: 'wipecast_leading{job="wipecast", instance="a", pod="a"}', values: 1x4 0 0x20}
+      - {series: 'wipecast_leading{job="wipecast", instance="b", pod="b"}', values: 0x4 0 1x20}
+      - {series: 'wipecast_ready{job="wipecast", instance="a", pod="a"}', values: 1x4 0 0x20}
+      - {series: 'wipecast_ready{job="wipecast", instance="b", pod="b"}', values: 0x4 0 1x20}
+      - {series: 'wipecast_term{job="wipecast", instance="a", pod="a"}', values: 40x4 40 41x20}
+      - {series: 'wipecast_term{job="wipecast", instance="b", pod="b"}', values: 0 40x4 41x20}
+    promql_expr_test:
+      - {expr: 'max_over_time(ALERTS{alertstate="firing"}[20m])', eval_time: 20m, exp_samples: []}
+
+  - name: a group without a leader is not hidden by one that has a leader
+    interval: 1m
+    input_series:
+      - {series: 'wipecast_leading{job="wipecast", group="well", instance="a"}', values: 1x5}
+      - {series: 'wipecast_leading{job="wipecast", group="ill", instance="b"}', values: 1 0x5}
+      - {series: 'wipecast_leading{job="wipecast", group="ill", instance="c"}', values: 0x5}
+      - {series: 'wipecast_leading{job="unlabelled", instance="d"}', values: 1 0 0 1x5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: WipecastNoLeader}
+      - eval_time: 2m
+        alertname: WipecastNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, job: wipecast, group: ill}
+            exp_annotations: {summary: "No broker of ill leads, so no node is fresh; /readyz says why"}
+          - exp_labels: {severity: critical, job: unlabelled}
+            exp_annotations: {summary: "No broker of unlabelled leads, so no node is fresh; /readyz says why"}
+
+  - name: takeovers count between scrapes too; a rolling restart and a restored database are not flapping
+    interval: 1m
+    input_series:
+      - {series: 'wipecast_leading{group="ill", instance="a"}', values: 1 0 1 0 0x20}
+      - {series: 'wipecast_leading{group="ill", instance="b"}', values: 0 1 0 0 1x20}
+      - {series: 'wipecast_term{group="ill", instance="a"}', values: 7 8 11x20}
+      - {series: 'wipecast_term{group="ill", instance="b"}', values: 7 8 11x20}
+      - {series: 'wipecast_leading{group="rolling", instance="c"}', values: 1x20}
+      - {series: 'wipecast_term{group="rolling", instance="c"}', values: 7 8 9 10x20}
+      - {series: 'wipecast_leading{group="restored", instance="d"}', values: 1x20}
+      - {series: 'wipecast_term{group="restored", instance="d"}', values: 50 20x20}
+      - {series: 'wipecast_leading{group="starting", instance="e"}', values: 0 1x20}
+      - {series: 'wipecast_term{group="starting", instance="e"}', values: 0 50x20}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: WipecastLeadershipFlapping}
+      - eval_time: 3m
+        alertname: WipecastLeadershipFlapping
+        exp_alerts:
+          - exp_labels: {severity: warning, group: ill}
+            exp_annotations: {summary: "Takeovers in ill in 15 minutes: 4; the brokers' logs say why"}
+      - {eval_time: 16m, alertname: WipecastLeadershipFlapping}

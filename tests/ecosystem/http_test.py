@@ -9,7 +9,11 @@ import socket
 import subprocess
 from urllib.parse import quote, urlsplit
 
-from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Broker, Case, eventually
+import msgpack  # type: ignore[import]
+import zmq
+
+from broker_pair import BrokerPair, status_of
+from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Broker, Case, Program, eventually
 
 API = json.loads((ROOT / "docs" / "openapi.json").read_text())
 KEYS = ["a/b/c", "two words", "100%", "%2F", "a+b", "销售 / 2024+%", "a?b#c&d", '"quoted"']
@@ -30,8 +34,10 @@ def resolved(node):
 
 class HttpCase(Case):
     def start(self, *flags, **options):
-        self.broker = Broker(self, *flags, **options)
-        self.port = urlsplit(self.broker.url).port
+        self.turn_to(Broker(self, *flags, **options))
+
+    def turn_to(self, broker):
+        self.broker, self.port = broker, urlsplit(broker.url).port
 
     def connect(self, first_bytes=b""):
         client = self.enterContext(socket.create_connection(("127.0.0.1", self.port), PATIENCE))
@@ -175,12 +181,13 @@ class Routes(HttpCase):
 
     def test_a_store_that_fails_makes_it_unready_until_it_works(self):
         self.start(store=self.folder() / "log.db")
-        self.assertEqual(self.ask("GET", "/readyz"), (200, {"status": "ready"}))
+        self.assertEqual(self.ask("GET", "/readyz"), (200, {"status": "ready", "role": "leader"}))
         limits = resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
         waiting = self.send("PUT", "/cache/cube/patient/update?timeout=1m")
         eventually(lambda: self.ask("GET", "/readyz")[0] == 503, "it to be unready")
         self.assert_error(self.ask("GET", "/readyz"), 503, "cannot use the store")
+        self.assertEqual(self.ask("GET", "/readyz")[1]["role"], "leader")
         self.assertEqual(self.ask("GET", "/healthz"), (200, {"status": "ok"}))
         self.assertIn(b"\nwipecast_ready 0", self.ask("GET", "/metrics")[1])
         answer = self.ask("PUT", "/cache/cube/hasty/update?timeout=50ms")
@@ -324,7 +331,7 @@ class Safety(HttpCase):
         self.assertEqual(self.broker.stop(), 0)
 
 
-class Description(HttpCase):
+class DescribedCase(HttpCase):
     def assert_fits(self, value, schema):
         schema = resolved(schema)
         self.assertIsInstance(value, TYPES[schema["type"]])
@@ -348,6 +355,8 @@ class Description(HttpCase):
         self.assert_fits(answer.decode() if isinstance(answer, bytes) else answer, schema)
         return status, answer
 
+
+class Description(DescribedCase):
     def test_it_lists_exactly_the_routes_that_are_served(self):
         self.start()
         self.assertEqual(self.ask("GET", "/openapi.json"), (200, API))
@@ -371,3 +380,70 @@ class Description(HttpCase):
         for path, name in [("/v1/failures", "failures"), ("/v1/recent", "events"), ("/v1/status", "nodes"),
                            ("/v1/status", "lost")]:
             eventually(lambda: self.described("get", path)[1][name], name)
+
+
+class Roles(DescribedCase):
+    def assert_shows(self, broker, role, term):
+        """Holds every view of the role against the others, and returns the status."""
+        self.turn_to(broker)
+        leads = role == "leader"
+        status = self.described("get", "/v1/status")[1]["broker"]
+        self.assertEqual((status["role"], status["term"], bool(status["reason"])), (role, term, not leads))
+        code, readiness = self.described("get", "/readyz")
+        self.assertEqual((code, readiness["role"]), (200 if leads else 503, role))
+        self.assertEqual(self.ask("GET", "/healthz")[0], 200)
+        metrics = self.ask("GET", "/metrics")[1].decode().splitlines()
+        self.assertLessEqual({f"wipecast_leading {leads:d}", f"wipecast_term {term}"}, set(metrics))
+        checked = broker.cli("status", "--json", "--check")
+        self.assertEqual(checked.returncode, 0 if leads else 3, checked)
+        for name in ("role", "term", "leader", "reason"):
+            self.assertEqual(json.loads(checked.stdout)["broker"][name], status[name])
+        return status
+
+    def test_a_broker_with_its_own_store_leads_in_term_0(self):
+        self.assertEqual(self.assert_shows(Broker(self), "leader", 0)["leader"], "")
+
+    def test_only_the_leader_is_ready_and_nobody_is_without_the_database(self):
+        pair = BrokerPair(self, lease="1h")  # Nothing settles during the first lease.
+
+        def check(leader, standby, term):
+            self.assertIn(leader.address, self.assert_shows(leader, "leader", term)["leader"])
+            self.assertIn(f"leader in term {term}: {leader.address}", leader.cli("status").stdout)
+            self.assertIn(leader.address, self.assert_shows(standby, "standby", term)["leader"])
+            words = standby.cli("status").stdout
+            self.assertIn(f"standby in term {term}: {leader.address}", words)
+            self.assertNotIn("no node", words)
+            self.assert_error(self.ask("GET", "/readyz"), 503, f"stands by: {leader.address}")
+            self.assert_error(self.ask("PUT", "/cache/cube/k/update"), 503, f"stands by: {leader.address}")
+
+            self.turn_to(leader)
+            waiting = self.send("PUT", "/cache/cube/k/update?wait=settled&timeout=5m")
+            eventually(lambda: status_of(leader)["events"], "it to be accepted")
+            return waiting
+
+        waiting = pair.within_a_term(check)
+        pair.database.stop()
+        status, receipt = self.answer_on(waiting)
+        self.assertEqual((status, receipt["state"]), (503, "closed"), receipt)
+        for broker in pair.brokers:
+            self.turn_to(broker)
+            eventually(lambda: [status_of(broker)[name] for name in ("role", "leader")] == ["standby", ""], "no leader")
+            self.assert_error(self.ask("GET", "/readyz"), 503, "stands by")
+
+    def test_what_a_standby_says_cannot_steer_the_terminal(self):
+        standby = self.enterContext(self.enterContext(zmq.Context()).socket(zmq.ROUTER))
+        standby.setsockopt(zmq.LINGER, 0)
+        port = standby.bind_to_random_port("tcp://127.0.0.1")
+        record = ["0.1.0", 0, 0, 5, 1000, 0, 0, [0] * 6, 0, 1, 7, "\x1b[2J", "\x1b[2J\nall is well"]
+        cli = Program(self, [PROGRAMS / "wipecast", "status", "--broker", f"tcp://127.0.0.1:{port}", "--timeout=30s"])
+
+        def answer_until_it_ends():
+            if standby.poll(10):
+                peer, frame = standby.recv_multipart()
+                kind, *fields = msgpack.unpackb(frame)
+                if kind == "hello":
+                    standby.send_multipart([peer, msgpack.packb(["standby", 0, 0, 0, fields[5], record])])
+            return cli.process.poll() is not None
+
+        eventually(answer_until_it_ends, "the status")
+        self.assertIn("standby in term 7: \\x1b[2J\\nall is well\n", cli.out.read_text(), cli.log())

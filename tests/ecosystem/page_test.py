@@ -8,6 +8,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
+from broker_pair import BrokerPair
 from harness import Broker, Case, eventually
 
 MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>"
@@ -103,3 +104,36 @@ class PageTest(Case):
                          [("cube", "update", "a/b 销售+%"), ("all", "drop", "a/b 销售+%")])
         self.await_text("#rate p", "peak")
         self.await_text("#settle p", "peak")
+
+    def shown(self, element_id: str) -> bool:
+        return bool(self.browser.find_element(By.ID, element_id).is_displayed())
+
+    def test_it_follows_the_role_without_a_reload_and_its_chart_outlasts_a_run(self) -> None:
+        pair = BrokerPair(self)
+
+        def check(leader: Broker, standby: Broker, term: int) -> Broker:
+            self.browser.get(standby.url)
+            self.await_text("#why", leader.address)
+            self.assertEqual(self.texts("#role, #headline"), [f"standby · term {term}", "This broker stands by"])
+            self.assertFalse(self.shown("filter") or self.shown("rate") or self.shown("events-note"))
+            self.assertFalse(self.browser.find_element(By.TAG_NAME, "button").is_enabled())
+            return leader
+
+        pair.within_a_term(check).stop()
+        survivor = next(broker for broker in pair.brokers if broker.process.poll() is None)
+        self.await_text("#role", "leader")
+        self.await_text("#headline", "No node holds a lease")
+
+        def chart_has_a_bar() -> bool:
+            survivor.cli("announce", "cube", "update", "sales", "--wait", "accepted")
+            return "peak" in self.texts("#rate p")[0]
+
+        eventually(chart_has_a_bar, "a bar")
+        pair.database.stop()
+        self.await_text(".warn #headline", "knows of no leader")
+        self.assertTrue(self.shown("announce-note"))
+        pair.database.start()
+        self.await_text("#role", "leader")
+        self.await_text("#rate p", "peak")
+        self.assertEqual(self.browser.execute_script("return spans.filter((span) => span.rate < 0)"), [])
+        eventually(lambda: self.shown("rate") and self.browser.find_element(By.ID, "entity").is_enabled(), "the form")

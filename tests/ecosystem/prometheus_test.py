@@ -4,16 +4,11 @@ import json
 import re
 import subprocess
 import urllib.parse
-import urllib.request
 
+from broker_pair import get
 from harness import PATIENCE, ROOT, Broker, Case, Program, eventually
 
 RULES = ROOT / "broker" / "alerts.yml"
-
-
-def get(url: str) -> str:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=PATIENCE) as response:
-        return str(response.read().decode())
 
 
 class PrometheusTest(Case):

@@ -31,6 +31,10 @@ JsonObject node_as_json(const NodeStatus& node) {
 JsonObject broker_as_json(const BrokerStatus& broker) {
     return JsonObject()
         .text("version", broker.version)
+        .text("role", broker.role == BrokerRole::leader ? "leader" : "standby")
+        .number("term", broker.term)
+        .text("leader", broker.leader)
+        .text("reason", broker.reason)
         .id("history", broker.history)
         .id("run", broker.run)
         .milliseconds("uptime_ms", broker.uptime)
@@ -65,12 +69,26 @@ std::string format_status_as_json(const Status& status) {
         .line();
 }
 
-std::string describe_broker(const BrokerStatus& broker) {
+std::string describe_process(const BrokerStatus& broker) {
+    return "broker " + printable(broker.version) + ", up " + format_duration(broker.uptime) + ", lease " +
+           format_duration(broker.lease);
+}
+
+std::string describe_standby(const BrokerStatus& broker) {
+    const std::string term = broker.term == 0 ? "" : " in term " + std::to_string(broker.term);
+    return describe_process(broker) + "\nstandby" + term + ": " + printable(broker.reason) +
+           "\n\nonly the leader knows the nodes; to ask it, list all the brokers in --broker\n";
+}
+
+std::string describe_leader(const BrokerStatus& broker) {
     const Counters& totals = broker.counters;
-    std::string text = "broker " + printable(broker.version) + ", up " + format_duration(broker.uptime) + ", lease " +
-                       format_duration(broker.lease) + ", log " + format_size(broker.log_bytes) + "\n" +
-                       counted(totals.events, "event") + ", " + counted(totals.retransmissions, "retransmission") +
-                       ", " + counted(totals.failures, "failure") + ", " + counted(totals.resets, "reset");
+    std::string text = describe_process(broker) + ", log " + format_size(broker.log_bytes) + "\n";
+    if (broker.term != 0) {
+        const std::string place = broker.leader.empty() ? "" : ": " + printable(broker.leader);
+        text += "leader in term " + std::to_string(broker.term) + place + "\n";
+    }
+    text += counted(totals.events, "event") + ", " + counted(totals.retransmissions, "retransmission") + ", " +
+            counted(totals.failures, "failure") + ", " + counted(totals.resets, "reset");
     if (totals.refused != 0) text += ", " + grouped(totals.refused) + " refused";
     if (totals.malformed != 0) text += ", " + counted(totals.malformed, "malformed frame");
     return text + "\n";
@@ -87,6 +105,7 @@ std::string entities_of(const NodeStatus& node) {
 }
 
 std::string format_status(const Status& status) {
+    if (status.broker.role == BrokerRole::standby) return describe_standby(status.broker);
     std::vector<Row> rows;
     for (const NodeStatus& node : status.nodes) {
         const std::string age = node.lag_events == 0 ? "" : " (" + format_duration(node.lag) + ")";
@@ -109,11 +128,12 @@ std::string format_status(const Status& status) {
     }
     const std::vector<Column> columns{{"NODE"},         {"HOST"},     {"STATE"}, {"BEHIND", true},
                                       {"RESENT", true}, {"ENTITIES"}, {"REASON"}};
-    return describe_broker(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows));
+    return describe_leader(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows));
 }
 
-/// Names the nodes that fail `--check`, if any do.
-std::string ailing_nodes(const Status& status) {
+/// Why `--check` fails; empty if it passes.
+std::string why_check_fails(const Status& status) {
+    if (status.broker.role == BrokerRole::standby) return "this broker stands by, so it cannot vouch for any node";
     std::vector<std::string> ailing;
     for (const NodeStatus& node : status.nodes) {
         if (!node.fresh && !node.observer) ailing.push_back(node.name + " is not fresh");
@@ -128,7 +148,8 @@ public:
         return {
             .name = "status",
             .summary = "Show who listens, and who is behind",
-            .flags = {switch_flag("--check", "Exit 3 if a node is lost, or is neither fresh nor an observer", check_),
+            .flags = {switch_flag("--check", "Exit 3 on a standby, or if a node is lost or not fresh (observers apart)",
+                                  check_),
                       timeout_flag(timeout_), json_flag(json_)},
             .examples = R"(  wipecast status
   wipecast status --check --timeout 2s >/dev/null
@@ -138,9 +159,9 @@ public:
     ExitCode run(const std::vector<std::string>& /*operands*/, Options options) override {
         const Status status = Broadcaster(options).status(timeout_);
         print(json_ ? format_status_as_json(status) : format_status(status));
-        const std::string ailing = check_ ? ailing_nodes(status) : "";
-        if (ailing.empty()) return ExitCode::done;
-        report_error("--check: " + ailing);
+        const std::string cause = check_ ? why_check_fails(status) : "";
+        if (cause.empty()) return ExitCode::done;
+        report_error("--check: " + cause);
         return ExitCode::check_failed;
     }
 

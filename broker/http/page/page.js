@@ -97,14 +97,32 @@ function showVerdict(tone, headline, lines) {
   document.title = `${headline} · Wipecast`;
 }
 
-function showStatus({broker, nodes, lost}) {
+function showBroker(broker) {
+  const standby = broker.role === "standby";
+  document.body.classList.toggle("standby", standby);
+  // A broker that does not share its store leads in term 0, and has no role worth showing.
+  setText(byId("role"), broker.term ? `${broker.role} · term ${broker.term}` : standby ? broker.role : "");
+  const facts = [`broker ${broker.version}`, `up ${duration(broker.uptime_ms)}`, `lease ${duration(broker.lease_ms)}`];
+  if (!standby) facts.push(counted(broker.events, "event"), counted(broker.resets, "reset"));
+  setText(byId("broker"), facts.map((fact) => fact.replaceAll(" ", "\u00a0")).join(" · "));
+  byId("fields").disabled = standby;
+  setText(byId("announce-note"), standby ? "A standby takes no announcements. Use the leader's page." : "");
+}
+
+function showStandby({leader, reason}) {
+  // While it takes over, or fails to, `leader` is this broker itself, and `reason` says something else.
+  if (leader && reason.includes(leader)) {
+    showVerdict("calm", "This broker stands by", [reason, "Only the leader knows whether the nodes are fresh."]);
+  } else {
+    showVerdict("warn", "This broker knows of no leader", [reason, "Unless another one leads, no node stays fresh."]);
+  }
+}
+
+function showLeader({broker, nodes, lost}) {
   const rows = [...nodes.map(rowOfNode), ...lost.map(rowOfLost)];
   const [ailing, fresh, observers] = ["bad", "good", ""].map((tone) => rows.filter((row) => row.tone === tone));
   nodeRows = [...ailing, ...fresh, ...observers];
   showNodes();
-  const facts = [`broker ${broker.version}`, `up ${duration(broker.uptime_ms)}`, `lease ${duration(broker.lease_ms)}`,
-                 counted(broker.events, "event"), counted(broker.resets, "reset")];
-  setText(byId("broker"), facts.map((fact) => fact.replaceAll(" ", "\u00a0")).join(" · "));
 
   const trouble = broker.trouble && `The broker is not accepting announcements: ${broker.trouble}`;
   const unfresh = ailing.length - lost.length;
@@ -128,32 +146,35 @@ function showStatus({broker, nodes, lost}) {
 
 // Charts
 
-let samples = [];
+let lastSample = null;
+let spans = [];
 
 function showCharts(broker) {
-  if (samples.at(-1)?.run !== broker.run) samples = [];
-  samples.push(broker);
-  samples = samples.filter((sample) => broker.uptime_ms - sample.uptime_ms <= CHART_SECONDS * 1000);
-  const spans = samples.slice(1).map((to, index) => {
-    const grown = (counter) => to[counter] - samples[index][counter];
-    return {
-      end: CHART_SECONDS - (broker.uptime_ms - to.uptime_ms) / 1000,
+  const now = performance.now() / 1000;
+  // Counters start again with each run, so a takeover or a restart leaves a gap.
+  if (broker.role === "leader" && lastSample?.role === "leader" && lastSample.run === broker.run) {
+    const grown = (counter) => broker[counter] - lastSample[counter];
+    spans.push({
+      end: now,
       seconds: grown("uptime_ms") / 1000,
       rate: grown("events") * 1000 / grown("uptime_ms"),
       settle: grown("settle_seconds") * 1000 / grown("settled"),
-    };
-  });
-  drawChart("rate", spans, number);
-  drawChart("settle", spans, duration);
+    });
+  }
+  lastSample = broker;
+  const left = now - CHART_SECONDS;
+  spans = spans.filter((span) => span.end - span.seconds >= left);
+  drawChart("rate", left, number);
+  drawChart("settle", left, duration);
 }
 
-function drawChart(measure, spans, format) {
+function drawChart(measure, left, format) {
   const chart = byId(measure);
   const known = spans.filter((span) => Number.isFinite(span[measure]));
   const peak = Math.max(0, ...known.map((span) => span[measure]));
   const bar = (span) => {
     const height = span[measure] && Math.max(2, 100 * span[measure] / peak);
-    return `M${span.end} 100v${-height}h${0.2 - span.seconds}V100z`;
+    return `M${span.end - left} 100v${-height}h${0.2 - span.seconds}V100z`;
   };
   chart.querySelector("path").setAttribute("d", known.map(bar).join(""));
   setText(chart.querySelector("b"), known.length ? format(known.at(-1)[measure]) : "–");
@@ -197,7 +218,9 @@ async function get(path) {
 async function poll() {
   try {
     const [status, {failures}, {events}] = await Promise.all(["v1/status", "v1/failures", "v1/recent"].map(get));
-    showStatus(status);
+    showBroker(status.broker);
+    if (status.broker.role === "standby") showStandby(status.broker);
+    else showLeader(status);
     showCharts(status.broker);
     showFailures(failures);
     showEvents(events);
