@@ -3,7 +3,8 @@
 
     python_node.py tcp://127.0.0.1:7570 cube --announce cube update sales
 
-It has one thread, one broker without keys, and a fixed set of entities. docs/protocol.md explains each message.
+Given several brokers, with commas between, it follows their leader. It has one thread, no keys, and a fixed set of
+entities. docs/protocol.md explains each message.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import secrets
 import signal
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from itertools import islice
@@ -70,14 +72,15 @@ class Node:
     broker sends the event again, or a reset.
     """
 
-    def __init__(self, broker: str, name: str, entities: Iterable[str], on_event: Callable[[Event], None],
+    def __init__(self, brokers: str, name: str, entities: Iterable[str], on_event: Callable[[Event], None],
                  on_reset: Callable[[str, str], None]) -> None:
         self._entities = list(dict.fromkeys([*wire.BUILT_IN, *entities]))
         for entity in self._entities:
             wire.check_entity(entity)
         if len(self._entities) > 1024 or len(name.encode()) > 255:
             raise ValueError("this node takes at most 1,020 entities, and a name of at most 255 bytes")
-        self._broker, self._name, self._on_event, self._on_reset = broker, name, on_event, on_reset
+        self._brokers = deque(address.strip() for address in brokers.split(","))  # We dial the first.
+        self._name, self._on_event, self._on_reset = name, on_event, on_reset
         self._id, self._secret = random_id(), random_id()
         self._attempt = self._history = self._run = self._position = self._beat = self._last_chunk = 0
         self._lease = 1.0  # Until a welcome tells.
@@ -87,6 +90,11 @@ class Node:
         self._unsettled: dict[int, tuple[float, Receipt]] = {}
         self._context = zmq.Context()
         self._heard: dict[zmq.Socket[bytes], float] = {}
+        for address in self._brokers:  # So that a bad one is refused now, and not at a failover.
+            try:
+                self._connect(zmq.DEALER, address)
+            except zmq.ZMQError as error:
+                raise ValueError(f"cannot dial {address!r}: {error.strerror}") from error
         self._dial()
 
     def fresh(self, entity: str) -> bool:
@@ -138,12 +146,12 @@ class Node:
     def _dial(self) -> None:
         while self._heard:
             self._heard.popitem()[0].close()
-        self._control = self._connect(zmq.DEALER, self._broker)
+        self._control = self._connect(zmq.DEALER, self._brokers[0])
         self._attempt += 1
         self._session = self._ack_number = 0
         self._probe = b"\xff%x\0" % random_id()
         self._asked_at: float | None = None
-        self._confirmed = False
+        self._confirmed = self._stands_by = False
         self._repeat_at = self._beat_at = 0.0
 
     def _send(self, kind: str, *fields: object) -> None:
@@ -153,7 +161,8 @@ class Node:
             pass  # The same as a loss on the way, which every message must survive.
 
     def _keep_time(self) -> None:
-        if now() - min(self._heard.values()) > self._lease:
+        if now() - min(self._heard.values()) > self._lease or (self._stands_by and now() >= self._repeat_at):
+            self._brokers.rotate(-1)
             self._dial()
         if now() >= self._repeat_at:
             self._repeat_at = now() + REPEAT_AFTER
@@ -199,6 +208,8 @@ class Node:
         if not self._session:
             if kind == "rejected":
                 raise ConnectionRefusedError(f"the broker rejected this node: {fields[0]!r}")
+            if kind == "standby" and fields == [self._attempt]:
+                self._stands_by = True
             if kind == "welcome" and fields[:2] == [wire.VERSION, self._attempt]:
                 self._on_welcome(run, session, position, *fields[2:])
         elif kind == "rejoin" and fields == [self._run, self._session]:
@@ -231,6 +242,7 @@ class Node:
 
     def _on_welcome(self, run: int, session: int, position: int, history: int, address: str, lease: int,
                     *_: object) -> None:
+        self._stands_by = False
         if history != self._history:
             self._applied.clear()
             self._grants.clear()
@@ -239,7 +251,7 @@ class Node:
         self._history, self._run, self._session, self._lease = history, run, session, lease / 1000
         host, _colon, port = address.rpartition(":")
         if host in ("tcp://*", "tcp://0.0.0.0", "tcp://[::]"):
-            address = f"{self._broker.rpartition(':')[0]}:{port}"
+            address = f"{self._brokers[0].rpartition(':')[0]}:{port}"
         self._events = self._connect(zmq.SUB, address)
         for topic in (b"P\0", *map(wire.topic, self._entities)):
             self._events.setsockopt(zmq.SUBSCRIBE, topic)
@@ -326,17 +338,17 @@ def serve(node: Node, entities: list[str], receipts: list[Receipt]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("broker")
+    parser.add_argument("brokers")
     parser.add_argument("entities", nargs="+", metavar="entity")
     parser.add_argument("--name", default="python-node")
     parser.add_argument("--announce", nargs=3, action="append", default=[], metavar=("ENTITY", "ACTION", "KEY"))
     options = parser.parse_args()
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})  # serve() looks for them between polls.
     try:
-        node = Node(options.broker, options.name, options.entities, lambda event: say("event", **asdict(event)),
+        node = Node(options.brokers, options.name, options.entities, lambda event: say("event", **asdict(event)),
                     lambda entity, reason: say("reset", entity=entity, reason=reason))
         receipts = [node.announce(*event) for event in options.announce]
-    except (ValueError, zmq.ZMQError) as error:
+    except ValueError as error:
         parser.error(str(error))
     try:
         serve(node, options.entities, receipts)

@@ -16,6 +16,7 @@ EVENT_HEADER = struct.Struct("<BBH")  # action, shared, length of the rest
 FIELDS: dict[str, tuple[object, ...]] = {
     "welcome": (int, int, int, str, int, int, bool),
     "rejected": (str,),
+    "standby": (int,),
     "rejoin": (int, int),
     "accepted": (int, int, int),
     "refused": (int, str),

@@ -3,13 +3,14 @@
 import json
 import sys
 
+from broker_pair import BrokerPair
 from harness import PROGRAMS, ROOT, Broker, Case, Program, eventually
 
 
 class PythonNode(Program):
-    def __init__(self, case, broker, *words):
-        super().__init__(case, [sys.executable, "-B", ROOT / "node/examples/python_node.py", broker.address, "cube",
-                                *words])
+    def __init__(self, case, brokers, *words):
+        addresses = ",".join(broker.address for broker in brokers)
+        super().__init__(case, [sys.executable, "-B", ROOT / "node/examples/python_node.py", addresses, "cube", *words])
 
     def story(self):
         """Its keys, resets of `cube` and changes of freshness, in order."""
@@ -25,8 +26,8 @@ class PythonNode(Program):
 
 
 class PythonNodeTest(Case):
-    def join(self, broker):
-        node = PythonNode(self, broker)
+    def join(self, *brokers):
+        node = PythonNode(self, brokers)
         node.await_end(True)
         return node
 
@@ -65,7 +66,7 @@ class PythonNodeTest(Case):
         broker = Broker(self)
         listener = broker.listener("query-1", "route")
         keys = [f"路/{n}" for n in range(150)]
-        node = PythonNode(self, broker, *(word for key in keys for word in ("--announce", "route", "drop", key)))
+        node = PythonNode(self, [broker], *(word for key in keys for word in ("--announce", "route", "drop", key)))
         eventually(lambda: len(node.json_lines("receipt")) == len(keys) == len(listener.json_lines("event")), "all")
         self.assertEqual({(r["state"], r["applied"]) for r in node.json_lines("receipt")}, {("settled", 1)})
         self.assertEqual([(e["action"], e["key"], e["origin"]) for e in listener.json_lines("event")],
@@ -130,3 +131,16 @@ class PythonNodeTest(Case):
         eventually(lambda: "new" in node.keys() and [s for s in node.story() if isinstance(s, bool)][-1], "freshness")
         self.assertEqual([s for s in node.story() if isinstance(s, str)], ["reset", "old", "reset", "new"])
         self.assertEqual([e["sequence"] for e in node.json_lines("event")], [1, 1])
+
+    def test_it_passes_over_a_standby_or_waits_for_it_and_follows_a_failover(self):
+        pair = BrokerPair(self)
+        leader, standby, _ = pair.roles()
+        waiting, following = PythonNode(self, [standby]), self.join(standby, leader)
+        both = ("--broker", f"{leader.address},{standby.address}", "--wait", "accepted", "--timeout", "25s")
+        self.announce(leader, "cube", "update", "before", *both)
+        eventually(following.keys, "the first event")
+        leader.freeze()  # Not killed: another test could then be given its port.
+        self.announce(standby, "cube", "update", "after", *both)
+        eventually(lambda: "after" in following.keys(), "the later event")
+        self.assertEqual([s for s in following.story() if isinstance(s, str)], ["reset", "before", "after"])
+        eventually(lambda: True in waiting.story(), "the node that knows only the standby to be fresh")
