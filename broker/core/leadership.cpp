@@ -43,7 +43,7 @@ void Leadership::on_answer(bool done, Instant now) {
 void Leadership::on_failure(Instant now) {
     if (asked_ == Request::release) return;
     // A standby is in no hurry, and need not fill the log of a database that turns it away.
-    next_request_at_ = now + (spell(now) != 0 ? look_interval() : Duration(length_) / 8);
+    next_request_at_ = now + (look_interval() * (spell(now) != 0 ? 1 : 4));
 }
 
 std::uint64_t Leadership::spell(Instant now) {

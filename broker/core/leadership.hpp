@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -52,7 +53,8 @@ public:
     [[nodiscard]] const Seat& seat() const { return seat_; }
 
 private:
-    [[nodiscard]] Duration look_interval() const { return Duration(length_) / 32; }
+    /// Short even for a long term, since a seat that was given up may be taken at once.
+    [[nodiscard]] Duration look_interval() const { return std::min<Duration>(Duration(length_) / 32, Millis(60)); }
 
     Millis length_;
     Seat seat_;

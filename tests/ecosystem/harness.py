@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -15,6 +16,7 @@ PROGRAMS = Path(os.environ.get("PROGRAMS", ROOT / "build" / "bin"))
 ENVIRONMENT = {name: value for name, value in os.environ.items()
                if not name.startswith("WIPECAST_") and not name.lower().endswith("_proxy")}
 PATIENCE = 30
+ANY_PORT = "tcp://127.0.0.1:0"
 
 
 def eventually(condition, what):
@@ -25,6 +27,14 @@ def eventually(condition, what):
             raise AssertionError(f"waited in vain for {what}")
         time.sleep(0.01)
     return value
+
+
+def reserve_port(case):
+    """A free loopback port that no other test is given, and that a server can bind again and again."""
+    reserved = case.enterContext(socket.socket())
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    return reserved.getsockname()[1]
 
 
 class Program:
@@ -73,8 +83,9 @@ class Program:
 
 
 class Broker(Program):
-    def __init__(self, case, *flags, lease="1s", store="memory"):
-        super().__init__(case, [PROGRAMS / "wipecast-broker", "--listen", "tcp://127.0.0.1:0", "--http", "127.0.0.1:0",
+    def __init__(self, case, *flags, lease="1s", store="memory", listen=None):
+        addresses = ["--listen", listen, "--events", ANY_PORT] if listen else ["--listen", ANY_PORT]
+        super().__init__(case, [PROGRAMS / "wipecast-broker", *addresses, "--http", "127.0.0.1:0",
                                 "--lease", lease, "--store", store, *flags])
         self.case = case
         self.address = self.await_log(r"listening on (\S+),")[1]

@@ -10,7 +10,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from harness import ENVIRONMENT, PATIENCE, ROOT, Program
+from harness import ENVIRONMENT, PATIENCE, ROOT, Program, reserve_port
 
 SCRIPT = ROOT / "tools" / "postgres"
 BIN = Path(subprocess.check_output([SCRIPT, "bin"], text=True).strip())
@@ -47,10 +47,7 @@ class Server:
         self.case = case
         self.folder = Path(tempfile.mkdtemp())
         case.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
-        reserved = case.enterContext(socket.socket())
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        self.port = reserved.getsockname()[1]
+        self.port = reserve_port(case)
         self.url = url_of(self.port)
         self.numbers = itertools.count(1)
         if start:

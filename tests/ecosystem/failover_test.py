@@ -1,0 +1,129 @@
+"""Brokers on one PostgreSQL: who leads, how clients follow, and what is refused. tests/staleness adds load."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import postgres
+from group import Group
+from harness import ENVIRONMENT, PATIENCE, PROGRAMS, Broker, Case, eventually, reserve_port
+from postgres import sql, url_of
+
+ON_FREE_PORTS = [PROGRAMS / "wipecast-broker", "--listen", "tcp://127.0.0.1:0", "--http", "off"]
+
+
+class SharedServer(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.server = postgres.Server(postgres.ForClass(cls))
+
+    def setUp(self):
+        self.database = self.server.new_database()
+        self.url = url_of(self.server.port, self.database)
+
+
+class Failover(SharedServer):
+    def test_clients_follow_a_crash_and_a_planned_stop_without_a_reset(self):
+        group = Group(self, self.url, self.url, self.url)
+        listener = group.listener()
+        group.announce()
+        first = group.status()
+        group.leader().process.kill()
+        group.announce()
+        self.assertEqual(group.leader().stop(), 0)
+        group.announce(wait="settled")
+        self.assertEqual(group.heard_by(listener), [1, 2, 3])
+        last = group.status()
+        self.assertEqual(last["history"], first["history"])
+        self.assertGreaterEqual(last["term"], first["term"] + 2)
+
+    def test_a_planned_stop_hands_over_without_waiting_for_the_term(self):
+        first = Group(self, self.url)
+        first.announce()
+        standby = Broker(self, "--term", "1h", store=self.url)
+        standby.await_log("standing by: " + first.brokers[0].address)
+        first.leader().stop()
+        standby.await_log("leading in term")
+        self.assertIn("key-1", standby.cli("log").stdout)
+
+    def test_a_leader_that_is_cut_off_stands_by_of_its_own_accord(self):
+        proxy = postgres.Proxy(self, self.server.port)
+        group = Group(self, url_of(proxy.port, self.database))
+        listener, cut_off = group.listener(), group.brokers[0]
+        group.announce()
+        proxy.swallow_all()
+        eventually(lambda: listener.json_lines("fresh"), "the listener to stop being fresh")
+        eventually(lambda: "PostgreSQL at" in json.loads(cut_off.cli("status", "--json").stdout)["broker"]["reason"],
+                   "the cause")
+        refused = cut_off.cli("announce", "cube", "update", "never", "--timeout", "1s")
+        self.assertEqual(refused.returncode, 1)
+        self.assertIn("a standby says: PostgreSQL at", refused.stderr)
+        proxy.heal()
+        group.announce()
+        self.assertEqual(group.heard_by(listener), [1, 2])
+
+    def test_connections_that_go_silent_are_replaced(self):
+        proxy = postgres.Proxy(self, self.server.port)
+        group = Group(self, url_of(proxy.port, self.database))
+        listener = group.listener()
+        group.announce()
+        proxy.swallow_open()
+        group.announce()
+        self.assertEqual(group.heard_by(listener), [1, 2])
+
+    def test_a_role_that_owns_only_the_schema_will_do_in_any_encoding(self):
+        database = self.server.new_database("ENCODING LATIN1 TEMPLATE template0")
+        sql(url_of(self.server.port, database),
+            "CREATE ROLE humble LOGIN; CREATE SCHEMA wipecast_store AUTHORIZATION humble")
+        url = url_of(self.server.port, database, "humble")
+        first = Group(self, url)
+        first.cli("announce", "立方体", "update", "'); --€", "--wait", "accepted")
+        first.leader().stop()
+        self.assertEqual(json.loads(Group(self, url).cli("log", "--json"))["key"], "'); --€")
+
+
+class Refusals(SharedServer):
+    def refusal(self, code, *flags):
+        done = subprocess.run([*ON_FREE_PORTS, *flags], env=ENVIRONMENT, capture_output=True, encoding="utf-8",
+                              timeout=PATIENCE, cwd=self.folder())
+        self.assertEqual((done.returncode, done.stderr.count("\n")), (code, 1), done.stderr)
+        return done.stderr
+
+    def test_a_schema_that_is_foreign_or_newer_is_left_untouched(self):
+        for statements, cause in [("CREATE TABLE wipecast_store.state(x int)", "other than a Wipecast store"),
+                                  ("CREATE TABLE wipecast_store.format(x int)", "other than a Wipecast store"),
+                                  ("ALTER TABLE wipecast_store.format ADD version int; "
+                                   "INSERT INTO wipecast_store.format VALUES (0, 2)", "format 2")]:
+            sql(self.url, "CREATE SCHEMA IF NOT EXISTS wipecast_store; " + statements)
+            before = self.dump()
+            self.assertIn(cause, self.refusal(1, "--store", self.url, "--new-history"))
+            self.assertEqual(self.dump(), before)
+
+    def dump(self):
+        return [line for line in postgres.run("pg_dump", self.url).splitlines() if not line.startswith("\\")]
+
+    def test_a_bad_url_or_an_absent_database_is_named_without_its_password(self):
+        down = reserve_port(self)
+        here = f"127.0.0.1:{self.server.port}"
+        for code, url, cause in [(1, f"postgresql://u:hunter2@127.0.0.1:{down}/db", f"127.0.0.1:{down}/db"),
+                                 (1, f"POSTGRES://postgres:hunter2@{here}/absent", '"absent" does not exist'),
+                                 (2, f"postgresql://u:x@hunter2@{here}/db", "percent-encode"),
+                                 (2, f"postgresql://u:hunter2/x@{here}/db", "percent-encode"),
+                                 (2, f"postgresql://u:hunter2%@{here}/db", "percent-encode"),
+                                 (2, f"postgresql://{here}/db?password=hunter2&colour=red", "malformed")]:
+            message = self.refusal(code, "--store", url)
+            self.assertIn(cause, message)
+            self.assertNotIn("hunter2", message)
+        self.assertIn("is for SQLite", self.refusal(2, "--store", self.url, "--sync", "os"))
+        self.assertIn("100ms to 1h", self.refusal(2, "--store", self.url, "--term", "1ms"))
+
+    def test_a_password_stays_out_of_the_process_list(self):
+        broker = Broker(self, store=self.url.replace("@", ":hunter2@") + "?password=hunter2&application_name=b")
+        arguments = Path(f"/proc/{broker.process.pid}/cmdline").read_text()
+        self.assertIn(f"postgres:*******@127.0.0.1:{self.server.port}", arguments)
+        self.assertNotIn("hunter2", arguments + broker.log())
+
+    def test_a_url_in_a_configuration_file_is_no_path(self):
+        file = self.folder() / "broker.toml"
+        file.write_text(f'store = "{self.url}_absent"\n')
+        self.assertIn('_absent" does not exist', self.refusal(1, "--config", file))

@@ -1,0 +1,67 @@
+"""Brokers that share a PostgreSQL store, and clients that are given them all."""
+
+import json
+import subprocess
+
+from harness import ENVIRONMENT, PATIENCE, PROGRAMS, Broker, Program, eventually, reserve_port
+
+
+class Group:
+    def __init__(self, case, *urls, term="1s"):
+        self.case = case
+        self.term = term
+        self.brokers = [Broker(case, "--term", term, store=url, listen=f"tcp://127.0.0.1:{reserve_port(case)}")
+                        for url in urls]
+        self.announced = 0
+
+    def replace(self, url):
+        """Stops the first broker, and starts another at its address."""
+        old = self.brokers[0]
+        old.stop()
+        self.brokers[0] = Broker(self.case, "--term", self.term, store=url, listen=old.address)
+
+    def command(self, *words):
+        return [PROGRAMS / "wipecast", "--broker", ",".join(broker.address for broker in self.brokers), *words]
+
+    def cli(self, *words):
+        done = subprocess.run(self.command(*words, "--timeout", f"{PATIENCE}s"), env=ENVIRONMENT, capture_output=True,
+                              encoding="utf-8", timeout=2 * PATIENCE)
+        assert done.returncode == 0, done.stderr + "".join(broker.log() for broker in self.brokers)
+        return done.stdout
+
+    def status(self):
+        return json.loads(self.cli("status", "--json"))["broker"]
+
+    def leader(self):
+        name = self.status()["leader"]
+        return next(broker for broker in self.brokers if name.startswith(broker.address + " "))
+
+    def start_cli(self, *words):
+        return Program(self.case, self.command(*words))
+
+    def listener(self):
+        listener = self.start_cli("listen", "cube", "--json")
+        eventually(lambda: listener.json_lines("ready"), "the listener")
+        return listener
+
+    def announce(self, wait="accepted"):
+        """Announces the next of key-1, key-2 and so on."""
+        self.announced += 1
+        self.cli("announce", "cube", "update", f"key-{self.announced}", "--wait", wait)
+
+    def heard_by(self, listener):
+        """The numbers of its events and an R for each reset of their entity, once it has the latest event."""
+        def heard():
+            lines = [line for line in listener.json_lines() if line.get("entity") == "cube"]
+            return [int(line["key"].removeprefix("key-")) if line["type"] == "event" else "R" for line in lines]
+        eventually(lambda: self.announced in heard(), "the latest event")
+        return heard()
+
+    def await_log(self, text):
+        eventually(lambda: any(text in broker.log() for broker in self.brokers), text)
+
+
+def await_fresh_again(listener):
+    """For a listener that has been frozen or cut off, and is owed a reset."""
+    eventually(lambda: any(line["entity"] == "cube" for line in listener.json_lines("reset")), "a reset")
+    eventually(lambda: [True, *(line["fresh"] for line in listener.json_lines("fresh"))][-1], "freshness")

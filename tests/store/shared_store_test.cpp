@@ -1,0 +1,129 @@
+// What a store that brokers share must do beyond the conformance test.
+
+#include <fstream>
+#include <sstream>
+
+#include <doctest/doctest.h>
+
+#include "broker/store/postgres/schema.hpp"
+#include "tests/store/commits.hpp"
+#include "tests/store/empty_database.hpp"
+
+namespace wipecast::test {
+namespace {
+
+/// One broker's hold on the store.
+struct Contender {
+    explicit Contender(const PostgresProcess& server)
+        : store(detail::open_store({.store = server.url(), .term = patience})), seat(store->open_seat()) {}
+
+    [[nodiscard]] bool take(std::uint64_t run) const {
+        return seat->take(seat->look().stamp, run_number(run).token, "broker-" + std::to_string(run));
+    }
+    detail::RecoveredLog lead(std::uint64_t run) {  // NOLINT(readability-make-member-function-const): it writes.
+        REQUIRE(take(run));
+        return store->begin_run(run_number(run));
+    }
+
+    std::unique_ptr<detail::Store> store;
+    std::unique_ptr<detail::SeatStore> seat;
+};
+
+}  // namespace
+
+TEST_CASE("once the seat is taken, the deposed leader can neither write, renew, release nor begin a run") {
+    const PostgresProcess& server = empty_database();
+    Contender deposed(server);
+    Contender successor(server);
+    deposed.lead(1);
+    deposed.store->commit(commit_of(1, 1));
+
+    REQUIRE(successor.take(2));
+    CHECK_THROWS_AS(deposed.store->commit(commit_of(2, 2)), Unavailable);
+    CHECK_FALSE(deposed.seat->renew(run_number(1).token));
+    deposed.seat->release(run_number(1).token);
+    CHECK_THROWS_AS(
+        std::ignore = deposed.store->begin_run({.run = 9, .new_history = true, .token = run_number(1).token}),
+        Unavailable);
+
+    const detail::Seat seat = deposed.seat->look();
+    CHECK((!seat.vacant && seat.term == 2 && seat.holder == "broker-2" && seat.length == patience));
+    CHECK(keys_in(successor.store->begin_run(run_number(2)).records) == "key-1 ");
+}
+
+TEST_CASE("a seat cannot be taken by a look from before a renewal or a rival's take, and is vacant only if released") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    const Contender rival(server);
+    const detail::Seat unused = rival.seat->look();
+    CHECK_FALSE(unused.vacant);
+    leader.lead(1);
+    CHECK_FALSE(rival.seat->take(unused.stamp, 7, "rival"));
+
+    const detail::Seat held = rival.seat->look();
+    CHECK(rival.seat->look().stamp == held.stamp);
+    REQUIRE(leader.seat->renew(run_number(1).token));
+    CHECK_FALSE(rival.seat->take(held.stamp, 7, "rival"));
+
+    leader.seat->release(run_number(1).token);
+    CHECK(rival.seat->look().vacant);
+    CHECK_THROWS_AS(leader.store->commit(commit_of(1, 1)), Unavailable);
+}
+
+TEST_CASE("a write that landed although its answer was lost is not made twice") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    leader.lead(1);
+    // The same run through another connection, as a statement that was given up would be.
+    Contender unheard(server);
+    std::ignore = unheard.store->begin_run(run_number(1));
+    detail::Commit commit = commit_of(1, 2);
+    commit.failures = {{.key = "a"}};
+    unheard.store->commit(commit);
+
+    commit.records.push_back(record_at(3));
+    leader.store->commit(commit);
+    detail::Commit trimming = commit_of(4, 4);
+    trimming.keep_from = 4;
+    leader.store->commit(trimming);
+    unheard.store->commit(commit_of(3, 3));
+
+    const detail::RecoveredLog log = leader.lead(2);
+    CHECK(keys_in(log.records) == "key-4 ");
+    CHECK(log.failures.size() == 1);
+    CHECK(log.runs.size() == 1);
+}
+
+TEST_CASE("a commit and a log larger than one statement come back whole") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    leader.lead(1);
+    detail::Commit commit = commit_of(1, 700);
+    detail::BlockWriter block;
+    block.add(1, std::string(8000, 'k'));
+    for (detail::Record& record : commit.records) record.batch.block = std::make_shared<std::string>(block.view());
+    leader.store->commit(commit);
+
+    const detail::RecoveredLog log = leader.lead(2);
+    CHECK(log.records.size() == 700);
+    CHECK(log.heads.at("cube") == 700);
+}
+
+TEST_CASE("a PostgreSQL store of format 1 opens whole") {
+    const PostgresProcess& server = empty_database();
+    std::ostringstream sample;
+    sample << std::ifstream(WIPECAST_STORE_SAMPLES "/postgres-version-1.sql").rdbuf();
+    // As if it had been written here, for a store that was loaded from a dump rightly begins a new history.
+    server.sql(sample.str() + "UPDATE wipecast_store.state SET lineage = " + detail::postgres::lineage_sql);
+
+    const detail::RecoveredLog log = Contender(server).lead(9);
+    CHECK(log.why_new_history == "");
+    CHECK(keys_in(log.records) == "sales orders ventes-é ");
+    CHECK((log.heads.at("cube") == 2 && log.heads.at("table") == 1));
+    CHECK(log.runs.size() == 2);
+    CHECK(log.earlier_lease.count() == 3000);
+    REQUIRE(log.failures.size() == 1);
+    CHECK(log.failures[0].node + ' ' + log.failures[0].key == "query-1 orders");
+}
+
+}  // namespace wipecast::test
