@@ -8,7 +8,7 @@
 namespace wipecast::staleness {
 namespace {
 
-/// Long enough to fill the default log in about a minute.
+/// Long enough to fill the default log in a minute or two.
 constexpr std::size_t numbered_key_bytes = 256;
 
 }  // namespace
