@@ -36,7 +36,19 @@ Report full_report() {
             2,
             false,
             "refusal",
-            {"0.1.0", 3, 4, Millis(5), Millis(6), 7, 8, {9, 10, 11, 12, 13, 14}},
+            {"0.1.0",
+             3,
+             4,
+             Millis(5),
+             Millis(6),
+             7,
+             8,
+             {9, 10, 11, 12, 13, 14},
+             25,
+             BrokerRole::standby,
+             26,
+             "leader",
+             "standing by"},
             {{"node", 15, "host", {"a", "b"}, 16, true, true, true, "reason", 17, Millis(18), 19, Millis(20)}},
             {{"lost", 21, "lost host", time}},
             {{"failed", "cube", "key", 22, "why", 23, 24, time}}};
@@ -59,7 +71,7 @@ std::vector<std::string> samples() {
              Subscribed{1, {{"cube", 2, 3}}, true, "refusal"}, Events{{{"cube", 2, 1, "origin", 3, block}}}, Pulse{},
              Retry{"cube", 1, 2}, ResetOrder{"cube", 1, "reason"}, Grant{1, 2, false, {{"cube", 3, true}}},
              Accepted{1, Millis(2), Millis(3)}, Refused{1, "reason"}, Settled{{{1, 2, {{"node", 3, true, 4, "why"}}}}},
-             Failed{full_report().failures[0]}, full_report()}) {
+             Failed{full_report().failures[0]}, full_report(), Standby{1, full_report().broker}}) {
         frames.push_back(encoded(BrokerMessage{UINT64_MAX, 300, 1ULL << 40U, body}));
     }
     return frames;
@@ -83,6 +95,26 @@ TEST_CASE("every type of message survives a round trip, and only in its own dire
     }
     CHECK(node_types.size() == std::variant_size_v<decltype(NodeMessage::body)>);
     CHECK(broker_types.size() == std::variant_size_v<decltype(BrokerMessage::body)>);
+}
+
+TEST_CASE("a standby's answer carries its role, the term, the leader and the reason") {
+    const auto message = decode_broker_message(encoded(BrokerMessage{.body = Standby{7, full_report().broker}}));
+    REQUIRE(message.has_value());
+    const auto& standby = std::get<Standby>(message->body);
+    CHECK(standby.attempt == 7);
+    CHECK(standby.broker.store_bytes == 25);
+    CHECK(standby.broker.role == BrokerRole::standby);
+    CHECK(standby.broker.term == 26);
+    CHECK(standby.broker.leader == "leader");
+    CHECK(standby.broker.reason == "standing by");
+}
+
+TEST_CASE("an unknown role is refused") {
+    std::string frame = encoded(BrokerMessage{.body = Standby{1, {.role = BrokerRole::standby}}});
+    REQUIRE(frame.ends_with("\x01\x00\xa0\xa0"s));
+    CHECK_FALSE(refused(frame));
+    frame[frame.size() - 4] = '\x02';
+    CHECK(refused(frame));
 }
 
 TEST_CASE("encoding appends") {
