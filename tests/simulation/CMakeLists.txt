@@ -4,7 +4,9 @@ add_library(wipecast_simulation STATIC
     cluster.cpp
     describe.cpp
     dispatcher.cpp
+    group_broker.cpp
     ledger.cpp
+    lone_broker.cpp
     mix.cpp
     network.cpp
     node.cpp
@@ -16,7 +18,9 @@ add_library(wipecast_simulation STATIC
     promises/liveness.cpp
     promises/receipts.cpp
     run.cpp
+    shared_store.cpp
     store.cpp
+    store_link.cpp
     storm.cpp
     world.cpp)
 target_link_libraries(wipecast_simulation PUBLIC wipecast::broker wipecast::node wipecast_internal)

@@ -11,28 +11,39 @@
 
 namespace wipecast::sim {
 
-Broker::Broker(Stage& stage)
+Broker::Broker(Stage& stage, std::string name)
     : stage_(&stage),
       world_(&stage.world),
-      process_(stage.world, "broker", stage.mix.drift),
-      store_(stage.world, stage.mix.durable),
-      settings_(stage.mix.broker) {
-    stage.network.serve({.responds = [this] { return running() && !process_.paused(); },
-                         .receive = [this](const auto& route, const auto& frame) { receive(route, frame); }});
-    start(false);
+      process_(stage.world, std::move(name), stage.mix.drift),
+      settings_(stage.mix.broker),
+      address_(
+          stage.network.serve({.responds = [this] { return listening_ && !process_.paused(); },
+                               .receive = [this](const auto& route, const auto& frame) { receive(route, frame); }})) {}
+
+void Broker::boot() {
+    process_.crash();
+    running_ = listening_ = true;
+    if (stage_->mix.lease_changes) settings_.lease = stage_->mix.broker.lease / world_->random().one_of({1, 2});
 }
 
-void Broker::start(bool new_history) {
+void Broker::close_sockets(bool silently) {
+    core_.reset();
+    if (std::exchange(listening_, false)) stage_->network.unbind(address_, silently);
+}
+
+void Broker::halt(bool silently) {
+    close_sockets(silently);
+    running_ = false;
     process_.crash();
-    committing_ = false;
-    restored_ = restored_ && !new_history;
-    ++settings_.run;
-    if (stage_->mix.lease_changes) settings_.lease = stage_->mix.broker.lease / world_->random().one_of({1, 2});
-    RecoveredLog log = store_.open(settings_.run, settings_.lease, new_history);
+}
+
+void Broker::begin_core(RecoveredLog log) {
     process_.log([&] {
         return "starts run " + std::to_string(settings_.run) + " of history " + std::to_string(log.history) +
                " at position " + std::to_string(log.position) + " with a lease of " + text_of(settings_.lease);
     });
+    uncommitted_.clear();
+    committing_ = false;
     started_ = world_->now();
     settles_from_ = process_.when(process_.now() + std::max(settings_.lease, log.earlier_lease));
     stage_->ledger.begin_run(log.history, settings_.lease);
@@ -41,49 +52,19 @@ void Broker::start(bool new_history) {
     carry_out_effects();
 }
 
-void Broker::crash(Duration downtime, bool silently, bool from_backup) {
-    if (!running()) return;
-    world_->saw(Seen::broker_crashes);
-    core_.reset();
-    process_.crash();
-    store_.crash();
-    stage_->network.unbind(silently);
-    restored_ = restored_ || (from_backup && store_.restore());
-    process_.log([&] { return std::string("FAULT crashes") + (restored_ ? ", and an old backup is restored" : ""); });
-    // If no node shows the broker that its past is lost, the operator says so.
-    const Duration operator_acts = restored_ ? 3 * stage_->mix.lease() : Duration::zero();
-    started_ = world_->now() + downtime + operator_acts;
-    world_->after(downtime, [this, operator_acts] {
-        start(false);
-        if (!restored_) return;
-        started_ += operator_acts;
-        process_.after(operator_acts, [this] { start(true); });
-    });
-}
-
 void Broker::receive(const std::string& route, const std::string& frame) {
-    if (!running()) return;
+    if (!listening_) return;
     if (process_.paused()) {
-        process_.after(Duration::zero(), [this, route, frame] { handle(route, frame); });
+        process_.after(Duration::zero(), [this, route, frame] { receive(route, frame); });
     } else {
-        handle(route, frame);
+        handle(route, decode_node_message(frame).value());
     }
 }
 
-void Broker::handle(const std::string& route, const std::string& frame) {
-    NodeMessage message = decode_node_message(frame).value();
-    if (restored_) {
-        // The promises do not cover a restored store until it has a new history. So only a node that can show the loss
-        // gets through, and the broker must believe it.
-        const auto* hello = std::get_if<Hello>(&message.body);
-        const RecoveredLog& log = store_.committed();
-        if (hello == nullptr || hello->history != log.history || hello->position <= log.position) return;
-    }
+void Broker::give_to_core(const std::string& route, NodeMessage message) {
     process_.log([&] { return "<- n" + std::to_string(message.secret) + ' ' + describe(message); });
     senders_[route] = message.secret;
     core_->on_message({.route = route}, std::move(message), process_.now());
-    check_past_lost(restored_, core_->effects().past_lost);
-    carry_out_effects();
 }
 
 void Broker::accept(const std::vector<Record>& records) {
@@ -100,46 +81,47 @@ void Broker::accept(const std::vector<Record>& records) {
     }
 }
 
-void Broker::commit_later() {
-    if (store_.uncommitted().empty() || std::exchange(committing_, true)) return;
-    const Duration most = stage_->healed ? Duration::zero() : stage_->mix.commit_delay;
-    const Duration delay = std::max(world_->random().up_to(most), stalled_until_ - world_->now());
-    process_.after(delay, [this, most, count = store_.uncommitted().size()] {
-        // The broker hears of it in a later step, so a crash can come between the two.
-        process_.after(world_->random().skewed(most), [this, records = store_.commit(count)] {
-            committing_ = false;
-            accept(records);
-            core_->on_committed(records.back().position, process_.now());
-            check_log_size(settings_, store_, core_->first_retained(), records.back().position);
-            if (world_->random().percent(50)) store_.trim(core_->first_retained());
-            carry_out_effects();
-        });
-    });
+void Broker::on_committed(const std::vector<Record>& records) {
+    committing_ = false;
+    accept(records);
+    core_->on_committed(records.back().position, process_.now());
+    check_log(records.back().position);
+}
+
+void Broker::check_log(Position accepted) const {
+    // A store that went back in time may hold the log of another run.
+    if (stage_->store.run() != settings_.run) return;
+    check_log_size(settings_, stage_->store.committed(), uncommitted_, core_->first_retained(), accepted);
+}
+
+void Broker::send(const std::string& route, const BrokerMessage& message) {
+    std::string frame;
+    encode(message, frame);
+    stage_->network.reply(route, frame);
 }
 
 void Broker::carry_out_effects() {
     BrokerEffects& effects = core_->effects();
+    if (core_->first_retained() > 1) stage_->ledger.note_trimmed();
     for (Record& record : std::exchange(effects.appends, {})) {
         check_not_logged_twice(stage_->ledger, record, core_->first_retained());
-        store_.append(std::move(record));
-        check_log_size(settings_, store_, core_->first_retained(), stage_->ledger.position());
+        uncommitted_.push_back(std::move(record));
+        check_log(stage_->ledger.position());
     }
-    commit_later();
+    if (!uncommitted_.empty() && !std::exchange(committing_, true)) commit_later();
     std::string frame;
     for (const BrokerMessage& message : effects.broadcasts) {
         const auto* events = std::get_if<Events>(&message.body);
         if (events != nullptr) check_committed(stage_->ledger, *events);
         frame = events != nullptr ? topic::of_entity(events->batches.front().entity) : std::string(topic::pulse);
         encode(message, frame);
-        stage_->network.publish(frame);
+        stage_->network.publish(address_, frame);
     }
     effects.broadcasts.clear();
     check_replay_size(settings_, effects.replies);
     for (const Addressed& reply : effects.replies) {
         inspect(reply);
-        frame.clear();
-        encode(reply.message, frame);
-        stage_->network.reply(reply.route, frame);
+        send(reply.route, reply.message);
     }
     effects.replies.clear();
     world_->saw(Seen::failures, std::exchange(effects.failures, {}).size());
@@ -148,13 +130,10 @@ void Broker::carry_out_effects() {
     }
     if (effects.past_lost) {
         world_->saw(Seen::lost_pasts_noticed);
-        start(true);
-        return;
+        on_past_lost();
+    } else {
+        set_alarm();
     }
-    process_.set_alarm(core_->next_deadline(), [this] {
-        if (process_.now() >= core_->next_deadline()) core_->on_deadline(process_.now());
-        carry_out_effects();
-    });
 }
 
 void Broker::inspect(const Addressed& reply) {

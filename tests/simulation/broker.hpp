@@ -1,51 +1,78 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "broker/core/broker_core.hpp"
 #include "tests/simulation/process.hpp"
 #include "tests/simulation/stage.hpp"
-#include "tests/simulation/store.hpp"
 
 namespace wipecast::sim {
 
-/// Stands in for the broker's driver: it runs the real core between the network and the store.
+/// Stands in for a broker's driver: it runs the real core between the network and the store.
+/// When there is a core, and how the store is reached, is for LoneBroker and GroupBroker to say.
 class Broker {
 public:
-    explicit Broker(Stage& stage);
+    virtual ~Broker() = default;
+    Broker(const Broker&) = delete;
+    Broker& operator=(const Broker&) = delete;
+    Broker(Broker&&) = delete;
+    Broker& operator=(Broker&&) = delete;
 
     void pause(Duration length) { process_.pause(length); }
-    /// It starts again by itself after `downtime`; with `from_backup`, on an older copy of its store if there is one.
-    void crash(Duration downtime, bool silently, bool from_backup = false);
-    void stall_store(Duration length) { stalled_until_ = std::max(stalled_until_, world_->now() + length); }
-    void back_up() { store_.back_up(); }
+    /// It starts again by itself after `downtime`.
+    virtual void crash(Duration downtime, bool silently) = 0;
+    virtual void stall_store(Duration length) = 0;
 
-    [[nodiscard]] bool running() const { return core_.has_value(); }
-    /// When its last start, pause or stall ended, or will.
-    [[nodiscard]] Time troubled_until() const { return std::max({started_, process_.resumes_at(), stalled_until_}); }
+    [[nodiscard]] bool running() const { return running_; }
+    /// It has a core, and may call it.
+    [[nodiscard]] virtual bool serves() const { return core_.has_value(); }
+    /// When its last start, pause or trouble with the store ended, or will.
+    [[nodiscard]] virtual Time troubled_until() const { return std::max(started_, process_.resumes_at()); }
     [[nodiscard]] Status status() { return core_->status(process_.now()); }
+    [[nodiscard]] std::size_t address() const { return address_; }
 
-private:
-    void start(bool new_history);
-    void receive(const std::string& route, const std::string& frame);
-    void handle(const std::string& route, const std::string& frame);
-    void commit_later();
-    void accept(const std::vector<Record>& records);
+protected:
+    Broker(Stage& stage, std::string name);
+
+    virtual void handle(const std::string& route, NodeMessage message) = 0;
+    /// Sees to it that `uncommitted_` is committed.
+    virtual void commit_later() = 0;
+    virtual void on_past_lost() = 0;
+    virtual void set_alarm() = 0;
+
+    /// The process starts, with no core yet.
+    void boot();
+    /// Drops the core too. If the host vanishes, nobody is told.
+    void close_sockets(bool silently);
+    void halt(bool silently);
+    /// Makes the core of `settings_.run`.
+    void begin_core(RecoveredLog log);
+    void give_to_core(const std::string& route, NodeMessage message);
+    void on_committed(const std::vector<Record>& records);
     void carry_out_effects();
-    void inspect(const Addressed& reply);
+    void send(const std::string& route, const BrokerMessage& message);
 
     Stage* stage_;
     World* world_;
     Process process_;
-    Store store_;
     BrokerSettings settings_;
     std::optional<BrokerCore> core_;
-    std::map<std::string, Secret> senders_;  ///< By route.
-    Time started_{};
-    Time settles_from_{};
-    Time stalled_until_{};
+    std::deque<Record> uncommitted_;
     bool committing_ = false;
-    bool restored_ = false;  ///< Its log has gone back in time, and it does not know yet.
+    Time started_{};
+
+private:
+    void receive(const std::string& route, const std::string& frame);
+    void accept(const std::vector<Record>& records);
+    void check_log(Position accepted) const;
+    void inspect(const Addressed& reply);
+
+    std::size_t address_;
+    bool running_ = false;
+    bool listening_ = false;
+    std::map<std::string, Secret> senders_;  ///< By route.
+    Time settles_from_{};
 };
 
 }  // namespace wipecast::sim

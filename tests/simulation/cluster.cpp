@@ -6,6 +6,24 @@
 
 namespace wipecast::sim {
 
+Cluster::Cluster(World& world, Mix mix) : stage_{.world = world, .mix = std::move(mix)} {
+    if (stage_.mix.brokers == 1) {
+        lone_ = std::make_unique<LoneBroker>(stage_);
+        return;
+    }
+    while (group_.brokers.size() < stage_.mix.brokers) {
+        group_.brokers.push_back(std::make_unique<GroupBroker>(stage_, group_));
+    }
+}
+
+Broker* Cluster::leader() {
+    if (lone_ && lone_->serves()) return lone_.get();
+    for (const std::unique_ptr<GroupBroker>& broker : group_.brokers) {
+        if (broker->serves()) return broker.get();
+    }
+    return nullptr;
+}
+
 Node& Cluster::join(Role role) {
     Node& node = *nodes_.emplace_back(std::make_unique<Node>(stage_, nodes_.size() + 1, role));
     if (role == Role::sheltered) sheltered_ = &node;
@@ -33,8 +51,10 @@ void Cluster::check() {
 }
 
 void Cluster::check_sheltered_node() {
-    // After trouble at the broker, it needs a lease to notice and its longest back-off to dial again.
-    const Time calm_from = broker_.troubled_until() + stage_.mix.lease() + 2s;
+    const Broker* broker = leader();
+    if (broker == nullptr) return;
+    // After trouble at the broker, it needs a lease to notice.
+    const Time calm_from = broker->troubled_until() + stage_.mix.lease() + round_of_dials();
     if (stage_.world.now() < calm_from + prompt) return;
     for (const Hearing* hearing : sheltered_->hearings()) {
         check_not_slowed(stage_.ledger, *hearing, calm_from, stage_.world.now());
@@ -42,9 +62,17 @@ void Cluster::check_sheltered_node() {
     }
 }
 
+Time Cluster::group_calm_from() const {
+    Time over = std::max(stage_.world.now(), stage_.shared_store.down_until());
+    for (const std::unique_ptr<GroupBroker>& broker : group_.brokers) over = std::max(over, broker->troubled_until());
+    // Half a term for a request to time out, and one to wait for the seat, with a little over for looks and drift.
+    return over + (stage_.mix.term * 7 / 4);
+}
+
 Time Cluster::heal() {
     stage_.healed = true;
-    Time over = std::max({stage_.world.now(), stage_.network.heal(), broker_.troubled_until()});
+    Time over = std::max(stage_.world.now(), stage_.network.heal());
+    over = std::max(over, lone_ ? lone_->troubled_until() : group_calm_from());
     for (const std::unique_ptr<Node>& node : nodes_) {
         over = std::max({over, node->process().resumes_at(), node->dispatcher().troubled_until()});
     }

@@ -3,15 +3,16 @@
 #include <memory>
 #include <vector>
 
-#include "tests/simulation/broker.hpp"
+#include "tests/simulation/group_broker.hpp"
+#include "tests/simulation/lone_broker.hpp"
 #include "tests/simulation/node.hpp"
 
 namespace wipecast::sim {
 
-/// A broker and its nodes. Running it checks the promises after every step, and throws Violation.
+/// The brokers and their nodes. Running it checks the promises after every step, and throws Violation.
 class Cluster {
 public:
-    Cluster(World& world, Mix mix) : stage_{.world = world, .mix = std::move(mix)}, broker_(stage_) {}
+    Cluster(World& world, Mix mix);
 
     Node& join(Role role = Role::ordinary);
     void run_for(Duration length);
@@ -21,16 +22,26 @@ public:
     Time heal();
 
     [[nodiscard]] Stage& stage() { return stage_; }
-    [[nodiscard]] Broker& broker() { return broker_; }
+    /// Null if there are several.
+    [[nodiscard]] LoneBroker* lone_broker() { return lone_.get(); }
+    /// Empty if there is only one.
+    [[nodiscard]] const Group& group() { return group_; }
+    /// Null while no broker serves.
+    [[nodiscard]] Broker* leader();
+    /// The longest that a node takes to try every broker.
+    [[nodiscard]] Duration round_of_dials() const { return 2s * static_cast<int>(stage_.mix.brokers); }
     /// Those that have neither crashed nor begun to close.
     [[nodiscard]] std::vector<Node*> open_nodes();
 
 private:
     void check();
     void check_sheltered_node();
+    /// By then one broker must lead, and go on leading.
+    [[nodiscard]] Time group_calm_from() const;
 
     Stage stage_;
-    Broker broker_;
+    std::unique_ptr<LoneBroker> lone_;
+    Group group_;
     std::vector<std::unique_ptr<Node>> nodes_;  ///< Dead ones too, since steps and frames may still name them.
     Node* sheltered_ = nullptr;
     Position timed_through_ = 0;

@@ -17,7 +17,9 @@ namespace wipecast::sim {
     X(frames_doubled) X(frames_overtaken) X(frames_from_old_connections) X(one_way_cuts) X(two_way_cuts) \
     X(disconnections) X(node_pauses) X(node_crashes) X(clean_closes) X(broker_pauses) X(broker_crashes) \
     X(new_histories) X(recovered_logs) X(replays_across_runs) X(uncommitted_kept) X(uncommitted_lost) \
-    X(lost_pasts_noticed)
+    X(lost_pasts_noticed) X(failovers) X(handovers) X(planned_stops) X(lapsed_terms) X(lapses_in_a_pause) \
+    X(lost_races) X(refused_renewals) X(refused_appends) X(repeated_appends) X(late_requests) X(hellos_sent_away) \
+    X(hellos_kept) X(resumptions_after_failover) X(cuts_from_store) X(store_outages) X(store_restarts) X(store_rollbacks) X(hidden_brokers)
 // clang-format on
 
 /// What a run must have come across for its passing to mean anything.

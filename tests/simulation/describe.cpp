@@ -46,6 +46,8 @@ void print(std::ostream& out, const Welcome& welcome) {
     out << " attempt " << welcome.attempt << ", history " << welcome.history;
 }
 
+void print(std::ostream& out, const Standby& standby) { out << " attempt " << standby.attempt; }
+
 void print(std::ostream& out, const Subscribed& reply) {
     out << " #" << reply.request;
     for (const Start& start : reply.starts) out << ' ' << start.entity << '@' << start.start << '/' << start.head;

@@ -109,6 +109,7 @@ Dispatcher::Call Dispatcher::begin_call(const Registration& listener) {
     const EntitySet reset_drops = is_on || entity_ == all ? every_entity : EntitySet().set(entity_);
     if (job_.reset) {
         world_->saw(job_.reset->joining ? Seen::joining_resets_heard : Seen::ordered_resets_heard);
+        check_reset_has_cause(stage_->ledger, hearing, gave_cause_for_reset_, job_.reset->reason);
         call.dropped = reset_drops;
         return call;
     }
@@ -137,6 +138,7 @@ void Dispatcher::end_call(const Call& call) {
     });
     if (throws) {
         world_->saw(job_.reset ? Seen::reset_throws : Seen::listener_throws);
+        gave_cause_for_reset_ = true;
         result_.threw.push_back(call.listener);
         result_.trouble = "planned";
         return;

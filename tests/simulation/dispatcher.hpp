@@ -29,6 +29,8 @@ public:
     void stop() { stopping_ = true; }
     [[nodiscard]] bool ended() const { return stopping_ && !busy_; }
 
+    void on_late_registration() { gave_cause_for_reset_ = true; }
+
     void slow_down(Duration per_call, Duration length);
     void make_throw(std::uint64_t percent, Duration length);
     /// When its last slow call will have ended.
@@ -66,6 +68,7 @@ private:
     std::map<ListenerId, Hearing> hearings_;
     bool busy_ = false;
     bool stopping_ = false;
+    bool gave_cause_for_reset_ = false;
 
     Job job_;
     EntityId entity_ = 0;

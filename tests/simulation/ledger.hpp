@@ -34,6 +34,7 @@ public:
     void accept(const Record& record, Time now);
     /// Some receipt says that the event has settled.
     void settle(EntityId entity, std::size_t index);
+    void note_trimmed() { trimmed_ = true; }
 
     [[nodiscard]] const std::vector<Entry>& events(EntityId entity) const { return events_[entity]; }
     [[nodiscard]] const Entry& first_of(const Acceptance& chunk) const { return events_[chunk.entity][chunk.first]; }
@@ -54,6 +55,8 @@ public:
     /// Of the last record accepted in this history.
     [[nodiscard]] Position position() const { return position_; }
     [[nodiscard]] Duration longest_lease() const { return longest_lease_; }
+    /// There has been one history, and its log still holds every event.
+    [[nodiscard]] bool log_is_whole() const { return !trimmed_ && first_indexes_.size() <= 1; }
     /// Changes whenever anything here does.
     [[nodiscard]] std::uint64_t version() const { return version_; }
 
@@ -65,6 +68,7 @@ private:
     std::uint64_t history_ = 0;
     Position position_ = 0;
     Duration longest_lease_{};
+    bool trimmed_ = false;
     std::uint64_t version_ = 0;
 };
 

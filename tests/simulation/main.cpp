@@ -18,14 +18,16 @@ namespace {
 using namespace wipecast::sim;
 
 constexpr const char* usage =
-    "usage: simulate --seeds FIRST[-LAST] [--trace]\n"
-    "  --trace  print every step, not only the last ones before a failure\n"
+    "usage: simulate --seeds FIRST[-LAST] [--trace] [--promises-only]\n"
+    "  --trace          print every step, not only the last ones before a failure\n"
+    "  --promises-only  let two brokers lead at once, unless that breaks a promise\n"
     "exit: 0 all is well; 1 a promise was broken; 2 bad usage; 3 several seeds ran, and some case never came up\n";
 
 struct Request {
     std::uint64_t first = 0;
     std::uint64_t last = 0;
     bool trace = false;
+    bool promises_only = false;
 };
 
 bool parse_number(std::string_view text, std::uint64_t& number) {
@@ -34,14 +36,16 @@ bool parse_number(std::string_view text, std::uint64_t& number) {
 }
 
 std::optional<Request> parse_request(int argc, char** argv) {
-    const std::array<option, 3> options{
-        {{"seeds", required_argument, nullptr, 's'}, {"trace", no_argument, nullptr, 't'}}};
+    const std::array<option, 4> options{{{"seeds", required_argument, nullptr, 's'},
+                                         {"trace", no_argument, nullptr, 't'},
+                                         {"promises-only", no_argument, nullptr, 'p'}}};
     Request request;
     std::string_view seeds;
     for (int flag = 0; (flag = getopt_long(argc, argv, "", options.data(), nullptr)) != -1;) {
         if (flag == '?') return std::nullopt;
         if (flag == 's') seeds = optarg;
         if (flag == 't') request.trace = true;
+        if (flag == 'p') request.promises_only = true;
     }
     const std::size_t dash = seeds.find('-');
     const std::string_view last = dash == std::string_view::npos ? seeds : seeds.substr(dash + 1);
@@ -103,7 +107,8 @@ int main(int argc, char** argv) {
     std::uint64_t steps = 0;
     for (std::uint64_t seed = request->first; seed <= request->last; ++seed) {
         note_crashes_in(seed);
-        const Outcome outcome = run_seed(seed, request->trace);
+        Outcome outcome = run_seed(seed, request->trace);
+        if (outcome.violation.empty() && !request->promises_only) outcome.violation = outcome.two_leaders;
         for (const std::string& line : outcome.trace) std::cout << line << '\n';
         if (!outcome.violation.empty()) {
             print_failure(seed, outcome, request->trace);

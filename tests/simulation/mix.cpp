@@ -1,5 +1,7 @@
 #include "tests/simulation/mix.hpp"
 
+#include <algorithm>
+
 namespace wipecast::sim {
 
 Mix Mix::draw(Random& random) {
@@ -15,7 +17,9 @@ Mix Mix::draw(Random& random) {
     if (random.percent(30)) broker.replay_window_bytes = random.one_of({1, 1000});
     if (random.percent(20)) broker.max_uncommitted_bytes = 600;
     const Duration lease = mix.lease();
-    mix.durable = random.percent(60);
+    if (random.percent(33)) mix.brokers = random.one_of({2, 3});
+    const bool group = mix.brokers > 1;
+    mix.durable = group || random.percent(60);
     mix.lease_changes = mix.durable && random.percent(25);
     if (mix.durable || random.percent(30)) mix.commit_delay = lease / random.one_of({10, 100, 1000});
 
@@ -42,19 +46,27 @@ Mix Mix::draw(Random& random) {
     mix.write_gap = lease / random.one_of({1, 3, 8});
     mix.read_gap = lease / random.one_of({4, 12});
     mix.fault_gap = lease / random.one_of({1, 2, 4});
-    for (int fault = 0; fault <= static_cast<int>(Fault::stall_store); ++fault) {
+    for (int fault = 0; fault <= static_cast<int>(group ? Fault::store_outage : Fault::stall_store); ++fault) {
         if (random.percent(50)) mix.faults.push_back(static_cast<Fault>(fault));
     }
+    if (!group) return mix;
+
+    mix.term = broker.lease * random.one_of({2, 2, 3, 6}) / 3;
+    // A store that goes back in time forgets the term of its leader, and a rival can then only assume its own.
+    mix.terms_differ = std::ranges::count(mix.faults, Fault::restore_backup) == 0 && random.percent(50);
+    mix.store_mishaps = sometimes({1, 5});
     return mix;
 }
 
 std::string Mix::text() const {
     using std::to_string;
-    return to_string(nodes) + " nodes, " + (durable ? "durable" : "memory") + " store, lease " + text_of(lease()) +
-           ", ack timeout " + text_of(broker.ack_timeout) + ", retry limit " + to_string(broker.retry_limit) +
-           ", log " + to_string(broker.retain) + " B, inbox " + to_string(inbox_bytes) + " B, outbox " +
-           to_string(outbox.events) + " events, loss " + to_string(loss) + "%" + (reorders ? ", reordering" : "") +
-           (frames_outlive_connections ? ", frames outlive connections" : "") + (drift ? ", drift" : "");
+    const std::string group = brokers > 1 ? to_string(brokers) + " brokers, term " + text_of(term) + ", " : "";
+    return group + to_string(nodes) + " nodes, " + (durable ? "durable" : "memory") + " store, lease " +
+           text_of(lease()) + ", ack timeout " + text_of(broker.ack_timeout) + ", retry limit " +
+           to_string(broker.retry_limit) + ", log " + to_string(broker.retain) + " B, inbox " + to_string(inbox_bytes) +
+           " B, outbox " + to_string(outbox.events) + " events, loss " + to_string(loss) + "%" +
+           (reorders ? ", reordering" : "") + (frames_outlive_connections ? ", frames outlive connections" : "") +
+           (drift ? ", drift" : "");
 }
 
 }  // namespace wipecast::sim

@@ -24,6 +24,12 @@ enum class Fault : std::uint8_t {
     crash_broker,
     restore_backup,
     stall_store,
+    // Only where there are several brokers.
+    stop_broker,
+    cut_from_store,
+    split_cluster,
+    hide_broker,
+    store_outage,
 };
 
 /// What one seed is made of. Each leaves out about half of all that can go wrong, so that the rest can go deep.
@@ -33,6 +39,11 @@ struct Mix {
     bool durable = false;
     bool lease_changes = false;  ///< From one run of the broker to the next.
     Duration commit_delay{};
+
+    std::size_t brokers = 1;  ///< Several share one durable store.
+    Millis term = 1s;
+    bool terms_differ = false;        ///< From one start of a broker to the next.
+    std::uint64_t store_mishaps = 0;  ///< That a request to the shared store, or its answer, is held up or lost.
 
     std::size_t nodes = 0;
     bool shelters_a_node = false;  ///< The first is spared every fault, to show that the others do not slow it.

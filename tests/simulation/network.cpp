@@ -17,6 +17,11 @@ Network::Network(World& world, const Mix& mix) : world_(&world), mix_(&mix) {}
 
 Network::~Network() = default;
 
+std::size_t Network::serve(Server server) {
+    servers_.push_back(std::move(server));
+    return servers_.size() - 1;
+}
+
 Link& Network::add_link(bool sheltered, Step on_input) {
     return *links_.emplace_back(std::make_unique<Link>(*this, sheltered, std::move(on_input)));
 }
@@ -29,19 +34,22 @@ void Network::reply(const std::string& route, const std::string& frame) {
     }
 }
 
-void Network::publish(const std::string& frame) {
+void Network::publish(std::size_t address, const std::string& frame) {
     const auto matches = [&](const std::string& topic) { return frame.starts_with(topic); };
     for (const std::unique_ptr<Link>& link : links_) {
-        if (link->reaches_broker(link->events_) && std::ranges::any_of(link->served_topics_, matches)) {
+        if (link->address_ == address && link->reaches_broker(link->events_) &&
+            std::ranges::any_of(link->served_topics_, matches)) {
             link->send_down(link->events_, frame);
         }
     }
 }
 
-void Network::unbind(bool silently) {
-    ++binding_;
+void Network::unbind(std::size_t address, bool silently) {
+    ++servers_[address].binding;
     if (silently) return;
-    for (const std::unique_ptr<Link>& link : links_) link->disconnect(Duration::zero());
+    for (const std::unique_ptr<Link>& link : links_) {
+        if (link->address_ == address) link->disconnect(Duration::zero());
+    }
 }
 
 Time Network::heal() {
@@ -55,9 +63,12 @@ Link::Link(Network& network, bool sheltered, Step on_input)
       mix_(network.mix_),
       sheltered_(sheltered),
       on_input_(std::move(on_input)),
+      address_(world_->random().below(network.servers_.size())),
+      hidden_until_(network.servers_.size()),
       topics_{std::string(topic::pulse)} {}
 
 void Link::dial() {
+    address_ = (address_ + 1) % network_->servers_.size();
     reopen(events_, false);
     reopen(control_, true);
 }
@@ -80,14 +91,13 @@ void Link::reopen(Socket& socket, bool open) {
 void Link::connect(Socket& socket, Duration delay) {
     world_->after(delay, [this, &socket, dial = socket.dial] {
         if (socket.dial != dial) return;
-        if (is_cut(socket.up) || is_cut(socket.down) || world_->now() < refused_until_ ||
-            !network_->server_.responds()) {
+        if (is_cut(socket.up) || is_cut(socket.down) || world_->now() < refused_until_ || !server().responds()) {
             connect(socket, reconnect_interval);
             return;
         }
         network_->routes_.push_back(this);
         socket.connection = network_->routes_.size();
-        socket.binding = network_->binding_;
+        socket.binding = server().binding;
         wires_[socket.up].last_arrival = wires_[socket.down].last_arrival = Time::zero();
         if (&socket == &control_) {
             on_input_();
@@ -108,7 +118,7 @@ void Link::break_connection(Socket& socket) {
 }
 
 bool Link::reaches_broker(const Socket& socket) const {
-    return socket.connection != 0 && socket.binding == network_->binding_;
+    return socket.connection != 0 && socket.binding == server().binding;
 }
 
 void Link::change(const TopicChange& change) {
@@ -126,23 +136,24 @@ void Link::send_topics(Duration delay) {
     world_->after(delay, [this] {
         topics_on_their_way_ = false;
         if (!reaches_broker(events_)) return;
-        if (is_cut(events_up) || !network_->server_.responds()) {
+        if (is_cut(events_up) || !server().responds()) {
             send_topics(reconnect_interval);
             return;
         }
         const std::set<std::string> before = std::exchange(served_topics_, topics_);
         for (const std::string& name : topics_) {
-            if (name.starts_with(topic::probe_mark) && !before.contains(name)) network_->publish(name);
+            if (name.starts_with(topic::probe_mark) && !before.contains(name)) network_->publish(address_, name);
         }
     });
 }
 
 void Link::send(const std::string& frame) {
     if (!reaches_broker(control_)) return;
-    transmit(control_up, [this, frame, connection = control_.connection, binding = control_.binding] {
-        if (binding != network_->binding_ && !accepts_old_frame()) return;
-        network_->server_.receive(std::to_string(connection), frame);
-    });
+    transmit(control_up,
+             [this, frame, &broker = server(), connection = control_.connection, binding = control_.binding] {
+                 if (binding != broker.binding && !accepts_old_frame()) return;
+                 broker.receive(std::to_string(connection), frame);
+             });
 }
 
 void Link::send_down(Socket& socket, const std::string& frame) {
@@ -204,6 +215,10 @@ void Link::lag(Ways ways, Duration delay, Duration length) {
         wires_[way].lag = delay;
         wires_[way].lags_until = world_->now() + length;
     }
+}
+
+void Link::hide(std::size_t address, Duration length) {
+    hidden_until_[address] = std::max(hidden_until_[address], trouble_for(length));
 }
 
 void Link::disconnect(Duration length) {

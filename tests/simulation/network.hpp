@@ -18,12 +18,13 @@ inline constexpr Ways all_ways{0b1111};
 
 class Link;
 
-/// The broker's two sockets, and every link to them.
+/// Each broker's two sockets, and every link to them.
 class Network {
 public:
     struct Server {
         std::function<bool()> responds{};
         std::function<void(const std::string& route, const std::string& frame)> receive{};
+        std::uint64_t binding = 1;
     };
 
     Network(World& world, const Mix& mix);
@@ -33,14 +34,15 @@ public:
     Network(Network&&) = delete;
     Network& operator=(Network&&) = delete;
 
-    void serve(Server server) { server_ = std::move(server); }
+    /// Returns its address: its place in the list of brokers.
+    std::size_t serve(Server server);
     /// `on_input` is called when a frame has come, or the control connection has come or gone.
     Link& add_link(bool sheltered, Step on_input);
 
     void reply(const std::string& route, const std::string& frame);
-    void publish(const std::string& frame);
+    void publish(std::size_t address, const std::string& frame);
     /// The broker's sockets are gone. If its host vanished with it, nobody is told.
-    void unbind(bool silently);
+    void unbind(std::size_t address, bool silently);
 
     /// No frame is lost, doubled or held up from now on. Returns when the last trouble is over.
     Time heal();
@@ -50,19 +52,19 @@ private:
 
     World* world_;
     const Mix* mix_;
-    Server server_;
+    std::vector<Server> servers_;
     std::vector<std::unique_ptr<Link>> links_;
     std::vector<Link*> routes_;  ///< By connection, from 1.
-    std::uint64_t binding_ = 1;
     bool healed_ = false;
     Time troubled_until_{};
 };
 
-/// A node's DEALER and SUB, and the wire from them to the broker. Like ZeroMQ, it reconnects by itself.
+/// A node's DEALER and SUB, and the wire from them to a broker. Like ZeroMQ, it reconnects by itself.
 class Link {
 public:
     Link(Network& network, bool sheltered, Step on_input);
 
+    /// Each time, the next broker of the list.
     void dial();
     void dial_events();
     void change(const TopicChange& change);
@@ -78,6 +80,8 @@ public:
     void lag(Ways ways, Duration delay, Duration length);
     /// Breaks both connections, as a reset packet would, and refuses new ones for a while.
     void disconnect(Duration length);
+    /// A cut of all ways, but to one broker only.
+    void hide(std::size_t address, Duration length);
 
 private:
     friend class Network;
@@ -105,7 +109,10 @@ private:
     void send_down(Socket& socket, const std::string& frame);
     void transmit(Way way, Step arrive);
     [[nodiscard]] bool reaches_broker(const Socket& socket) const;
-    [[nodiscard]] bool is_cut(Way way) const { return world_->now() < wires_[way].cut_until; }
+    [[nodiscard]] Network::Server& server() const { return network_->servers_[address_]; }
+    [[nodiscard]] bool is_cut(Way way) const {
+        return world_->now() < std::max(wires_[way].cut_until, hidden_until_[address_]);
+    }
     [[nodiscard]] bool is_rough() const { return !sheltered_ && !network_->healed_; }
     [[nodiscard]] bool accepts_old_frame();
     [[nodiscard]] Duration latency();
@@ -116,6 +123,8 @@ private:
     const Mix* mix_;
     bool sheltered_;
     Step on_input_;
+    std::size_t address_;             ///< Of the broker that it dialled last.
+    std::vector<Time> hidden_until_;  ///< By address.
     Socket control_;
     Socket events_{.up = events_up, .down = events_down};
     std::array<Wire, 4> wires_{};

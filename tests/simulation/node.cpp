@@ -94,6 +94,7 @@ bool Node::passes_barrier(const Registered& waiter) {
         return false;
     }
     world_->saw(Seen::late_registrations);
+    dispatcher_.on_late_registration();
     process_.log([] { return "gives up waiting for the broker's confirmation"; });
     for (const std::string_view entity : entities) subscriber.began_late(entity);
     if (registration.every) subscriber.every_began_late();

@@ -27,6 +27,8 @@ public:
     [[nodiscard]] bool paused() const { return world_->now() < resumes_at_; }
     [[nodiscard]] Time resumes_at() const { return resumes_at_; }
     void crash();
+    /// Changes with each crash.
+    [[nodiscard]] std::uint64_t life() const { return life_; }
     /// How many it has run.
     [[nodiscard]] std::uint64_t steps() const { return steps_; }
 

@@ -11,8 +11,10 @@ Outcome run_seed(std::uint64_t seed, bool tracing) {
     const Mix mix = Mix::draw(world.random());
     world.log("", [&] { return mix.text(); });
     std::string broken;
+    Cluster cluster(world, mix);
     try {
-        Cluster cluster(world, mix);
+        // Nodes that start before the first leader register late, and then any reset of theirs has a cause.
+        if (world.random().percent(80)) cluster.run_until([&] { return cluster.leader() != nullptr; }, 2 * mix.term);
         Storm storm(cluster);
         cluster.run_for(leases_of_storm * mix.lease());
         storm.stop();
@@ -21,7 +23,11 @@ Outcome run_seed(std::uint64_t seed, bool tracing) {
         broken = violation.what();
         world.log("", [&] { return "BROKEN " + broken; });
     }
-    return {.violation = broken, .steps = world.steps(), .coverage = world.coverage(), .trace = world.trace()};
+    return {.violation = broken,
+            .two_leaders = cluster.group().two_leaders,
+            .steps = world.steps(),
+            .coverage = world.coverage(),
+            .trace = world.trace()};
 }
 
 }  // namespace wipecast::sim

@@ -9,7 +9,8 @@
 namespace wipecast::sim {
 
 struct Outcome {
-    std::string violation{};  ///< The promise that was broken, and how; empty if none was.
+    std::string violation{};    ///< The promise that was broken, and how; empty if none was.
+    std::string two_leaders{};  ///< How two brokers first led at once, which need not break a promise.
     std::uint64_t steps = 0;
     Coverage coverage{};
     std::vector<std::string> trace{};

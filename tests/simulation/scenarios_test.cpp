@@ -14,12 +14,12 @@ TEST_CASE("the broker learns that a reset has stopped throwing, though the ack t
     node.on(sim::cube);
     REQUIRE(cluster.run_until([&] { return node.fresh(sim::cube); }, 1s));
     const auto broker_says = [&] {
-        const Status status = cluster.broker().running() ? cluster.broker().status() : Status();
+        const Status status = cluster.leader() != nullptr ? cluster.leader()->status() : Status();
         return status.nodes.empty() ? "nothing" : status.nodes.front().fresh ? "fresh" : status.nodes.front().reason;
     };
 
     node.dispatcher().make_throw(100, 1h);
-    cluster.broker().crash(10ms, false);
+    cluster.leader()->crash(10ms, false);
     REQUIRE(cluster.run_until([&] { return broker_says() == "its reset threw: planned"; }, 2s));
     node.dispatcher().make_throw(0, 0s);
     node.link().cut(sim::Ways().set(sim::control_up), 200ms);

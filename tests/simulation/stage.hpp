@@ -3,6 +3,7 @@
 #include "tests/simulation/database.hpp"
 #include "tests/simulation/ledger.hpp"
 #include "tests/simulation/network.hpp"
+#include "tests/simulation/shared_store.hpp"
 
 namespace wipecast::sim {
 
@@ -11,6 +12,8 @@ struct Stage {
     World& world;
     Mix mix;
     Network network{world, mix};
+    Store store{world, mix.durable};
+    SharedStore shared_store{world, store};  ///< The way to `store`, if there are several brokers.
     Ledger ledger{};
     Database database{};
     bool healed = false;  ///< Listeners, loaders and the store are now quick, and never fail.

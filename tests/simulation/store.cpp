@@ -3,7 +3,6 @@
 namespace wipecast::sim {
 
 RecoveredLog Store::open(std::uint64_t run, Millis lease, bool new_history) {
-    uncommitted_.clear();
     if (!durable_ || new_history || histories_ == 0) {
         if (histories_ > 0) world_->saw(Seen::new_histories);
         disk_.log = {.history = ++histories_};
@@ -17,15 +16,16 @@ RecoveredLog Store::open(std::uint64_t run, Millis lease, bool new_history) {
     return disk_.log;
 }
 
-std::vector<Record> Store::commit(std::size_t count) {
-    std::vector<Record> records;
-    for (; records.size() < count; uncommitted_.pop_front()) {
-        const Record& record = records.emplace_back(std::move(uncommitted_.front()));
+void Store::commit(const std::vector<Record>& records) {
+    for (const Record& record : records) {
+        if (record.position <= disk_.log.position) {
+            world_->saw(Seen::repeated_appends);
+            continue;
+        }
         disk_.log.position = record.position;
         disk_.log.heads[record.batch.entity] = record.batch.last();
         disk_.log.records.push_back(record);
     }
-    return records;
 }
 
 void Store::trim(Position first_retained) {
@@ -33,18 +33,8 @@ void Store::trim(Position first_retained) {
     world_->saw(Seen::trimmed_records, std::erase_if(disk_.log.records, is_trimmed));
 }
 
-void Store::crash() {
-    if (durable_) world_->saw(Seen::uncommitted_kept, commit(world_->random().below(uncommitted_.size() + 1)).size());
-    world_->saw(Seen::uncommitted_lost, uncommitted_.size());
-    uncommitted_.clear();
-}
-
-bool Store::restore() {
-    if (!durable_ || backup_.log.history != disk_.log.history || backup_.log.position >= disk_.log.position) {
-        return false;
-    }
-    disk_ = backup_;
-    return true;
+bool Store::backup_is_behind() const {
+    return durable_ && backup_.log.history == disk_.log.history && backup_.log.position < disk_.log.position;
 }
 
 }  // namespace wipecast::sim

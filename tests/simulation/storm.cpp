@@ -64,6 +64,14 @@ Write Storm::some_write() {
             .reset = random_->percent(mix_->reset_writes)};
 }
 
+Duration Storm::some_outage() {
+    return mix_->brokers > 1 && random_->percent(50) ? mix_->term + some_length() : some_length();
+}
+
+Duration Storm::some_downtime() {
+    return mix_->brokers > 1 && random_->percent(50) ? some_outage() : random_->skewed(2 * mix_->lease());
+}
+
 void Storm::write() {
     Node& node = *slots_[random_->below(slots_.size())];
     const Write write = cluster_->stage().database.commit(some_write());
@@ -83,32 +91,91 @@ void Storm::fault() {
     const std::size_t slot = random_->below(slots_.size());
     if (fault >= Fault::pause_broker) {
         // These hit every node, so they are rarer.
-        if (random_->percent(50)) fault_at_broker(fault);
+        if (random_->percent(50)) return;
+        LoneBroker* lone = cluster_->lone_broker();
+        lone != nullptr ? fault_at_lone_broker(fault, *lone) : fault_in_group(fault);
     } else if (slots_[slot]->open() && !slots_[slot]->sheltered()) {
         fault <= Fault::disconnect ? fault_on_link(fault, *slots_[slot]) : fault_at_node(fault, slot);
     }
 }
 
-void Storm::fault_at_broker(Fault fault) {
-    Broker& broker = cluster_->broker();
+void Storm::fault_at_broker(Fault fault, Broker& broker) {
     if (!broker.running()) return;
     if (fault == Fault::pause_broker) {
         world_->saw(Seen::broker_pauses);
-        broker.pause(some_length());
+        broker.pause(some_outage());
     } else if (fault == Fault::stall_store) {
         broker.stall_store(some_length());
-    } else if (fault == Fault::restore_backup && random_->percent(50)) {
-        broker.back_up();
-    } else if (fault == Fault::crash_broker && mix_->frames_outlive_connections && random_->percent(50)) {
-        crash_with_frames_in_flight();
+    } else if (mix_->frames_outlive_connections && random_->percent(50)) {
+        crash_with_frames_in_flight(broker);
     } else {
         const bool silently = random_->percent(30);
-        broker.crash(random_->skewed(2 * mix_->lease()), silently, fault == Fault::restore_backup);
+        broker.crash(some_downtime(), silently);
     }
 }
 
+void Storm::fault_at_lone_broker(Fault fault, LoneBroker& broker) {
+    if (fault != Fault::restore_backup) {
+        fault_at_broker(fault, broker);
+    } else if (random_->percent(50)) {
+        cluster_->stage().store.back_up();
+    } else {
+        const bool silently = random_->percent(30);
+        broker.crash_and_restore(some_downtime(), silently);
+    }
+}
+
+void Storm::fault_in_group(Fault fault) {
+    const auto& brokers = cluster_->group().brokers;
+    const Broker* leader = cluster_->leader();
+    const bool at_leader = leader != nullptr && random_->percent(75);
+    GroupBroker& broker = *brokers[at_leader ? leader->address() : random_->below(brokers.size())];
+    SharedStore& store = cluster_->stage().shared_store;
+    switch (fault) {
+        case Fault::stop_broker: broker.stop(some_downtime()); break;
+        case Fault::cut_from_store: broker.store_link().cut(some_outage()); break;
+        case Fault::split_cluster: split_cluster(broker); break;
+        case Fault::hide_broker: hide_from_some_nodes(broker, some_outage()); break;
+        case Fault::store_outage: {
+            const bool restarts = random_->percent(50);
+            store.go_down(some_downtime(), restarts);
+            break;
+        }
+        case Fault::restore_backup:
+            // An old backup, or a replica that has stopped following just now.
+            if (random_->percent(70)) store.back_up();
+            world_->after(some_length(), [this, &store] {
+                if (!stopped_) store.go_back(random_->skewed(mix_->term));
+            });
+            break;
+        default: fault_at_broker(fault, broker);
+    }
+}
+
+void Storm::hide_from_some_nodes(const Broker& broker, Duration length) {
+    for (Node* node : slots_) {
+        if (node->sheltered() || random_->percent(50)) continue;
+        world_->saw(Seen::hidden_brokers);
+        node->process().log(
+            [&] { return "FAULT cannot reach b" + std::to_string(broker.address() + 1) + " for " + text_of(length); });
+        node->link().hide(broker.address(), length);
+    }
+}
+
+// Where a split brain would do harm: the leader's last answers come late, and then it keeps some nodes, while the
+// others are already looking for its successor.
+void Storm::split_cluster(GroupBroker& broker) {
+    const Duration length = mix_->term + random_->up_to(mix_->term + (2 * mix_->lease()));
+    const Duration lead = random_->up_to(mix_->term);
+    hide_from_some_nodes(broker, lead + length);
+    broker.store_link().lag_answers(random_->up_to(mix_->term / 2), lead);
+    world_->after(lead, [this, &broker, length] {
+        if (!stopped_) broker.store_link().cut(length);
+    });
+}
+
 // Left to chance, a frame of one run would hardly ever arrive during the next.
-void Storm::crash_with_frames_in_flight() {
+void Storm::crash_with_frames_in_flight(Broker& broker) {
     const Duration lead = mix_->lease() / 2;
     for (Node* node : slots_) {
         if (node->sheltered()) continue;
@@ -116,8 +183,8 @@ void Storm::crash_with_frames_in_flight() {
         node->link().lag(Ways().set(way), lead + random_->up_to(2 * mix_->lease()), lead);
     }
     world_->log("", [] { return "FAULT frames are held up, to outlive the broker"; });
-    world_->after(lead, [this] {
-        if (!stopped_) cluster_->broker().crash(random_->skewed(mix_->lease()), false);
+    world_->after(lead, [this, &broker] {
+        if (!stopped_) broker.crash(random_->skewed(mix_->lease()), false);
     });
 }
 

@@ -20,12 +20,19 @@ private:
     void register_something(Node& node);
     [[nodiscard]] Write some_write();
     [[nodiscard]] Duration some_length() { return random_->up_to(mix_->lease() * random_->one_of({1, 2, 6}) / 2); }
+    // Among several brokers, these two often outlast a term.
+    [[nodiscard]] Duration some_outage();
+    [[nodiscard]] Duration some_downtime();
 
     void write();
     void read();
     void fault();
-    void fault_at_broker(Fault fault);
-    void crash_with_frames_in_flight();
+    void fault_at_broker(Fault fault, Broker& broker);
+    void fault_at_lone_broker(Fault fault, LoneBroker& broker);
+    void fault_in_group(Fault fault);
+    void hide_from_some_nodes(const Broker& broker, Duration length);
+    void split_cluster(GroupBroker& broker);
+    void crash_with_frames_in_flight(Broker& broker);
     void fault_on_link(Fault fault, Node& node);
     void fault_at_node(Fault fault, std::size_t slot);
 

@@ -27,6 +27,7 @@ inline constexpr std::string_view bounded = "promise 5 (bounded)";
 inline constexpr std::string_view reads = "the read rule (no older value after a settled receipt)";
 inline constexpr std::string_view own_reads = "the read rule (a writer reads its own writes)";
 inline constexpr std::string_view liveness = "liveness (recovery once the faults stop)";
+inline constexpr std::string_view one_leader = "leadership (one leader at a time)";
 }  // namespace promise
 
 struct Violation : std::runtime_error {

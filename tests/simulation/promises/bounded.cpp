@@ -11,14 +11,15 @@ void check_size(const std::string& owner, const char* what, std::size_t size, st
 
 }  // namespace
 
-void check_log_size(const BrokerSettings& settings, const Store& store, Position first_retained, Position accepted) {
+void check_log_size(const BrokerSettings& settings, const RecoveredLog& committed,
+                    const std::deque<Record>& uncommitted, Position first_retained, Position accepted) {
     std::size_t logged = 0;
     std::size_t waiting = 0;
-    for (const Record& record : store.committed().records) {
+    for (const Record& record : committed.records) {
         if (record.position >= first_retained && record.position < accepted) logged += record.weight();
     }
-    for (const Record& record : store.uncommitted()) {
-        if (&record != &store.uncommitted().back()) waiting += record.weight();
+    for (const Record& record : uncommitted) {
+        if (&record != &uncommitted.back()) waiting += record.weight();
     }
     check_size("the broker", "bytes in its log", logged, settings.retain);
     check_size("the broker", "bytes waiting for the store", waiting, settings.max_uncommitted_bytes);

@@ -42,6 +42,12 @@ void Hearing::took_reset(EntitySet entities, const PerEntity<std::size_t>& count
     }
 }
 
+void check_reset_has_cause(const Ledger& ledger, const Hearing& hearing, bool node_gave_cause,
+                           const std::string& reason) {
+    if (node_gave_cause || !ledger.log_is_whole()) return;
+    throw Violation(promise::complete, hearing.name() + " was reset, though it could have had every event: " + reason);
+}
+
 void check_not_logged_twice(const Ledger& ledger, const Record& appended, Position first_retained) {
     const Ledger::Acceptance* earlier = ledger.find(appended.announcer, appended.chunk);
     if (earlier == nullptr || ledger.first_of(*earlier).history != ledger.history()) return;

@@ -46,6 +46,11 @@ private:
     PerEntity<Place> places_{};
 };
 
+/// A listener is told that events were missed. A restart or a failover is no cause for that while the log is whole.
+/// `node_gave_cause`: one of its listeners has thrown, or a registration has returned unconfirmed.
+void check_reset_has_cause(const Ledger& ledger, const Hearing& hearing, bool node_gave_cause,
+                           const std::string& reason);
+
 /// The broker must know a resent chunk for as long as its log holds the first copy.
 void check_not_logged_twice(const Ledger& ledger, const Record& appended, Position first_retained);
 

@@ -15,7 +15,8 @@ std::string what_is_amiss(Cluster& cluster) {
         if (node->caches().busy()) return name + " has a read that has not returned";
         if (node->entities().any()) ++subscribers;
     }
-    const Status status = cluster.broker().status();
+    if (cluster.leader() == nullptr) return "no broker serves";
+    const Status status = cluster.leader()->status();
     for (const NodeStatus& node : status.nodes) {
         if (node.lag_events > 0) return "the broker holds " + node.name + " to be behind";
         if (!node.fresh && !node.observer) return "the broker holds " + node.name + " to be unfresh: " + node.reason;
@@ -58,8 +59,10 @@ void check_recovery(Cluster& cluster) {
     Stage& stage = cluster.stage();
     cluster.run_for(cluster.heal() - stage.world.now());
     stage.world.log("", [] { return "every fault is over"; });
+    if (cluster.leader() == nullptr) throw Violation(promise::liveness, "no broker has taken over");
     // The longest back-offs, of a retry and of dialling, and the time for which a dead node stays on the roster.
-    const Duration bound = backoff(stage.mix.broker.ack_timeout, 5) + 2s + (3 * stage.ledger.longest_lease());
+    const Duration bound =
+        backoff(stage.mix.broker.ack_timeout, 5) + cluster.round_of_dials() + (3 * stage.ledger.longest_lease());
     await_calm(cluster, bound);
     for (Node* node : cluster.open_nodes()) {
         for (const Hearing* hearing : node->hearings()) check_nothing_vanished(stage.ledger, *hearing);

@@ -1,0 +1,233 @@
+#include "tests/simulation/group_broker.hpp"
+
+#include <utility>
+
+#include "tests/simulation/promises/durability.hpp"
+
+namespace wipecast::sim {
+
+GroupBroker::GroupBroker(Stage& stage, Group& group)
+    : Broker(stage, 'b' + std::to_string(group.brokers.size() + 1)), group_(&group), store_link_(stage, process_) {
+    start();
+}
+
+void GroupBroker::start() {
+    boot();
+    process_id_ = world_->random().id();
+    term_ = stage_->mix.term / (stage_->mix.terms_differ ? world_->random().one_of({1, 2}) : 1);
+    process_.log([&] { return "starts with a term of " + text_of(term_); });
+    leadership_ = Leadership(term_);
+    spell_ = settings_.run = 0;
+    asking_ = false;
+    kept_hellos_.clear();
+    stopping_for_.reset();
+    set_alarm();
+}
+
+void GroupBroker::go_down(Duration downtime, bool silently) {
+    halt(silently);
+    back_at_ = world_->now() + downtime;
+    world_->after(downtime, [this] { start(); });
+}
+
+void GroupBroker::crash(Duration downtime, bool silently) {
+    if (!running()) return;
+    world_->saw(Seen::broker_crashes);
+    process_.log([] { return "FAULT crashes"; });
+    go_down(downtime, silently);
+}
+
+void GroupBroker::stop(Duration downtime) {
+    if (!running() || process_.paused() || stopping_for_) return;
+    world_->saw(Seen::planned_stops);
+    process_.log([] { return "FAULT is asked to stop"; });
+    stopping_for_ = downtime;
+    close_sockets(false);
+    turn();
+}
+
+Time GroupBroker::troubled_until() const {
+    const Time until = std::max({Broker::troubled_until(), store_link_.troubled_until(), back_at_});
+    if (!running() || !stopping_for_) return until;
+    // The request that is out and the release may both time out.
+    return std::max(until, world_->now()) + term_ + *stopping_for_;
+}
+
+void GroupBroker::follow_leadership() {
+    const std::uint64_t spell = stopping_for_ ? 0 : leadership_.spell(process_.now());
+    if (spell == spell_) return;
+    if (std::exchange(spell_, spell) != 0) step_down();
+    if (spell_ == 0) return;
+    process_.log([&] { return "LEADS in term " + std::to_string(leadership_.seat().term); });
+    begin_run(false);
+}
+
+void GroupBroker::turn() {
+    const Instant now = process_.now();
+    follow_leadership();
+    if (!asking_ && stopping_for_) {
+        const std::optional<Leadership::Request> last = leadership_.resign(now);
+        last ? ask_for_seat(*last) : go_down(*stopping_for_, false);
+        return;
+    }
+    if (!asking_ && now >= leadership_.next_request_at()) ask_for_seat(leadership_.request(now));
+    if (core_ && now >= core_->next_deadline()) {
+        core_->on_deadline(now);
+        carry_out_effects();
+    } else {
+        set_alarm();
+    }
+}
+
+void GroupBroker::set_alarm() {
+    Instant due = asking_ ? never : leadership_.next_request_at();
+    if (core_) due = std::min(due, core_->next_deadline());
+    if (leadership_.leads_until() > process_.now()) due = std::min(due, leadership_.leads_until());
+    process_.set_alarm(due, [this] {
+        if (spell_ != 0 && process_.now() >= leadership_.leads_until()) {
+            world_->saw(world_->now() == process_.resumes_at() ? Seen::lapses_in_a_pause : Seen::lapsed_terms);
+        }
+        turn();
+    });
+}
+
+void GroupBroker::ask_for_seat(Leadership::Request request) {
+    asking_ = true;
+    const auto at_store = [this, request, stamp = leadership_.seat().stamp, who = holder(), term = term_]() -> Step {
+        if (request == Leadership::Request::look) {
+            return [this, request, seat = stage_->shared_store.look()] {
+                leadership_.on_seat(seat, process_.now());
+                after_seat_answer(request);
+            };
+        }
+        return [this, request, done = change_seat(request, stamp, who, term)] {
+            leadership_.on_answer(done, process_.now());
+            note_other_leaders();
+            after_seat_answer(request);
+        };
+    };
+    store_link_.ask(term_ / 2, at_store, [this, request] {
+        process_.log([] { return "has no answer about the seat"; });
+        leadership_.on_failure(process_.now());
+        after_seat_answer(request);
+    });
+}
+
+bool GroupBroker::change_seat(Leadership::Request request, const std::string& stamp, Holder holder, Millis term) {
+    SharedStore& store = stage_->shared_store;
+    const bool takes = request == Leadership::Request::take;
+    const bool renews = request == Leadership::Request::renew;
+    const bool done = takes ? store.take(stamp, holder, term) : renews ? store.renew(holder) : store.release(holder);
+    world_->log("store", [&] {
+        const std::string verb = takes ? "take" : renews ? "renew" : "release";
+        return (done ? "lets " : "does not let ") + process_.name() + ' ' + verb + " the seat";
+    });
+    return done;
+}
+
+void GroupBroker::after_seat_answer(Leadership::Request request) {
+    asking_ = false;
+    request == Leadership::Request::release ? go_down(*stopping_for_, false) : turn();
+}
+
+void GroupBroker::note_other_leaders() {
+    if (!group_->two_leaders.empty() || !leads()) return;
+    for (const std::unique_ptr<GroupBroker>& other : group_->brokers) {
+        if (other.get() == this || !other->leads()) continue;
+        const std::string both = process_.name() + " and " + other->process_.name() + " both lead";
+        group_->two_leaders = Violation(promise::one_leader, both + " at " + text_of(world_->now())).what();
+    }
+}
+
+Step GroupBroker::during(std::uint64_t run, Step step) {
+    return [this, run, step = std::move(step)] {
+        follow_leadership();
+        if (settings_.run == run) step();
+    };
+}
+
+Step GroupBroker::after_a_pause(Step try_again) {
+    return [this, try_again = std::move(try_again)] { process_.after(200ms, try_again); };
+}
+
+void GroupBroker::begin_run(bool new_history) {
+    settings_.run = stage_->store.new_run();
+    ask_for_run(new_history);
+}
+
+void GroupBroker::ask_for_run(bool new_history) {
+    const std::uint64_t run = settings_.run;
+    const Step try_again = during(run, [this, new_history] { ask_for_run(new_history); });
+    const auto at_store = [=, this, who = holder(), lease = settings_.lease] {
+        const std::optional<RecoveredLog> log = stage_->shared_store.begin_run(who, run, lease, new_history);
+        return log ? during(run, [this, log] { on_run_begun(*log); }) : after_a_pause(try_again);
+    };
+    store_link_.ask(term_ / 2, at_store, try_again);
+}
+
+void GroupBroker::on_run_begun(RecoveredLog log) {
+    if (!group_->runs.empty() && group_->runs.rbegin()->second != this) world_->saw(Seen::failovers);
+    group_->runs[settings_.run] = this;
+    begin_core(std::move(log));
+    for (auto& [route, hello] : std::exchange(kept_hellos_, {})) handle(route, std::move(hello));
+}
+
+void GroupBroker::on_past_lost() {
+    core_.reset();
+    begin_run(true);
+}
+
+void GroupBroker::step_down() {
+    process_.log([] { return "STANDS BY"; });
+    settings_.run = 0;
+    kept_hellos_.clear();
+    if (!core_) return;
+    core_->dismiss_nodes();
+    for (const Addressed& reply : core_->effects().replies) send(reply.route, reply.message);
+    core_.reset();
+}
+
+void GroupBroker::stand_by(const std::string& route, const NodeMessage& message) {
+    const std::optional<BrokerMessage> answer = answer_as_standby(message, {.role = BrokerRole::standby});
+    if (!answer) return;
+    if (std::holds_alternative<Standby>(answer->body)) world_->saw(Seen::hellos_sent_away);
+    send(route, *answer);
+}
+
+void GroupBroker::handle(const std::string& route, NodeMessage message) {
+    follow_leadership();
+    const auto* hello = std::get_if<Hello>(&message.body);
+    if (!core_ && spell_ != 0 && hello != nullptr) {
+        world_->saw(Seen::hellos_kept);
+        kept_hellos_.emplace_back(route, std::move(message));
+        return;
+    }
+    if (!core_) {
+        stand_by(route, message);
+        return;
+    }
+    if (hello != nullptr && hello->history == stage_->ledger.history() && group_->runs.at(hello->run) != this) {
+        world_->saw(Seen::resumptions_after_failover);
+    }
+    give_to_core(route, std::move(message));
+    // The store begins a new history by itself when it must. One that has moved on would not let this run begin any.
+    if (stage_->store.run() == settings_.run) check_past_lost(false, core_->effects().past_lost);
+    carry_out_effects();
+}
+
+void GroupBroker::commit_later() {
+    const std::uint64_t run = settings_.run;
+    const Step try_again = during(run, [this] { commit_later(); });
+    const std::vector<Record> records(uncommitted_.begin(), uncommitted_.end());
+    const auto at_store = [=, this, who = holder(), first_retained = core_->first_retained()] {
+        if (!stage_->shared_store.append(who, run, records, first_retained)) return after_a_pause(try_again);
+        return during(run, [this, records] {
+            uncommitted_.erase(uncommitted_.begin(), uncommitted_.begin() + std::ssize(records));
+            on_committed(records);
+            carry_out_effects();
+        });
+    };
+    store_link_.ask(term_ / 2, at_store, try_again);
+}
+
+}  // namespace wipecast::sim

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+
+#include "broker/core/leadership.hpp"
+#include "tests/simulation/broker.hpp"
+#include "tests/simulation/store_link.hpp"
+
+namespace wipecast::sim {
+
+struct Group;
+
+/// One of several brokers on a shared store. It has a core only while the real Leadership says that it leads.
+class GroupBroker final : public Broker {
+public:
+    GroupBroker(Stage& stage, Group& group);
+
+    void crash(Duration downtime, bool silently) override;
+    /// A planned stop, which hands the seat over. It starts again by itself after `downtime`.
+    void stop(Duration downtime);
+    void stall_store(Duration length) override { store_link_.stall(length); }
+    [[nodiscard]] StoreLink& store_link() { return store_link_; }
+
+    [[nodiscard]] bool serves() const override { return core_.has_value() && leads(); }
+    [[nodiscard]] Time troubled_until() const override;
+
+private:
+    void handle(const std::string& route, NodeMessage message) override;
+    void commit_later() override;
+    void on_past_lost() override;
+    void set_alarm() override;
+
+    void start();
+    void go_down(Duration downtime, bool silently);
+    /// What it would be told if it asked now, paused or not.
+    [[nodiscard]] bool leads() const { return running() && Leadership(leadership_).spell(process_.now()) != 0; }
+    /// Ends a spell that is over, and begins one that is new. It comes before any call of the core.
+    void follow_leadership();
+    void turn();
+    void ask_for_seat(Leadership::Request request);
+    [[nodiscard]] bool change_seat(Leadership::Request request, const std::string& stamp, Holder holder, Millis term);
+    void after_seat_answer(Leadership::Request request);
+    void note_other_leaders();
+
+    void begin_run(bool new_history);
+    void ask_for_run(bool new_history);
+    void on_run_begun(RecoveredLog log);
+    void step_down();
+    void stand_by(const std::string& route, const NodeMessage& message);
+    /// Makes a step that does nothing once `run` is over.
+    [[nodiscard]] Step during(std::uint64_t run, Step step);
+    /// Makes the answer to a write that the store refused: to try again after a while.
+    [[nodiscard]] Step after_a_pause(Step try_again);
+    [[nodiscard]] Holder holder() const { return {.process = process_id_, .take = leadership_.takes()}; }
+
+    Group* group_;
+    StoreLink store_link_;
+    std::uint64_t process_id_ = 0;
+    Millis term_{};
+    Leadership leadership_{term_};
+    std::uint64_t spell_ = 0;  ///< That it is acting on.
+    bool asking_ = false;      ///< A request about the seat is out.
+    std::vector<std::pair<std::string, NodeMessage>> kept_hellos_;
+    std::optional<Duration> stopping_for_;
+    Time back_at_{};
+};
+
+struct Group {
+    std::vector<std::unique_ptr<GroupBroker>> brokers{};
+    std::map<std::uint64_t, const GroupBroker*> runs{};  ///< Who served each.
+    std::string two_leaders{};                           ///< How two first led at once; empty if none have.
+};
+
+}  // namespace wipecast::sim

@@ -1,0 +1,83 @@
+#include "tests/simulation/lone_broker.hpp"
+
+#include <utility>
+
+#include "tests/simulation/promises/durability.hpp"
+
+namespace wipecast::sim {
+
+LoneBroker::LoneBroker(Stage& stage) : Broker(stage, "broker") { start(false); }
+
+void LoneBroker::start(bool new_history) {
+    boot();
+    restored_ = restored_ && !new_history;
+    settings_.run = stage_->store.new_run();
+    begin_core(stage_->store.open(settings_.run, settings_.lease, new_history));
+}
+
+void LoneBroker::go_down(Duration downtime, bool silently, bool from_backup) {
+    if (!running()) return;
+    world_->saw(Seen::broker_crashes);
+    halt(silently);
+    // Some of what was not committed may have reached the disk.
+    if (stage_->mix.durable) {
+        world_->saw(Seen::uncommitted_kept, commit(world_->random().below(uncommitted_.size() + 1)).size());
+    }
+    world_->saw(Seen::uncommitted_lost, uncommitted_.size());
+    if (from_backup && !restored_ && stage_->store.backup_is_behind()) {
+        stage_->store.restore();
+        restored_ = true;
+    }
+    process_.log([&] { return std::string("FAULT crashes") + (restored_ ? ", and an old backup is restored" : ""); });
+    // If no node shows the broker that its past is lost, the operator says so.
+    const Duration operator_acts = restored_ ? 3 * stage_->mix.lease() : Duration::zero();
+    started_ = world_->now() + downtime + operator_acts;
+    world_->after(downtime, [this, operator_acts] {
+        start(false);
+        if (!restored_) return;
+        started_ += operator_acts;
+        process_.after(operator_acts, [this] { start(true); });
+    });
+}
+
+void LoneBroker::handle(const std::string& route, NodeMessage message) {
+    if (restored_) {
+        // The promises do not cover a restored store until it has a new history. So only a node that can show the loss
+        // gets through, and the broker must believe it.
+        const auto* hello = std::get_if<Hello>(&message.body);
+        const RecoveredLog& log = stage_->store.committed();
+        if (hello == nullptr || hello->history != log.history || hello->position <= log.position) return;
+    }
+    give_to_core(route, std::move(message));
+    check_past_lost(restored_, core_->effects().past_lost);
+    carry_out_effects();
+}
+
+std::vector<Record> LoneBroker::commit(std::size_t count) {
+    std::vector<Record> records;
+    for (; records.size() < count; uncommitted_.pop_front()) records.push_back(std::move(uncommitted_.front()));
+    stage_->store.commit(records);
+    return records;
+}
+
+void LoneBroker::commit_later() {
+    const Duration most = stage_->healed ? Duration::zero() : stage_->mix.commit_delay;
+    const Duration delay = std::max(world_->random().up_to(most), stalled_until_ - world_->now());
+    process_.after(delay, [this, most, count = uncommitted_.size()] {
+        // The broker hears of it in a later step, so a crash can come between the two.
+        process_.after(world_->random().skewed(most), [this, records = commit(count)] {
+            on_committed(records);
+            if (world_->random().percent(50)) stage_->store.trim(core_->first_retained());
+            carry_out_effects();
+        });
+    });
+}
+
+void LoneBroker::set_alarm() {
+    process_.set_alarm(core_->next_deadline(), [this] {
+        if (process_.now() >= core_->next_deadline()) core_->on_deadline(process_.now());
+        carry_out_effects();
+    });
+}
+
+}  // namespace wipecast::sim
