@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from benchmark.servers import DATABASE
+
 CLUSTER_SIZES = (1, 8, 64)
 
 
@@ -28,6 +30,7 @@ NATS_PACKED = Contestant("NATS core, 256 packed", "nats", "nats", (65536, 262144
 CURVE = replace(WIPECAST, name="Wipecast, CURVE", windows=(262144, 262144, 131072),
                 flags=(*WIPECAST.flags, "--key-file", "broker.key", "--allow", "allow.toml"))
 SQLITE = replace(WIPECAST, name="Wipecast, SQLite", flags=("--store", "wipecast.db", "--sync", "always"))
+POSTGRES = replace(WIPECAST, name="Wipecast, PostgreSQL", flags=("--store", DATABASE))
 JETSTREAM = Contestant("JetStream, file store", "nats", "jetstream", (65536, 4096, 4096),
                        ("--jetstream", "--store_dir", "."))
 STREAMS = Contestant("Redis Streams", "redis", "streams", (4096, 1024, 1024),
@@ -35,8 +38,8 @@ STREAMS = Contestant("Redis Streams", "redis", "streams", (4096, 1024, 1024),
 
 DURABLE_PEERS = (JETSTREAM, STREAMS)
 PLAIN_PEERS = (ZMQ, NATS, REDIS)
-RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, CURVE, *PLAIN_PEERS, NATS_PACKED, SQLITE, *DURABLE_PEERS)
-LATENCY_CONTESTANTS = (WIPECAST, *PLAIN_PEERS)
+RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, CURVE, *PLAIN_PEERS, NATS_PACKED, SQLITE, POSTGRES, *DURABLE_PEERS)
+LATENCY_CONTESTANTS = (WIPECAST, POSTGRES, *PLAIN_PEERS)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,17 @@
 """Starts each contestant's server on free loopback ports, and stops it again."""
 
+import signal
 import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+# As a flag, it stands for the URL of a new PostgreSQL server.
+DATABASE = "<database>"
 
 
 @dataclass(frozen=True)
@@ -69,20 +73,42 @@ def running(command: Sequence[str], directory: Path | None = None, log: Path | N
         yield process
 
 
+def await_start(process: "subprocess.Popen[str]", log: Path, is_ready: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 30
+    while not is_ready():
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise RuntimeError(f"{process.args!r} did not start:\n{log.read_text()}")
+        time.sleep(0.01)
+
+
+@contextmanager
+def database(log: Path) -> Iterator[str]:
+    """With PostgreSQL's default settings, which sync each commit."""
+    [port] = free_ports(1)
+    script = Path(__file__).resolve().parents[1] / "postgres"
+    # On a disk, and where PostgreSQL's own user can reach it.
+    with (tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
+          running([str(script), "run", folder, str(port)], log=log) as process):
+        try:
+            await_start(process, log, lambda: "ready to accept connections" in log.read_text())
+            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+        finally:
+            process.send_signal(signal.SIGQUIT)
+            process.wait()
+
+
 @contextmanager
 def server(kind: str, programs: Path, flags: Sequence[str]) -> Iterator[Server]:
-    port, second_port = free_ports(2)
-    command = [*command_of(kind, programs, port, second_port), *flags]
-    # Beside the programs, since /tmp may be in memory and flatter a durable store.
-    with tempfile.TemporaryDirectory(dir=programs.parent) as directory:
-        log = Path(directory) / "log"
-        keys = directory if "--key-file" in flags else ""
+    with ExitStack() as stack:
+        # Beside the programs, since /tmp may be in memory and flatter a durable store.
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=programs.parent)))
+        keys = str(directory) if "--key-file" in flags else ""
         if keys:
-            make_keys(programs, Path(directory))
-        with running(command, Path(directory), log) as process:
-            deadline = time.monotonic() + 30
-            while not is_listening(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
-                time.sleep(0.01)
-            yield Server(process.pid, f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}", keys)
+            make_keys(programs, directory)
+        flags = [stack.enter_context(database(directory / "database.log")) if flag == DATABASE else flag
+                 for flag in flags]
+        port, second_port = free_ports(2)
+        log = directory / "log"
+        process = stack.enter_context(running([*command_of(kind, programs, port, second_port), *flags], directory, log))
+        await_start(process, log, lambda: is_listening(port))
+        yield Server(process.pid, f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{second_port}", keys)
