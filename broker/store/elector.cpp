@@ -34,6 +34,7 @@ Elector::Standing Elector::standing(Instant now) {
     if (!trouble_.empty()) return {.term = seat.term, .reason = fit_text(trouble_, max_reason_bytes)};
     if (last_request_ == Leadership::Request::renew) return {.term = seat.term, .reason = "its term was not renewed"};
     if (seat.stamp.empty()) return {.reason = "it has just started"};
+    if (seat.vacant) return {.term = seat.term, .reason = "the last leader has stopped"};
     if (seat.holder.empty() || seat.holder == name_) {
         return {.term = seat.term, .reason = "it waits out a term, in case another broker still leads"};
     }
