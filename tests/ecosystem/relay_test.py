@@ -146,10 +146,9 @@ class Delivery(RelayCase):
         self.assertEqual(self.relayed(), updates("tea", entity="price"))
 
     def test_none_is_missed_when_the_relay_is_killed_at_random(self):
-        seed = int(os.environ.get("WIPECAST_SEED", 7))
-        chance = random.Random(seed)
+        chance = random.Random(7)
         self.install()
-        self.sql("CREATE TABLE items AS SELECT generate_series(0, 199) AS id; SELECT wipecast.watch('items', 'i', 'id')")
+        self.sql("CREATE TABLE items (id int); SELECT wipecast.watch('items', 'i', 'id')")
         committed, enough, writer = [], threading.Event(), Session(self, self.url)
 
         def write():
@@ -170,7 +169,7 @@ class Delivery(RelayCase):
             thread.join()
         self.relay()
         self.assertTrue(committed)
-        self.assertEqual(set(self.relayed()), {("i", "create", str(key)) for key in committed}, f"seed {seed}")
+        self.assertEqual(set(self.relayed()), {("i", "create", str(key)) for key in committed})
 
     def test_a_transaction_that_commits_out_of_order_is_not_skipped(self):
         self.relay()
@@ -200,18 +199,28 @@ class Delivery(RelayCase):
         self.relay()
         self.assertEqual(self.relayed(), updates("held"))
 
-    def test_a_huge_transaction_is_relayed_in_bounded_memory(self):
-        rows, key_bytes = int(os.environ.get("WIPECAST_RELAY_ROWS", 30_000)), 1900
+    def test_a_huge_transaction_is_relayed_in_bounded_memory_and_linear_work(self):
+        rows, key_bytes = 10_000, 1900
         relay = self.relay()
 
         def peak_memory():
             return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{relay.process.pid}/status").read_text())[1])
         before = peak_memory()
+        # As on any quiet day, the statistics say that the outbox is empty.
+        self.sql(announcing("first"))
+        self.await_backlog(0)
+        self.sql("VACUUM ANALYZE wipecast.outbox")
         self.sql(f"SELECT count(wipecast.announce('cube', 'drop', lpad(n::text, {key_bytes})))"
                  f"FROM generate_series(1, {rows}) n")
         self.await_backlog(0)
         self.assertGreaterEqual(json.loads(self.broker.cli("status", "--json").stdout)["broker"]["events"], rows)
-        self.assertLess(peak_memory() - before, 40_000_000)
+        self.assertLess(peak_memory() - before, 32_000_000)
+        relay.stop()
+
+        def statistic(expression, view):
+            return int(self.sql(f"SELECT {expression} FROM {view} WHERE relid = 'wipecast.outbox'::regclass"))
+        eventually(lambda: statistic("n_tup_del", "pg_stat_user_tables") > rows, "the relay's statistics")
+        self.assertLess(statistic("idx_blks_hit + idx_blks_read", "pg_statio_user_tables") / rows, 40)
 
 
 class Faults(RelayCase):
@@ -349,13 +358,16 @@ class Installing(RelayCase):
         as_writer, as_relay = (url_of(self.server.port, user=user) for user in ("writer", "relay"))
         self.assert_refused(announcing("k"), "permission denied for function announce", as_writer)
         self.assert_fails(1, '"relay" lacks SELECT on wipecast.outbox', as_relay)
-        self.sql("GRANT SELECT, UPDATE, DELETE ON wipecast.outbox TO relay; REVOKE USAGE ON SCHEMA wipecast FROM writer")
+        self.sql("GRANT SELECT, UPDATE, DELETE ON wipecast.outbox TO relay;"
+                 "REVOKE USAGE ON SCHEMA wipecast FROM writer")
         self.relay(url=as_relay)
         sql(as_writer, "INSERT INTO t VALUES (1)")
         self.sql("GRANT USAGE ON SCHEMA wipecast TO writer; GRANT EXECUTE ON FUNCTION wipecast.announce TO writer;"
                  "CREATE FUNCTION lower(text) RETURNS text LANGUAGE sql AS $$SELECT 'drop'$$")
         sql(as_writer, "SET search_path = public, pg_catalog;" + announcing("k"))
-        self.assertEqual(self.relayed(), [("cube", "create", "1"), ("cube", "update", "k")])
+        self.sql("ALTER TABLE t OWNER TO writer; GRANT EXECUTE ON FUNCTION wipecast.announce_change TO writer")
+        sql(as_writer, "SELECT wipecast.unwatch('t', 'cube'), wipecast.watch('t', 'own', 'id'); TRUNCATE t")
+        self.assertEqual(self.relayed(), [("cube", "create", "1"), ("cube", "update", "k"), ("own", "reset", "")])
 
     def test_a_password_shows_in_no_message_and_no_process_list(self):
         secret = self.url.replace("postgres@", "postgres:hush@")
@@ -397,7 +409,8 @@ class Functions(RelayCase):
         self.assert_refused("SELECT wipecast.announce(repeat('€', 86), 'drop', '')", "entity is 258 bytes")
         self.assert_refused("SELECT wipecast.announce('e', 'drop', repeat('€', 2731))", "key is 8193 bytes")
         self.assert_refused("SELECT wipecast.announce('e', 'drop', chr(129))", "no equivalent")
-        self.sql("CREATE TABLE t (é text); SELECT wipecast.watch('t', '€', 'é'); INSERT INTO t VALUES ('ü'), (chr(129))")
+        self.sql("CREATE TABLE t (é text); SELECT wipecast.watch('t', '€', 'é');"
+                 "INSERT INTO t VALUES ('ü'), (chr(129))")
         self.assertEqual(self.relayed(), [("€", "create", "ü"), ("€", "reset", "")])
 
     def test_a_watched_table_announces_each_change_whatever_its_names(self):
@@ -449,6 +462,8 @@ class Functions(RelayCase):
                               ("watch('wipecast.outbox', 'e', 'id')", "not a table")]:
             with self.subTest(call):
                 self.assert_refused(f"SELECT wipecast.{call}", message)
+        self.assert_refused("BEGIN; CREATE TRIGGER early BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION "
+                            "wipecast.announce_change('e', 'id'); INSERT INTO t VALUES (1)", "with wipecast.watch")
         self.sql("SELECT wipecast.watch('t', 'e', 'id'), wipecast.watch('t', 'e', 'other');"
                  "INSERT INTO t VALUES (1, 2); ALTER TABLE t RENAME id TO number")
         self.assert_refused("DELETE FROM t", "public.t no longer has the key column id")

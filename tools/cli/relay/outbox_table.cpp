@@ -19,8 +19,9 @@ SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SE
 
 // New rows and rows that are due again each have a share, so that neither kind starves the other. It returns only
 // ids: the server would hold the rows' locks while a long answer waited for a frozen relay.
+// With = for <=, the primary key would give the order too, and lead through every refused row.
 constexpr const char* claim_statement = R"(
-WITH unseen AS (SELECT id FROM wipecast.outbox WHERE due = '-infinity'
+WITH unseen AS (SELECT id FROM wipecast.outbox WHERE due <= '-infinity'
                 ORDER BY due, id LIMIT 2000 FOR UPDATE SKIP LOCKED),
      overdue AS (SELECT id FROM wipecast.outbox WHERE due > '-infinity' AND due <= now()
                  ORDER BY due, id LIMIT 1000 FOR UPDATE SKIP LOCKED)
@@ -80,7 +81,8 @@ void OutboxTable::put_off(const Selection& rows, const std::string& reason) {
     change(rows, R"(
         UPDATE wipecast.outbox
         SET due = now() + least(greatest(now() - created, interval '1 second'), interval '1 minute'),
-            refusal = CASE getdatabaseencoding() WHEN 'UTF8' THEN convert_from($3, 'UTF8') ELSE encode($3, 'escape') END)",
+            refusal = CASE getdatabaseencoding() WHEN 'UTF8' THEN convert_from($3, 'UTF8')
+                                                 ELSE encode($3, 'escape') END)",
            {detail::postgres::Value::bytes(reason)});
 }
 

@@ -26,6 +26,8 @@ GRANT EXECUTE ON FUNCTION wipecast._format TO PUBLIC;
 )"};
 
 // Vacuum must come by the count of dead rows, and never take the exclusive lock that shortening the file needs.
+// The index is partial only to bar it from look-ups by id: a planner that believes the table empty would scan all of
+// it.
 constexpr SchemaPart outbox_part{"outbox", false, R"(
 CREATE TABLE wipecast.outbox (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -36,7 +38,7 @@ CREATE TABLE wipecast.outbox (
     due timestamptz NOT NULL DEFAULT '-infinity',
     refusal text
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
-CREATE INDEX ON wipecast.outbox (due, id);
+CREATE INDEX ON wipecast.outbox (due, id) WHERE due IS NOT NULL;
 )"};
 
 constexpr SchemaPart backlog_part{"backlog", false, R"(
@@ -91,7 +93,8 @@ BEGIN
         RAISE null_value_not_allowed USING MESSAGE = 'wipecast: key is NULL';
     ELSIF key_bytes > 8192 THEN
         RAISE invalid_parameter_value USING MESSAGE =
-            format('wipecast: key is %s bytes and the limit is 8192; announce an id or a hash of it instead', key_bytes);
+            format('wipecast: key is %s bytes and the limit is 8192; announce an id or a hash of it instead',
+                   key_bytes);
     END IF;
     INSERT INTO wipecast.outbox (entity, action, key) VALUES (entity, known_action, key);
     NOTIFY wipecast_outbox;
@@ -121,7 +124,10 @@ DECLARE
     old_key text;
     new_key text;
 BEGIN
-    IF TG_OP = 'TRUNCATE' THEN
+    IF TG_WHEN <> 'AFTER' OR TG_NARGS <> 2 OR (TG_LEVEL <> 'ROW' AND TG_OP <> 'TRUNCATE') THEN
+        RAISE trigger_protocol_violated USING MESSAGE =
+            format('wipecast: make the trigger %I with wipecast.watch', TG_NAME);
+    ELSIF TG_OP = 'TRUNCATE' THEN
         PERFORM wipecast.announce_reset(entity);
         RETURN NULL;
     END IF;
@@ -134,15 +140,21 @@ BEGIN
             MESSAGE = format('wipecast: %s no longer has the key column %I', TG_RELID::regclass, TG_ARGV[1]),
             HINT = format('Call wipecast.unwatch for the entity %L, then wipecast.watch.', entity);
     END;
-    IF (old_key IS NOT NULL AND coalesce(length(wipecast._utf8_or_null(old_key)) > 8192, true)) OR
-       (new_key IS NOT NULL AND coalesce(length(wipecast._utf8_or_null(new_key)) > 8192, true)) THEN
+    IF greatest(octet_length(old_key), octet_length(new_key)) > 8192 OR (getdatabaseencoding() <> 'UTF8' AND NOT (
+        coalesce(length(wipecast._utf8_or_null(coalesce(old_key, ''))) <= 8192, false) AND
+        coalesce(length(wipecast._utf8_or_null(coalesce(new_key, ''))) <= 8192, false))) THEN
         PERFORM wipecast.announce_reset(entity);
     ELSIF old_key = new_key THEN
-        PERFORM wipecast.announce(entity, 'update', new_key);
+        INSERT INTO wipecast.outbox (entity, action, key) VALUES (entity, 'update', new_key);
     ELSE
-        IF old_key IS NOT NULL THEN PERFORM wipecast.announce(entity, 'drop', old_key); END IF;
-        IF new_key IS NOT NULL THEN PERFORM wipecast.announce(entity, 'create', new_key); END IF;
+        IF old_key IS NOT NULL THEN
+            INSERT INTO wipecast.outbox (entity, action, key) VALUES (entity, 'drop', old_key);
+        END IF;
+        IF new_key IS NOT NULL THEN
+            INSERT INTO wipecast.outbox (entity, action, key) VALUES (entity, 'create', new_key);
+        END IF;
     END IF;
+    NOTIFY wipecast_outbox;
     RETURN NULL;
 END $$;
 REVOKE ALL ON FUNCTION wipecast.announce_change FROM PUBLIC;
@@ -194,7 +206,8 @@ BEGIN
     END IF;
     FOR member IN SELECT wipecast._family(relation) LOOP
         FOR wanted IN
-            SELECT prefix || wipecast._digest(key_column) AS name, 'INSERT OR UPDATE OR DELETE' AS events, 'ROW' AS level
+            SELECT prefix || wipecast._digest(key_column) AS name, 'INSERT OR UPDATE OR DELETE' AS events,
+                   'ROW' AS level
             UNION ALL
             SELECT prefix || 'truncate', 'TRUNCATE', 'STATEMENT' FROM pg_class WHERE oid = member AND relkind <> 'f'
         LOOP
@@ -229,7 +242,8 @@ BEGIN
         END LOOP;
     END LOOP;
     IF NOT watched THEN
-        RAISE undefined_object USING MESSAGE = format('wipecast: %s is not watched for the entity %L', relation, entity);
+        RAISE undefined_object USING MESSAGE =
+            format('wipecast: %s is not watched for the entity %L', relation, entity);
     END IF;
 END $$;
 GRANT EXECUTE ON FUNCTION wipecast.unwatch TO PUBLIC;
