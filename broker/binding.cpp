@@ -1,7 +1,5 @@
 #include "broker/binding.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -9,6 +7,8 @@
 #include <thread>
 
 #include <wipecast/error.hpp>
+
+#include "broker/lock_file.hpp"
 
 namespace wipecast::detail {
 namespace {
@@ -66,10 +66,12 @@ void Binding::claim_path() {
     if (::lstat(endpoint_.place.c_str(), &info) == 0 && !S_ISSOCK(info.st_mode)) {
         refuse_binding(endpoint_, "the path exists and is not a socket");
     }
-    Descriptor lock(::open((endpoint_.place + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-    if (!lock) refuse_binding(endpoint_, std::generic_category().message(errno));
-    if (::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) refuse_binding(endpoint_, cause_of(EADDRINUSE));
-    path_lock_ = std::move(lock);
+    try {
+        path_lock_ = lock_beside(endpoint_.place);
+    } catch (const std::system_error& error) {
+        refuse_binding(endpoint_, error.code().message());
+    }
+    if (!path_lock_) refuse_binding(endpoint_, cause_of(EADDRINUSE));
 }
 
 }  // namespace wipecast::detail

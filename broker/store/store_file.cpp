@@ -1,7 +1,6 @@
 #include "broker/store/store_file.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <array>
 #include <cerrno>
@@ -10,6 +9,8 @@
 
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
+
+#include "broker/lock_file.hpp"
 
 namespace wipecast::detail {
 
@@ -26,11 +27,12 @@ StoreFile::StoreFile(const std::string& name) : name_(printable(name)) {
 
 void StoreFile::lock() {
     // On a file of its own: SQLite's locks would let a second broker write, or else keep backups out.
-    lock_ = Descriptor(::open((path_ + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-    if (!lock_) refuse(std::generic_category().message(errno));
-    if (::flock(lock_.number(), LOCK_EX | LOCK_NB) == 0) return;
-    refuse(errno == EWOULDBLOCK ? "another broker is using it"
-                                : "it cannot be locked: " + std::generic_category().message(errno));
+    try {
+        lock_ = lock_beside(path_);
+    } catch (const std::system_error& error) {
+        refuse(error.code().message());
+    }
+    if (!lock_) refuse("another broker is using it");
 }
 
 void StoreFile::check_header() const {
