@@ -75,8 +75,9 @@ void Broker::Driver::stop() {
         stopping_ = true;
         waker_.wake();
         thread_.join();
-        const std::lock_guard lock(core_mutex_);
+        std::unique_lock lock(core_mutex_);
         channels_.reset();
+        lock.unlock();
         // A successor is sent again all that we had not accepted, so it need not wait for our last commit.
         if (elector_) {
             committer_->abandon_run();
@@ -112,6 +113,7 @@ detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
     const detail::Instant now = BootClock::now();
     follow_leadership(now);
     report_standing(now);
+    if (elector_ && committer_->trouble().empty()) elector_->note_fit();
     if (core_ && now >= core_->next_deadline()) core_->on_deadline(now);
     carry_out_effects();
     while (core_ && !early_hellos_.empty()) {

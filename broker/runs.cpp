@@ -73,7 +73,7 @@ void Broker::Driver::step_down() {
     committer_->abandon_run();
     early_hellos_.clear();
     if (!core_) return;
-    report({Diagnostic::Level::warning, "no longer leading: the term was not renewed"});
+    report({Diagnostic::Level::warning, "no longer leading: the term has ended"});
     core_->dismiss_nodes();
     send_effects();
     submissions_.close_all("the broker stopped leading; announce again, to the next leader");

@@ -19,6 +19,7 @@ std::optional<Leadership::Request> Leadership::resign(Instant now) {
     const bool led = spell(now) != 0;
     leads_until_ = long_ago;
     next_request_at_ = never;
+    may_take_ = false;
     return led ? std::optional(asked_ = Request::release) : std::nullopt;
 }
 

@@ -35,8 +35,9 @@ public:
 
     [[nodiscard]] Instant next_request_at() const { return next_request_at_; }
     [[nodiscard]] Request request(Instant now);
-    /// For a broker that has stopped serving for good: what to ask last, if anything. No request may be out.
+    /// Ends the spell, and says what to ask last, if anything. No request may be out, and none follows until `resume`.
     [[nodiscard]] std::optional<Request> resign(Instant now);
+    void resume() { next_request_at_ = long_ago; }
 
     void on_seat(Seat seat, Instant now);
     void on_answer(bool done, Instant now);

@@ -57,7 +57,7 @@ void refuse_extras(const CLI::App& app) {
     throw InvalidInput("unknown flag " + quote(name) + (nearest ? "; did you mean " + *nearest + "?" : "; see --help"));
 }
 
-std::optional<Flags> read_flags(int argc, char** argv) {
+std::optional<Flags> read_flags(const std::vector<std::string>& arguments) {
     CLI::App app("The Wipecast broker: it republishes announced events, and sees that every node applies them.",
                  "wipecast-broker");
     app.allow_extras();
@@ -74,7 +74,8 @@ std::optional<Flags> read_flags(int argc, char** argv) {
     add_flag(app, {.name = "config", .kind = "FILE", .help = "A TOML file whose keys are the flags above"}, given);
     add_flag(app, {.name = "check-config", .help = "Check the settings and the key files, and exit"}, given);
     try {
-        app.parse(argc, argv);
+        // Last first, and without the program's name.
+        app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - (arguments.empty() ? 0 : 1)));
     } catch (const CLI::Success& request) {
         app.exit(request);
         return std::nullopt;
@@ -87,8 +88,8 @@ std::optional<Flags> read_flags(int argc, char** argv) {
 
 }  // namespace
 
-std::optional<Config> read_config(int argc, char** argv) {
-    const std::optional<Flags> flags = read_flags(argc, argv);
+std::optional<Config> read_config(const std::vector<std::string>& arguments) {
+    const std::optional<Flags> flags = read_flags(arguments);
     if (!flags) return std::nullopt;
     Config config{.only_check = flags->contains("check-config")};
     const std::string file = flags->contains("config") ? flags->at("config") : from_environment("config");

@@ -17,7 +17,7 @@
 #include "broker/program/flags.hpp"
 #include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
-#include "lib/postgres/url.hpp"
+#include "lib/postgres/hidden_passwords.hpp"
 #include "lib/src/text_file.hpp"
 
 namespace {
@@ -124,10 +124,10 @@ int main(int argc, char** argv) {
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     // A limit on file size is then a write that fails, like a full disk.
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    const wipecast::detail::HiddenPasswords passwords({argv, static_cast<std::size_t>(argc)});
     try {
-        std::optional<Config> config = wipecast::detail::read_config(argc, argv);
+        std::optional<Config> config = wipecast::detail::read_config(passwords.given());
         if (!config) return 0;
-        wipecast::detail::postgres::hide_passwords(argc, argv);
         read_keys(*config);
         const std::optional<HttpSetup> http = wipecast::detail::http_setup_of(*config);
         if (config->only_check) {
@@ -138,10 +138,10 @@ int main(int argc, char** argv) {
         }
         return 0;
     } catch (const wipecast::InvalidInput& error) {
-        std::cerr << "wipecast-broker: " << error.what() << '\n';
+        std::cerr << "wipecast-broker: " << passwords.hidden_in(error.what()) << '\n';
         return 2;
     } catch (const std::exception& error) {
-        std::cerr << "wipecast-broker: " << error.what() << '\n';
+        std::cerr << "wipecast-broker: " << passwords.hidden_in(error.what()) << '\n';
         return 1;
     }
 }

@@ -27,7 +27,7 @@ void merge_commits(std::optional<Commit>& earlier, Commit later) {
 }  // namespace
 
 Committer::Committer(std::unique_ptr<Store> store, const std::optional<RunStart>& start, const Waker& waker)
-    : store_(std::move(store)), durable_(store_->durable()), waker_(&waker) {
+    : store_(std::move(store)), durable_(store_->durable()), shared_(!start), waker_(&waker) {
     if (start) {
         news_.recovered = store_->begin_run(*start);
         size_bytes_ = store_->size_bytes();
@@ -84,7 +84,7 @@ void Committer::stop() {
 void Committer::run() {
     std::unique_lock lock(mutex_);
     while (!stopping_) {
-        wanted_.wait(lock, [&] { return stopping_ || waiting_ || next_run_; });
+        await_work(lock);
         if (stopping_) break;
         const bool worked = work(lock);
         waker_->wake();
@@ -99,6 +99,17 @@ void Committer::run() {
         news_.diagnostics.push_back({Diagnostic::Level::warning, error.what()});
         has_news_ = true;
     }
+}
+
+void Committer::await_work(std::unique_lock<std::mutex>& lock) {
+    const auto is_wanted = [&] { return stopping_ || waiting_ || next_run_; };
+    // Asking keeps a shared store's connection in order, so that a takeover need not wait for a new one.
+    while (shared_ && !wanted_.wait_for(lock, std::chrono::seconds(1), is_wanted)) {
+        lock.unlock();
+        size_bytes_ = store_->size_bytes();
+        lock.lock();
+    }
+    wanted_.wait(lock, is_wanted);
 }
 
 bool Committer::work(std::unique_lock<std::mutex>& lock) {

@@ -24,7 +24,8 @@ public:
         std::vector<Diagnostic> diagnostics{};
     };
 
-    /// Begins the first run, if given one, before it returns, or throws Unavailable. It wakes `waker` at any news.
+    /// Begins the first run before it returns, or throws Unavailable; a shared store is given none. It wakes `waker`
+    /// whenever it has news.
     Committer(std::unique_ptr<Store> store, const std::optional<RunStart>& start, const Waker& waker);
     ~Committer() { stop(); }
     Committer(const Committer&) = delete;
@@ -47,12 +48,14 @@ public:
 
 private:
     void run();
+    void await_work(std::unique_lock<std::mutex>& lock);
     /// Does the next piece of work without the lock. False if it failed.
     bool work(std::unique_lock<std::mutex>& lock);
     void note_trouble(std::string trouble);
 
     std::unique_ptr<Store> store_;
     bool durable_;
+    bool shared_;
     const Waker* waker_;
     std::atomic<std::uint64_t> size_bytes_ = 0;
 

@@ -10,6 +10,7 @@ namespace wipecast::detail {
 
 Elector::Elector(std::unique_ptr<SeatStore> store, Millis term, std::string name, const Waker& waker)
     : store_(std::move(store)),
+      patience_(2 * term),
       name_(std::move(name)),
       waker_(&waker),
       first_token_(random_id()),
@@ -42,6 +43,11 @@ Elector::Standing Elector::standing(Instant now) {
     return {.term = seat.term, .leader = leader, .reason = leader + " leads"};
 }
 
+void Elector::note_fit() {
+    const std::lock_guard lock(mutex_);
+    unfit_since_ = never;
+}
+
 void Elector::stop() {
     std::unique_lock lock(mutex_);
     stopping_ = true;
@@ -53,11 +59,27 @@ void Elector::stop() {
 
 void Elector::run() {
     std::unique_lock lock(mutex_);
-    while (!stopped_.wait_for(lock, leadership_.next_request_at() - BootClock::now(), [&] { return stopping_; })) {
-        ask(leadership_.request(BootClock::now()), lock);
-        waker_->wake();
+    const auto stops_within = [&](Duration wait) { return stopped_.wait_for(lock, wait, [&] { return stopping_; }); };
+    while (!stops_within(leadership_.next_request_at() - BootClock::now())) {
+        if (const Instant now = BootClock::now(); unfit_since_ > now - patience_) {
+            ask(leadership_.request(now), lock);
+            unfit_since_ = std::min(unfit_since_, BootClock::now());
+            waker_->wake();
+        } else {
+            resign("it could not serve, and leaves the seat to others for a while", lock);
+            if (stops_within(patience_)) break;
+            leadership_.resume();
+        }
     }
-    if (const auto last = leadership_.resign(BootClock::now())) ask(*last, lock);
+    resign("it has stopped", lock);
+}
+
+void Elector::resign(std::string reason, std::unique_lock<std::mutex>& lock) {
+    const std::optional<Leadership::Request> last = leadership_.resign(BootClock::now());
+    trouble_ = reason;
+    waker_->wake();
+    if (last) ask(*last, lock);
+    trouble_ = std::move(reason);
 }
 
 void Elector::ask(Leadership::Request request, std::unique_lock<std::mutex>& lock) {

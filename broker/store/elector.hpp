@@ -33,23 +33,29 @@ public:
     [[nodiscard]] std::uint64_t token(Instant now);
     [[nodiscard]] Instant leads_until();
     [[nodiscard]] Standing standing(Instant now);
+    /// The answer to each wake-up of a broker that is in order. One that gives none for two terms is stuck, or cannot
+    /// use the log, so we give up the seat, and leave it to others for as long again.
+    void note_fit();
     /// Gives up the seat, so the broker must have stopped serving.
     void stop();
 
 private:
     void run();
+    void resign(std::string reason, std::unique_lock<std::mutex>& lock);
     /// Without the lock while it waits for the store.
     void ask(Leadership::Request request, std::unique_lock<std::mutex>& lock);
 
     std::unique_ptr<SeatStore> store_;
+    Duration patience_;
     std::string name_;
     const Waker* waker_;
     std::uint64_t first_token_;
 
-    std::mutex mutex_;  ///< Guards the next four.
+    std::mutex mutex_;  ///< Guards the next five.
     Leadership leadership_;
     Leadership::Request last_request_ = Leadership::Request::look;
-    std::string trouble_;  ///< Why the last request failed.
+    std::string trouble_;  ///< Why the last request failed, or we have resigned.
+    Instant unfit_since_ = never;
     bool stopping_ = false;
 
     std::condition_variable stopped_;

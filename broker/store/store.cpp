@@ -25,6 +25,8 @@ void check_store_name(const std::string& name) {
         throw InvalidInput("this broker was built without PostgreSQL; install libpq's headers, and build it again");
 #endif
     }
+    // As a file's name it would give each broker of a group a log of its own.
+    if (postgres::is_meant_as_url(name)) throw InvalidInput("name a database as postgresql://USER@HOST:PORT/DATABASE");
     // What follows a scheme may hold a password.
     if (const std::size_t end = name.find("://"); end != std::string::npos) {
         throw InvalidInput("unknown kind of store " + quote(name.substr(0, end)) + choices);

@@ -48,6 +48,7 @@ public:
 
     /// Whether it keeps anything. If not, no call blocks or fails.
     [[nodiscard]] virtual bool durable() const = 0;
+    /// Never throws.
     [[nodiscard]] virtual std::uint64_t size_bytes() = 0;
     /// Null unless brokers share the store. If they do, a run writes only while its token has the seat.
     [[nodiscard]] virtual std::unique_ptr<SeatStore> open_seat() { return nullptr; }

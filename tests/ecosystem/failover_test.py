@@ -71,6 +71,29 @@ class Failover(SharedServer):
         group.announce()
         self.assertEqual(group.heard_by(listener), [1, 2])
 
+    def test_a_leader_that_can_renew_but_not_append_makes_way(self):
+        sql(self.url, "CREATE ROLE hampered LOGIN; CREATE SCHEMA wipecast_store AUTHORIZATION hampered")
+        group = Group(self, url_of(self.server.port, self.database, "hampered"))
+        group.announce()
+        group.add(self.url)
+        listener = group.listener()
+        sql(self.url, "REVOKE INSERT ON wipecast_store.batches FROM hampered")
+        group.announce()
+        self.assertEqual(group.heard_by(listener), [2])
+
+    def test_commits_stay_synchronous_when_the_server_is_told_otherwise(self):
+        group = Group(self, self.url)
+        group.announce()
+        sql(self.url, "ALTER TABLE wipecast_store.batches ADD setting text "
+                      "DEFAULT current_setting('synchronous_commit')")
+        self.addCleanup(sql, self.url, "ALTER SYSTEM RESET ALL; SELECT pg_reload_conf()")
+        sql(self.url, "ALTER SYSTEM SET synchronous_commit = off; SELECT pg_reload_conf()")
+        eventually(lambda: sql(self.url, "SHOW synchronous_commit") == "off", "the reload")
+        group.announce()
+        group.replace(self.url)
+        group.announce()
+        self.assertEqual(sql(self.url, "SELECT setting FROM wipecast_store.batches").split(), ["on"] * 3)
+
     def test_a_role_that_owns_only_the_schema_will_do_in_any_encoding(self):
         database = self.server.new_database("ENCODING LATIN1 TEMPLATE template0")
         sql(url_of(self.server.port, database),
@@ -110,10 +133,15 @@ class Refusals(SharedServer):
                                  (2, f"postgresql://u:x@hunter2@{here}/db", "percent-encode"),
                                  (2, f"postgresql://u:hunter2/x@{here}/db", "percent-encode"),
                                  (2, f"postgresql://u:hunter2%@{here}/db", "percent-encode"),
-                                 (2, f"postgresql://{here}/db?password=hunter2&colour=red", "malformed")]:
+                                 (2, f"postgresql://{here}/db?password=hunter2&colour=red", "malformed"),
+                                 (2, f"postgresql:/u:hunter2@{here}/db", "name a database as"),
+                                 (2, "host=127.0.0.1 password=hunter2", "name a database as")]:
             message = self.refusal(code, "--store", url)
             self.assertIn(cause, message)
             self.assertNotIn("hunter2", message)
+        for flags in ([], ["--listen"], ["--config"]):
+            for password in ("hunter2", "hunter2" * 50):
+                self.assertNotIn("hunter2", self.refusal(2, *flags, f"postgresql://u:{password}@{here}/db"))
         self.assertIn("is for SQLite", self.refusal(2, "--store", self.url, "--sync", "os"))
         self.assertIn("100ms to 1h", self.refusal(2, "--store", self.url, "--term", "1ms"))
 

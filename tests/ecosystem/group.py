@@ -10,9 +10,14 @@ class Group:
     def __init__(self, case, *urls, term="1s"):
         self.case = case
         self.term = term
-        self.brokers = [Broker(case, "--term", term, store=url, listen=f"tcp://127.0.0.1:{reserve_port(case)}")
-                        for url in urls]
+        self.brokers = []
         self.announced = 0
+        for url in urls:
+            self.add(url)
+
+    def add(self, url):
+        address = f"tcp://127.0.0.1:{reserve_port(self.case)}"
+        self.brokers.append(Broker(self.case, "--term", self.term, store=url, listen=address))
 
     def replace(self, url):
         """Stops the first broker, and starts another at its address."""

@@ -7,7 +7,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/keys.hpp>
 
-#include "lib/postgres/url.hpp"
+#include "lib/postgres/hidden_passwords.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/cli/console.hpp"
@@ -52,28 +52,16 @@ std::string with_remedy(std::string message) {
     return message;
 }
 
-/// An error in usage may quote an argument. This shows its URL as the process list does.
-std::string without_passwords(std::string message, const std::vector<std::string>& given, std::span<char*> hidden) {
-    for (std::size_t i = 0; i < given.size(); ++i) {
-        if (given[i] == hidden[i]) continue;
-        const std::size_t url = given[i].find("://");
-        const std::size_t quoted = message.find(given[i].substr(url));
-        if (quoted != std::string::npos) message.replace(quoted, given[i].size() - url, hidden[i] + url);
-    }
-    return message;
-}
-
 ExitCode run_program(std::span<char*> arguments) {
-    const std::vector<std::string> given(arguments.begin(), arguments.end());
-    detail::postgres::hide_passwords(static_cast<int>(arguments.size()), arguments.data());
+    const detail::HiddenPasswords passwords(arguments);
     try {
         prepare_console();
         Options options;
         const auto commands = all_commands();
-        const auto invocation = parse_command_line(given, global_flags(options), commands);
+        const auto invocation = parse_command_line(passwords.given(), global_flags(options), commands);
         return invocation ? invocation->command->run(invocation->operands, options) : ExitCode::done;
     } catch (const InvalidInput& error) {
-        report_error(without_passwords(error.what(), given, arguments));
+        report_error(passwords.hidden_in(error.what()));
         return ExitCode::bad_input;
     } catch (const std::exception& error) {
         report_error(with_remedy(error.what()));

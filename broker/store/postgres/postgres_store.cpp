@@ -100,7 +100,6 @@ PostgresStore::PostgresStore(const BrokerOptions& options)
     make_or_check_schema(connection_);
     // Now, since another broker may lead for a long time yet.
     if (options.new_history) end_history(connection_, new_history_asked);
-    connection_.close();
 }
 
 std::unique_ptr<SeatStore> PostgresStore::open_seat() { return std::make_unique<PostgresSeat>(url_, term_, witness_); }
@@ -112,8 +111,6 @@ void PostgresStore::expect_written(const Rows& rows) const {
 }
 
 RecoveredLog PostgresStore::begin_run(const RunStart& start) {
-    // One left from an earlier term may have gone silent.
-    connection_.close();
     try {
         std::string why_new_history = record_start(start);
         connection_.query(drop_other_histories_sql);
@@ -202,7 +199,7 @@ std::uint64_t PostgresStore::size_bytes() {
         size_due_ = now + std::chrono::seconds(1);
         try {
             size_bytes_ = connection_.query(size_sql).number(0, 0);
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the commit before it stands, and an old size will do.
+        } catch (const wipecast::Error&) {  // NOLINT(bugprone-empty-catch): an old size will do.
         }
     }
     return size_bytes_;

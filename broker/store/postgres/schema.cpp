@@ -38,9 +38,9 @@ DO $$ BEGIN
 END $$
 )";
 
-/// Accepted must mean durable, whatever the server's default. A stricter setting stays.
+/// Accepted must mean durable, whatever the server's default is or becomes. Any setting but off stays.
 constexpr const char* commit_durably =
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    "SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
 
 [[noreturn]] void refuse_as_foreign(const Connection& connection) {
     throw Unavailable(connection.name() + ": the schema wipecast_store holds something other than a Wipecast store");
