@@ -89,8 +89,7 @@ void Broker::on_committed(const std::vector<Record>& records) {
 }
 
 void Broker::check_log(Position accepted) const {
-    // A store that went back in time may hold the log of another run.
-    if (stage_->store.run() != settings_.run) return;
+    if (!has_the_store()) return;
     check_log_size(settings_, stage_->store.committed(), uncommitted_, core_->first_retained(), accepted);
 }
 
@@ -104,7 +103,7 @@ void Broker::carry_out_effects() {
     BrokerEffects& effects = core_->effects();
     if (core_->first_retained() > 1) stage_->ledger.note_trimmed();
     for (Record& record : std::exchange(effects.appends, {})) {
-        check_not_logged_twice(stage_->ledger, record, core_->first_retained());
+        if (has_the_store()) check_not_logged_twice(stage_->ledger, record, core_->first_retained());
         uncommitted_.push_back(std::move(record));
         check_log(stage_->ledger.position());
     }

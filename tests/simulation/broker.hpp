@@ -52,7 +52,10 @@ protected:
     void on_committed(const std::vector<Record>& records);
     void carry_out_effects();
     void send(const std::string& route, const BrokerMessage& message);
+    /// False once the store has gone back in time or on to another run. Nothing that this run appends can land then.
+    [[nodiscard]] bool has_the_store() const { return stage_->store.run() == settings_.run; }
 
+    // NOLINTBEGIN(readability-identifier-naming): protected, and named like the private ones.
     Stage* stage_;
     World* world_;
     Process process_;
@@ -61,6 +64,7 @@ protected:
     std::deque<Record> uncommitted_;
     bool committing_ = false;
     Time started_{};
+    // NOLINTEND(readability-identifier-naming)
 
 private:
     void receive(const std::string& route, const std::string& frame);

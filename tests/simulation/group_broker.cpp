@@ -14,7 +14,7 @@ GroupBroker::GroupBroker(Stage& stage, Group& group)
 void GroupBroker::start() {
     boot();
     process_id_ = world_->random().id();
-    term_ = stage_->mix.term / (stage_->mix.terms_differ ? world_->random().one_of({1, 2}) : 1);
+    term_ = stage_->mix.term / (stage_->mix.terms_differ ? world_->random().one_of({1, 4}) : 1);
     process_.log([&] { return "starts with a term of " + text_of(term_); });
     leadership_ = Leadership(term_);
     spell_ = settings_.run = 0;
@@ -210,8 +210,8 @@ void GroupBroker::handle(const std::string& route, NodeMessage message) {
         world_->saw(Seen::resumptions_after_failover);
     }
     give_to_core(route, std::move(message));
-    // The store begins a new history by itself when it must. One that has moved on would not let this run begin any.
-    if (stage_->store.run() == settings_.run) check_past_lost(false, core_->effects().past_lost);
+    // The store begins a new history by itself when it must.
+    if (has_the_store()) check_past_lost(false, core_->effects().past_lost);
     carry_out_effects();
 }
 
