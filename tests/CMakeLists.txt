@@ -8,6 +8,14 @@ if(WIPECAST_SANITIZE)
     target_compile_definitions(wipecast_test_main PUBLIC WIPECAST_SANITIZED)
 endif()
 
+# The long suites start first, the longest last in this list, so that none is left running alone at the end.
+function(wipecast_order_test name)
+    set(long failover_test fault_tests relay_test safety_tests http_test database_fault_test package_test cli_tests inproc_tests)
+    list(FIND long ${name} place)
+    math(EXPR cost "${place} + 2")
+    set_tests_properties(${name} PROPERTIES COST ${cost})
+endfunction()
+
 # wipecast_add_test(name SOURCES ... LIBRARIES ...): one doctest program, run as one CTest test.
 function(wipecast_add_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
@@ -18,6 +26,7 @@ function(wipecast_add_test name)
     target_compile_options(${name} PRIVATE -O0)
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+    wipecast_order_test(${name})
 endfunction()
 
 add_subdirectory(support)

@@ -16,7 +16,7 @@ extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo
         if (gate == nullptr || seconds == nullptr) std::abort();
         std::fputs("the lookup sleeps\n", stderr);
         while (::access(gate, F_OK) != 0) ::usleep(10'000);
-        ::sleep(static_cast<unsigned>(std::atoi(seconds)));
+        ::sleep(static_cast<unsigned>(std::strtoul(seconds, nullptr, 10)));
         std::fputs("the lookup wakes\n", stderr);
         return EAI_AGAIN;
     }

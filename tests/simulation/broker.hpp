@@ -55,7 +55,6 @@ protected:
     /// False once the store has gone back in time or on to another run. Nothing that this run appends can land then.
     [[nodiscard]] bool has_the_store() const { return stage_->store.run() == settings_.run; }
 
-    // NOLINTBEGIN(readability-identifier-naming): protected, and named like the private ones.
     Stage* stage_;
     World* world_;
     Process process_;
@@ -64,7 +63,6 @@ protected:
     std::deque<Record> uncommitted_;
     bool committing_ = false;
     Time started_{};
-    // NOLINTEND(readability-identifier-naming)
 
 private:
     void receive(const std::string& route, const std::string& frame);
