@@ -7,7 +7,7 @@ namespace {
 
 /// Changes at each start of the server too, so that nothing seen before one counts after it.
 std::string incarnation_sql() {
-    return "concat_ws('/', extract(epoch FROM pg_postmaster_start_time()), " + lineage_sql + ')';
+    return std::string("concat_ws('/', extract(epoch FROM pg_postmaster_start_time()), ") + lineage_sql + ')';
 }
 
 /// xmin changes with each write of the row.
@@ -79,17 +79,17 @@ bool PostgresSeat::take(const std::string& stamp, std::uint64_t token, const std
     const Rows taken = connection_.query(
         "UPDATE wipecast_store.leader SET token = $2, term = term + 1, holder = $3, length_ms = $4, "
         "renewed_at = now(), vacated_in = '', lineage = " +
-            lineage_sql + " WHERE " + stamp_sql() + " = $1 RETURNING term",
+            std::string(lineage_sql) + " WHERE " + stamp_sql() + " = $1 RETURNING term",
         {Value::text(stamp), Value::number(token), Value::bytes(holder), Value::number(term_.count())});
     return taken.size() == 1;
 }
 
 bool PostgresSeat::renew(std::uint64_t token) {
     check_past();
-    const Rows renewed = connection_.query(
-        "UPDATE wipecast_store.leader SET renewed_at = now() WHERE token = $1 AND lineage = " + lineage_sql +
-            " RETURNING term",
-        {Value::number(token)});
+    const Rows renewed =
+        connection_.query("UPDATE wipecast_store.leader SET renewed_at = now() WHERE token = $1 AND lineage = " +
+                              std::string(lineage_sql) + " RETURNING term",
+                          {Value::number(token)});
     return renewed.size() == 1;
 }
 

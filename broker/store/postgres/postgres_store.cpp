@@ -130,7 +130,8 @@ RecoveredLog PostgresStore::begin_run(const RunStart& start) {
 }
 
 std::string PostgresStore::record_start(const RunStart& start) {
-    const Rows state = connection_.query("SELECT history, run, lineage, " + lineage_sql + " FROM wipecast_store.state");
+    const Rows state =
+        connection_.query(std::string("SELECT history, run, lineage, ") + lineage_sql + " FROM wipecast_store.state");
     const std::uint64_t history = state.number(0, 0);
     const std::uint64_t run = state.number(0, 1);
     const std::string recorded = state.text(0, 2);

@@ -9,7 +9,7 @@ namespace wipecast::detail::postgres {
 
 /// SQL for a text that changes when the database is a promoted replica, was recovered to a point in time, or was
 /// loaded from a dump. Any of those may lack what was once committed.
-inline const std::string lineage_sql = R"(concat_ws('/',
+inline constexpr const char* lineage_sql = R"(concat_ws('/',
     (SELECT system_identifier FROM pg_control_system()), left(pg_walfile_name(pg_current_wal_lsn()), 8),
     (SELECT oid FROM pg_database WHERE datname = current_database()), 'wipecast_store.state'::regclass::oid))";
 
