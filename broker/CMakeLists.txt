@@ -35,9 +35,9 @@ target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE SQLite::SQLite
 set_target_properties(wipecast_broker PROPERTIES POSITION_INDEPENDENT_CODE ON)
 if(WIPECAST_POSTGRES)
     target_sources(wipecast_broker PRIVATE
+        store/postgres/log_reader.cpp
         store/postgres/postgres_seat.cpp
         store/postgres/postgres_store.cpp
-        store/postgres/read_log.cpp
         store/postgres/schema.cpp
         $<TARGET_OBJECTS:wipecast_postgres>)
     target_compile_definitions(wipecast_broker PRIVATE WIPECAST_POSTGRES)

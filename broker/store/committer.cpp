@@ -11,6 +11,7 @@ namespace wipecast::detail {
 namespace {
 
 constexpr Millis pause_after_store_error{200};
+constexpr Millis pause_between_preparations{500};
 
 void merge_commits(std::optional<Commit>& earlier, Commit later) {
     if (earlier) {
@@ -46,6 +47,7 @@ void Committer::submit(Commit commit) {
 void Committer::abandon_run() {
     const std::lock_guard lock(mutex_);
     ++abandoned_runs_;
+    in_run_ = false;
     waiting_.reset();
     next_run_.reset();
     news_ = {.diagnostics = std::move(news_.diagnostics)};
@@ -56,6 +58,7 @@ void Committer::begin_run(const RunStart& start) {
     abandon_run();
     std::unique_lock lock(mutex_);
     next_run_ = start;
+    in_run_ = true;
     if (!durable_) work(lock);
     wanted_.notify_one();
 }
@@ -103,10 +106,15 @@ void Committer::run() {
 
 void Committer::await_work(std::unique_lock<std::mutex>& lock) {
     const auto is_wanted = [&] { return stopping_ || waiting_ || next_run_; };
-    // Asking keeps a shared store's connection in order, so that a takeover need not wait for a new one.
-    while (shared_ && !wanted_.wait_for(lock, std::chrono::seconds(1), is_wanted)) {
+    // Either call also replaces a connection that has gone silent, before something has to wait for that.
+    while (shared_ && !wanted_.wait_for(lock, pause_between_preparations, is_wanted)) {
+        const bool in_run = in_run_;
         lock.unlock();
-        size_bytes_ = store_->size_bytes();
+        if (in_run) {
+            size_bytes_ = store_->size_bytes();
+        } else {
+            store_->prepare();
+        }
         lock.lock();
     }
     wanted_.wait(lock, is_wanted);

@@ -59,7 +59,8 @@ private:
     const Waker* waker_;
     std::atomic<std::uint64_t> size_bytes_ = 0;
 
-    std::mutex mutex_;  ///< Guards the next six.
+    std::mutex mutex_;  ///< Guards the next seven.
+    bool in_run_ = false;
     std::uint64_t abandoned_runs_ = 0;
     std::optional<Commit> waiting_;
     std::optional<RunStart> next_run_;

@@ -52,6 +52,8 @@ public:
     [[nodiscard]] virtual std::uint64_t size_bytes() = 0;
     /// Null unless brokers share the store. If they do, a run writes only while its token has the seat.
     [[nodiscard]] virtual std::unique_ptr<SeatStore> open_seat() { return nullptr; }
+    /// Called now and then while another broker may lead, so that `begin_run` finds little to do. Never throws.
+    virtual void prepare() {}
 };
 
 /// Throws InvalidInput for a name that no store can have.

@@ -94,6 +94,39 @@ TEST_CASE("a write that landed although its answer was lost is not made twice") 
     CHECK(log.runs.size() == 1);
 }
 
+TEST_CASE("what a standby has read ahead follows the log as it grows, is trimmed and goes back in time") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    Contender standby(server);
+    leader.lead(1);
+    leader.store->commit(commit_of(1, 3));
+    standby.store->prepare();
+    detail::Commit commit = commit_of(4, 4);
+    std::string expected = "key-1 key-2 key-3 key-4 ";
+
+    SUBCASE("it is not read twice") { server.sql("UPDATE wipecast_store.batches SET origin = 'damaged'"); }
+    SUBCASE("trimmed in part") {
+        commit.keep_from = 3;
+        expected = "key-3 key-4 ";
+    }
+    SUBCASE("trimmed wholly") {
+        commit.keep_from = 4;
+        expected = "key-4 ";
+    }
+    SUBCASE("another past") {
+        server.sql(
+            "DELETE FROM wipecast_store.batches WHERE position = 3; UPDATE wipecast_store.state SET position = 2;"
+            "UPDATE wipecast_store.heads SET sequence = 2");
+        leader = Contender(server);
+        leader.lead(2);
+        commit = commit_of(3, 4);
+        commit.records[0].batch.block = record_at(9).batch.block;
+        expected = "key-1 key-2 key-9 key-4 ";
+    }
+    leader.store->commit(commit);
+    CHECK(keys_in(standby.lead(3).records) == expected);
+}
+
 TEST_CASE("a commit and a log larger than one statement come back whole") {
     const PostgresProcess& server = empty_database();
     Contender leader(server);

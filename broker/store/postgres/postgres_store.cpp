@@ -4,7 +4,6 @@
 #include <array>
 
 #include "broker/store/postgres/postgres_seat.hpp"
-#include "broker/store/postgres/read_log.hpp"
 
 namespace wipecast::detail::postgres {
 namespace {
@@ -110,11 +109,18 @@ void PostgresStore::expect_written(const Rows& rows) const {
     }
 }
 
+void PostgresStore::prepare() {
+    try {
+        reader_.catch_up(connection_);
+    } catch (const wipecast::Error&) {  // NOLINT(bugprone-empty-catch): a takeover meets it again, and says so.
+    }
+}
+
 RecoveredLog PostgresStore::begin_run(const RunStart& start) {
     try {
         std::string why_new_history = record_start(start);
         connection_.query(drop_other_histories_sql);
-        RecoveredLog log = read_log(connection_);
+        RecoveredLog log = reader_.take(connection_);
         log.why_new_history = std::move(why_new_history);
         last_failure_ = connection_.query("SELECT coalesce(max(number), 0) FROM wipecast_store.failures").number(0, 0);
         run_ = start;

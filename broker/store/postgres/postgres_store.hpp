@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "broker/store/postgres/log_reader.hpp"
 #include "broker/store/postgres/schema.hpp"
 #include "broker/store/postgres/witness.hpp"
 #include "broker/store/store.hpp"
@@ -16,6 +17,7 @@ class PostgresStore : public Store {
 public:
     explicit PostgresStore(const BrokerOptions& options);
 
+    void prepare() override;
     RecoveredLog begin_run(const RunStart& start) override;
     void commit(const Commit& commit) override;
     void end_run() override {}
@@ -33,6 +35,7 @@ private:
     std::string url_;
     Millis term_;
     Connection connection_;
+    LogReader reader_;
     std::shared_ptr<Witness> witness_ = std::make_shared<Witness>();
 
     // As the last write that we know of left them.
