@@ -5,7 +5,7 @@ import signal
 
 import postgres
 from group import Group, await_fresh_again
-from harness import Broker, Case
+from harness import Broker, Case, eventually
 from postgres import sql
 
 
@@ -23,7 +23,7 @@ class DatabaseFaults(Case):
     def announce_unseen(self):
         """Event 2, of which the listener will be able to show no trace."""
         self.listener.freeze()
-        self.group.await_log("lost node")
+        eventually(lambda: not self.group.nodes(), "the listener to leave the roster")
         self.group.announce()
 
     def check_reset(self):
@@ -95,5 +95,5 @@ class DatabaseFaults(Case):
         self.group.replace(self.url)
         self.group.await_log("batch 2 fails its checksum; start a broker with --new-history")
         self.assertNotIn("leading", self.group.brokers[0].log())
-        Broker(self, "--new-history", "--term", "1h", store=self.url)
+        Broker(self, "--new-history", "--term", "1h", store=self.url).stop()
         self.check_reset()

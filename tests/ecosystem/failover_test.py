@@ -55,9 +55,12 @@ class Failover(SharedServer):
         eventually(lambda: listener.json_lines("fresh"), "the listener to stop being fresh")
         eventually(lambda: "PostgreSQL at" in json.loads(cut_off.cli("status", "--json").stdout)["broker"]["reason"],
                    "the cause")
-        refused = cut_off.cli("announce", "cube", "update", "never", "--timeout", "1s")
-        self.assertEqual(refused.returncode, 1)
-        self.assertIn("a standby says: PostgreSQL at", refused.stderr)
+
+        def is_refused_with_the_cause():
+            refused = cut_off.cli("announce", "cube", "update", "never", "--timeout", "1s")
+            self.assertEqual(refused.returncode, 1)
+            return "a standby says: PostgreSQL at" in refused.stderr
+        eventually(is_refused_with_the_cause, "the standby's answer")
         proxy.heal()
         group.announce()
         self.assertEqual(group.heard_by(listener), [1, 2])

@@ -37,6 +37,9 @@ class Group:
     def status(self):
         return json.loads(self.cli("status", "--json"))["broker"]
 
+    def nodes(self):
+        return json.loads(self.cli("status", "--json"))["nodes"]
+
     def leader(self):
         name = self.status()["leader"]
         return next(broker for broker in self.brokers if name.startswith(broker.address + " "))
