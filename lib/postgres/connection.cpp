@@ -111,6 +111,7 @@ void Connection::connect_if_need_be() {
         give_up(one_line(PQerrorMessage(handle_.get())));
     }
     PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+    if (settings_.leave_session_alone) return;
     try {
         // A statement that we have given up must not queue for a lock for ever.
         run_script(session_settings + ("SET lock_timeout = " + std::to_string(settings_.patience.count()) + ';') +
@@ -141,14 +142,14 @@ Rows Connection::query(const std::string& sql, const std::vector<Value>& values)
     return await_result();
 }
 
-void Connection::script(const std::string& sql) {
+Rows Connection::script(const std::string& sql) {
     connect_if_need_be();
-    run_script(sql);
+    return run_script(sql);
 }
 
-void Connection::run_script(const std::string& sql) {
+Rows Connection::run_script(const std::string& sql) {
     if (PQsendQuery(handle_.get(), sql.c_str()) == 0) give_up(one_line(PQerrorMessage(handle_.get())));
-    std::ignore = await_result();
+    return await_result();
 }
 
 Rows Connection::await_result() {

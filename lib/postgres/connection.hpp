@@ -43,6 +43,8 @@ public:
         /// The longest that the server may be silent while we wait for it.
         std::chrono::milliseconds patience{};
         std::string set_up{};  ///< Statements for each new connection, such as LISTEN.
+        /// Runs nothing on a new connection, since a pool may share its session. The caller uses SET LOCAL instead.
+        bool leave_session_alone = false;
     };
 
     /// Throws InvalidInput for a malformed URL.
@@ -50,8 +52,8 @@ public:
 
     /// One statement, in a transaction of its own unless one is open. Only pg_catalog is on the search path.
     Rows query(const std::string& sql, const std::vector<Value>& values = {});
-    /// Several statements, sent at once and run as one transaction.
-    void script(const std::string& sql);
+    /// Several statements, sent at once and run as one transaction. Of the last one's rows, only text can be read.
+    Rows script(const std::string& sql);
     /// Whether a notification has come since the last call, or comes in time. A new connection counts as one.
     bool await_notification(std::chrono::milliseconds timeout);
     void close() { handle_.reset(); }
@@ -62,7 +64,7 @@ private:
     using Handle = std::shared_ptr<pg_conn>;
 
     void connect_if_need_be();
-    void run_script(const std::string& sql);
+    Rows run_script(const std::string& sql);
     [[nodiscard]] Rows await_result();
     void await_traffic(bool sending);
     [[noreturn]] void give_up(const std::string& cause);
