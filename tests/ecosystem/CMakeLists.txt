@@ -8,7 +8,8 @@ function(wipecast_add_python_test name)
     endif()
     add_test(NAME ${name} COMMAND ${WIPECAST_PYTHON} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
-        TIMEOUT 400 ENVIRONMENT "PROGRAMS=${PROJECT_BINARY_DIR}/bin;BUILD=${PROJECT_BINARY_DIR}")
+        TIMEOUT 400
+        ENVIRONMENT "PROGRAMS=${PROJECT_BINARY_DIR}/bin;BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
     wipecast_order_test(${name})
 endfunction()
 

@@ -1,0 +1,58 @@
+# The release that this tree must stay compatible with. Paths below ${source} are as that commit has them.
+set(release 467d57b87420601b24122cf8b0d1c52782deb18e)
+set(WIPECAST_RELEASED_BUILD "" CACHE PATH "A build folder of the released commit, to use instead of making one")
+
+set(source ${CMAKE_CURRENT_BINARY_DIR}/${release}/source)
+if(NOT EXISTS ${source})
+    set(archive ${CMAKE_CURRENT_BINARY_DIR}/release.tar)
+    execute_process(COMMAND git archive --output ${archive} ${release}
+        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} RESULT_VARIABLE failed ERROR_VARIABLE cause)
+    if(failed)
+        add_test(NAME compatibility_test COMMAND ${CMAKE_COMMAND} -E echo "skipped: git cannot give ${release}. ${cause}")
+        set_tests_properties(compatibility_test PROPERTIES SKIP_REGULAR_EXPRESSION skipped LABELS compatibility)
+        message(WARNING "The compatibility suite is skipped: git cannot give the released commit. ${cause}")
+        return()
+    endif()
+    file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${source}.part)
+    file(RENAME ${source}.part ${source})
+    file(REMOVE ${archive})
+endif()
+
+# The release's example programs, as a user would compile them again after an upgrade.
+function(recompile name file library)
+    add_executable(recompiled_${name} ${file})
+    target_link_libraries(recompiled_${name} PRIVATE ${library})
+    target_compile_options(recompiled_${name} PRIVATE -O0)
+    set_target_properties(recompiled_${name} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin/recompiled)
+    add_dependencies(recompiled_examples recompiled_${name})
+endfunction()
+
+add_custom_target(recompiled_examples)
+foreach(example coherent_cache own_state wait_for_receipt)
+    recompile(${example} ${source}/node/examples/${example}.cpp wipecast::node)
+endforeach()
+file(READ ${source}/README.md readme)
+string(REGEX MATCH "```cpp\n([^`]*)```" readme "${readme}")
+file(GENERATE OUTPUT readme_example.cpp CONTENT "${CMAKE_MATCH_1}")
+recompile(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.cpp wipecast::node)
+recompile(embed ${source}/tests/ecosystem/consumer/embed.cpp wipecast::broker)
+
+set(build ${WIPECAST_RELEASED_BUILD})
+if(NOT build)
+    set(build ${CMAKE_CURRENT_BINARY_DIR}/${release}/build)
+    # A test rather than a target, so that it compiles while the other suites wait for leases.
+    add_test(NAME build_release COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-release ${source} ${build})
+    set_tests_properties(build_release PROPERTIES FIXTURES_SETUP release TIMEOUT 1200 COST 100 LABELS compatibility)
+endif()
+
+set(suites mixed_versions_test old_store_test)
+if(WIPECAST_POSTGRES)
+    list(APPEND suites old_database_test)
+endif()
+foreach(suite IN LISTS suites)
+    wipecast_add_python_test(${suite})
+    set_property(TEST ${suite} APPEND PROPERTY ENVIRONMENT RELEASED_BUILD=${build})
+    set_property(TEST ${suite} APPEND PROPERTY LABELS compatibility)
+    set_property(TEST ${suite} PROPERTY FIXTURES_REQUIRED release)
+endforeach()
