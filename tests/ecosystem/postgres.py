@@ -1,7 +1,8 @@
-"""A throw-away PostgreSQL for a unittest case, and a proxy that can silence the way to it."""
+"""A throw-away PostgreSQL for a unittest case, a pool for it, and a proxy that can silence the way to it."""
 
 import contextlib
 import itertools
+import os
 import shutil
 import signal
 import socket
@@ -43,8 +44,11 @@ class ForClass:
 class Server:
     """Its port stays reserved, so it can stop and start again."""
 
-    def __init__(self, case, start=True):
+    def __init__(self, case, start=True, settings=(), programs=BIN):
+        """Each setting is NAME=VALUE."""
         self.case = case
+        self.options = [word for setting in ("fsync=off", *settings) for word in ("-c", setting)]
+        self.programs = programs
         self.folder = Path(tempfile.mkdtemp())
         case.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
         self.port = reserve_port(case)
@@ -54,7 +58,8 @@ class Server:
             self.start()
 
     def start(self):
-        self.program = Program(self.case, [SCRIPT, "run", self.folder, str(self.port), "-c", "fsync=off"])
+        self.program = Program(self.case, ["env", f"POSTGRES_BIN={self.programs}", SCRIPT, "run", self.folder,
+                                           str(self.port), *self.options])
         self.case.addCleanup(self.stop, signal.SIGQUIT)
         self.program.await_log(r"ready to accept (read.only )?connections")
 
@@ -68,6 +73,23 @@ class Server:
         name = f"case_{next(self.numbers)}"
         sql(self.url, f"CREATE DATABASE {name} {options}")
         return name
+
+
+class Pool(Program):
+    """PgBouncer in transaction mode with a single server connection, so that every client shares one session."""
+
+    def __init__(self, case, server):
+        folder = Path(case.enterContext(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        self.port = reserve_port(case)
+        self.url = url_of(self.port)
+        (folder / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n")
+        not_as_root = ["--user", "nobody"] if os.geteuid() == 0 else []
+        super().__init__(case, [shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", *not_as_root, folder / "pool.ini"])
+        self.await_log("process up")
 
 
 class Proxy:

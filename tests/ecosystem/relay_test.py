@@ -5,121 +5,18 @@ import os
 import random
 import re
 import signal
-import subprocess
 import threading
 import time
 import unittest
 from pathlib import Path
 
-from harness import ENVIRONMENT, PATIENCE, PROGRAMS, Broker, Case, eventually
-from postgres import BIN, ForClass, Proxy, Server, sql, url_of
-
-
-class Dialogue:
-    """A program that answers each line that it is given with one line."""
-
-    def __init__(self, case, command):
-        self.process = case.enterContext(subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**ENVIRONMENT, "PGCLIENTENCODING": "UTF8"},
-            encoding="utf-8"))
-        case.addCleanup(self.process.kill)
-
-    def read(self):
-        line = self.process.stdout.readline()
-        assert line, "it has ended"
-        return line.rstrip("\n")
-
-    def ask(self, line):
-        print(line, file=self.process.stdin, flush=True)
-        return self.read()
-
-
-class Session(Dialogue):
-    """An open psql."""
-
-    def __init__(self, case, url):
-        super().__init__(case, [BIN / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", url])
-
-    def run(self, statements):
-        """Returns the lines that they printed."""
-        lines = [self.ask(statements + ";\n\\echo done")]
-        while lines[-1] != "done":
-            lines.append(self.read())
-        return lines[:-1]
-
-
-def announcing(*keys, entity="cube"):
-    return "".join(f"SELECT wipecast.announce('{entity}', 'update', '{key}');" for key in keys)
-
-
-def updates(*keys, entity="cube"):
-    return [(entity, "update", key) for key in keys]
-
-
-class RelayCase(Case):
-    """Each case has a broker of its own, and begins with no schema `wipecast` and no table."""
-
-    server: Server
-
-    def setUp(self):
-        self.broker = Broker(self)
-        self.url = self.server.url
-        self.session = Session(self, self.url)
-        self.sql("SET client_min_messages = warning; DROP SCHEMA IF EXISTS wipecast, public CASCADE;"
-                 "CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC")
-
-    def use_new_database(self, options):
-        self.url = url_of(self.server.port, self.server.new_database(options))
-        self.session = Session(self, self.url)
-
-    def sql(self, statements):
-        return "\n".join(self.session.run(statements)).strip()
-
-    def assert_refused(self, statements, message, url=None):
-        with self.assertRaisesRegex(AssertionError, message):
-            sql(url or self.url, statements)
-
-    def relay(self, *words, url=None):
-        relay = self.broker.start_cli("relay", url or self.url, "--install", *words)
-        relay.await_log("relaying from")
-        return relay
-
-    def install(self):
-        self.assertEqual(self.relay().stop(), 0)
-
-    def await_backlog(self, events, refused=0):
-        eventually(lambda: self.sql("SELECT events, refused FROM wipecast.backlog") == f"{events}|{refused}",
-                   f"a backlog of {events}")
-
-    def await_claim(self):
-        eventually(lambda: self.sql("SELECT bool_and(isfinite(due)) FROM wipecast.outbox") == "t", "the claim")
-
-    def logged(self, *words):
-        result = self.broker.cli("log", "--json", *words)
-        self.assertEqual(result.returncode, 0, result.stderr)
-        return [(e["entity"], e["action"], e["key"]) for e in map(json.loads, result.stdout.split("\n")[:-1])]
-
-    def relayed(self, *entity):
-        """What the broker holds once the outbox is empty. A stalled machine may make the relay repeat itself."""
-        self.await_backlog(0)
-        return list(dict.fromkeys(self.logged(*entity)))
-
-    def proxied_broker(self):
-        proxy = Proxy(self, int(self.broker.address.rsplit(":", 1)[1]))
-        return proxy, f"tcp://127.0.0.1:{proxy.port}"
-
-    def relay_to(self, address):
-        direct, self.broker.address = self.broker.address, address
-        try:
-            return self.relay()
-        finally:
-            self.broker.address = direct
+from harness import PATIENCE, PROGRAMS, Broker, eventually
+from postgres import Proxy, sql, url_of
+from relay_harness import Dialogue, RelayCase, Session, announcing, share_server, updates
 
 
 def setUpModule():
-    class Module:
-        enterClassContext, addClassCleanup = unittest.enterModuleContext, unittest.addModuleCleanup
-    RelayCase.server = Server(ForClass(Module))
+    share_server()
 
 
 class Delivery(RelayCase):
@@ -180,6 +77,16 @@ class Delivery(RelayCase):
         slow.run("COMMIT")
         self.assertEqual(self.relayed(), updates("began second", "began first"))
 
+    def test_a_misspelt_entity_earns_one_warning_with_the_nearest_name(self):
+        self.broker.listener("shop-1", "price")
+        relay = self.relay()
+        self.sql(announcing("tea", entity="price") + announcing("tea", "jam", entity="pirce"))
+        relay.await_log('nobody listens to "pirce"; did you mean "price"')
+        self.sql("CREATE TABLE t (k int); SELECT wipecast.watch('t', 'Price', 'k'); INSERT INTO t VALUES (1);"
+                 + announcing("rum", entity="pirce"))
+        relay.await_log('nobody listens to "Price"; did you mean "price"')
+        self.assertEqual(relay.log().count("nobody listens"), 2)
+
     def test_two_relays_share_the_work(self):
         relays = [self.relay(), self.relay()]
         keys = [str(n) for n in range(200)]
@@ -224,7 +131,7 @@ class Delivery(RelayCase):
 
 
 class Faults(RelayCase):
-    def test_a_listen_connection_that_died_silently_is_replaced(self):
+    def test_a_connection_that_died_silently_is_replaced(self):
         self.install()
         proxy = Proxy(self, self.server.port)
         relay = self.relay("--timeout", "1s", url=url_of(proxy.port))
@@ -321,6 +228,14 @@ class Installing(RelayCase):
     def test_without_an_outbox_it_names_the_flag(self):
         self.assert_fails(1, "has no wipecast.outbox; run relay with --install", self.url)
 
+    def test_another_kind_of_database_is_refused_as_such(self):
+        for url in "mysql://app:hush@127.0.0.1/shop", "jdbc:mysql://127.0.0.1/shop?password=hush", "sqlite:shop.db":
+            self.assert_fails(2, "PostgreSQL only", url)
+
+    def test_the_rate_of_polling_has_bounds(self):
+        for duration in "0ms", "61s":
+            self.assert_fails(2, "--poll.*from 1ms to 1m", self.url, "--poll", duration)
+
     def test_several_install_at_once(self):
         gate = Session(self, self.url)
         gate.run("BEGIN; CREATE SCHEMA wipecast")
@@ -383,8 +298,8 @@ class Functions(RelayCase):
         super().setUp()
         self.relay()
 
-    def test_announce_takes_what_the_library_takes_and_notifies(self):
-        self.assertRegex(self.sql("LISTEN wipecast_outbox;" + announcing("") + "UNLISTEN *"), "wipecast_outbox")
+    def test_announce_takes_what_the_library_takes(self):
+        self.sql(announcing(""))
         self.sql(r"""SELECT wipecast.announce(repeat('é', 127) || 'e', 'CREATE', repeat('é', 4096));
                      SELECT wipecast.announce(U&'a \00a0\0100', 'dRoP', E'\n''\\\x7f😀')""")
         self.assertCountEqual(self.relayed(), [("cube", "update", ""), ("é" * 127 + "e", "create", "é" * 4096),
@@ -431,7 +346,8 @@ class Functions(RelayCase):
                 "uuid": ("A" * 32, "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa"), "json": ("[1]", "[1]"),
                 "int[]": ("{1, 2}", "{1,2}"), "pair": ("(,)", "(,)"), "float8": ("0.1234567", "0.1234567")}
         self.sql("CREATE TYPE pair AS (a int, b int); SET DateStyle = German; SET TimeZone = 'Asia/Tokyo';"
-                 "SET bytea_output = escape; SET extra_float_digits = -12; SET session_replication_role = replica")
+                 "SET bytea_output = escape; SET extra_float_digits = -12; SET session_replication_role = replica;"
+                 "SET client_min_messages = error")
         for n, (kind, (typed, _)) in enumerate(keys.items()):
             self.sql(f"CREATE TABLE t{n} (k {kind}); SELECT wipecast.watch('t{n}', '{kind}', 'k');"
                      f"INSERT INTO t{n} VALUES ('{typed}')")

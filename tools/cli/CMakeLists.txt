@@ -37,8 +37,15 @@ target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-cli
     PRIVATE wipecast::node wipecast_input CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json)
 if(WIPECAST_POSTGRES)
-    target_sources(wipecast-cli PRIVATE relay/outbox_table.cpp relay/relay.cpp relay/schema.cpp)
-    target_link_libraries(wipecast-cli PRIVATE wipecast_postgres)
+    find_package(Boost 1.74 REQUIRED)
+    target_sources(wipecast-cli PRIVATE
+        relay/database.cpp
+        relay/outbox_cursor.cpp
+        relay/outbox_table.cpp
+        relay/relay.cpp
+        relay/schema.cpp
+        relay/schema_parts.cpp)
+    target_link_libraries(wipecast-cli PRIVATE wipecast_postgres Boost::headers)
 endif()
 # CLI11 runs once, and takes long to optimise.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

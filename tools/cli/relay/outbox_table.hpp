@@ -6,18 +6,24 @@
 #include <string>
 #include <vector>
 
-#include "lib/postgres/connection.hpp"
+#include "tools/cli/relay/database.hpp"
+#include "tools/cli/relay/outbox_cursor.hpp"
 
 namespace wipecast::cli {
 
 struct OutboxRow {
-    std::uint64_t id = 0;
+    std::int64_t id = 0;
     std::string created{};  ///< Opaque. A database that went back in time gives out the same id again.
     // Each is absent if it is far too long, or has no UTF-8 form.
     std::optional<std::string> entity{};
     std::optional<std::string> action{};
     std::optional<std::string> key{};
     bool was_refused = false;
+};
+
+struct OutboxBatch {
+    std::vector<OutboxRow> rows{};
+    bool is_full = false;  ///< More rows may be ready.
 };
 
 struct OutboxBacklog {
@@ -34,11 +40,16 @@ class OutboxTable {
 public:
     using Selection = std::vector<const OutboxRow*>;
 
-    /// Errors: InvalidInput for a malformed URL.
-    OutboxTable(const std::string& url, std::chrono::milliseconds patience);
+    explicit OutboxTable(Database& database) : database_(database) {}
 
-    /// The next batch, oldest first. Other relays pass over it for two seconds.
-    [[nodiscard]] std::vector<OutboxRow> claim();
+    /// Whether `claim` may find a new row. It reads no table, and cannot tell of a row that has become due again.
+    [[nodiscard]] bool may_have_news();
+    /// The next batch, by id. Other relays pass over it for two seconds. It goes on from where the last claim ended.
+    [[nodiscard]] OutboxBatch claim();
+    /// Reads the whole index, and leads `claim` to any row that it would not come to: one that is behind it, or that
+    /// is due too late because the clock went back.
+    void sweep();
+
     void remove(const Selection& rows);
     /// Ends the claim at once.
     void release(const Selection& rows);
@@ -46,12 +57,16 @@ public:
     void put_off(const Selection& rows, const std::string& reason);
 
     [[nodiscard]] OutboxBacklog backlog();
-    [[nodiscard]] detail::postgres::Connection& database() { return database_; }
 
 private:
-    void change(const Selection& rows, const std::string& statement, std::vector<detail::postgres::Value> more = {});
+    [[nodiscard]] std::vector<OutboxRow> read(const std::string& ids);
+    void change(const Selection& rows, const std::string& statement);
+    detail::postgres::Rows write(const std::string& statement);
 
-    detail::postgres::Connection database_;
+    Database& database_;
+    OutboxCursor cursor_;
+    std::int64_t overdue_from_ = 0;  ///< The cursor for rows that are due again, in the database's Unix milliseconds.
+    std::string claimed_snapshot_;
 };
 
 }  // namespace wipecast::cli

@@ -16,8 +16,11 @@ namespace wipecast::cli {
 namespace {
 
 constexpr std::chrono::milliseconds relay_wait_slice{100};
-/// For what no notification tells: a claim that ran out, a row inserted by hand, a connection that went silent.
-constexpr std::chrono::milliseconds outbox_poll_interval{500};
+/// For the rows that no commit tells of: those whose claim ran out, and those that were put off.
+constexpr std::chrono::milliseconds overdue_interval{250};
+/// A claim that takes this long and finds nothing is reading dead rows, and must not be repeated at the usual rate.
+constexpr std::chrono::milliseconds slow_empty_claim{50};
+constexpr std::chrono::seconds wait_for_audience{1};
 constexpr std::chrono::milliseconds reconnect_pause{250};
 constexpr std::chrono::seconds look_interval{1};
 constexpr std::chrono::seconds slow_acceptance{1};
@@ -50,36 +53,38 @@ std::string describe_backlog(const OutboxBacklog& backlog) {
 Relay::Relay(const RelaySettings& settings, const Options& options)
     : settings_(settings),
       broker_(options.broker),
-      outbox_(settings.url, settings.timeout),
-      node_(relaying_options(options)) {}
+      database_(settings.url, settings.timeout),
+      node_(relaying_options(options)),
+      sweep_(overdue_interval),
+      backlog_count_(Chore::Clock::duration::zero()) {}
 
 void Relay::run() {
     if (!prepare_database()) return;
-    report_note("relaying from " + outbox_.database().name() + " to " + broker_);
+    report_note("relaying from " + database_.name() + " to " + broker_);
     next_look_ = Clock::now() + look_interval;
     while (!interrupted_.raised()) {
+        Clock::time_point next_batch;
         const bool worked = try_database([&] {
-            // The claim answers every notification so far.
-            outbox_.database().await_notification({});
-            const std::vector<OutboxRow> rows = outbox_.claim();
-            database_trouble_.clear(outbox_.database().name() + " answers again");
-            if (rows.empty()) {
-                await_work();
-            } else {
-                deliver(rows);
-            }
-            if (!interrupted_.raised()) look_around();
+            next_batch = relay_batch();
+            if (interrupted_.raised()) return;
+            sweep_.run_if_due([&] { outbox_.sweep(); });
+            look_around();
         });
-        if (!worked) pause();
+        pause_until(worked ? next_batch : Clock::now() + reconnect_pause);
     }
 }
 
 bool Relay::prepare_database() {
     const auto deadline = Clock::now() + settings_.timeout;
-    for (; !interrupted_.raised(); pause()) {
+    for (; !interrupted_.raised(); pause_until(Clock::now() + reconnect_pause)) {
         try {
-            if (settings_.install) install_schema(outbox_.database());
-            check_schema(outbox_.database());
+            if (settings_.install) install();
+            check_schema(database_);
+            if (is_schema_outdated(database_)) {
+                report_warning(database_.name() +
+                               " has the functions of an older wipecast, which slow its commits; to upgrade them, run "
+                               "relay with --install as their owner");
+            }
             return true;
         } catch (const detail::postgres::Error& error) {
             if (!error.code().empty() || Clock::now() >= deadline) throw;
@@ -89,11 +94,28 @@ bool Relay::prepare_database() {
     return false;
 }
 
-void Relay::await_work() {
-    const auto deadline = Clock::now() + outbox_poll_interval;
-    while (!interrupted_.raised() && Clock::now() < deadline) {
-        if (outbox_.database().await_notification(relay_wait_slice)) return;
+void Relay::install() {
+    try {
+        install_schema(database_);
+    } catch (const detail::postgres::Error& error) {
+        // An outbox that cannot be upgraded must still be drained.
+        if (error.code().empty() || !is_schema_outdated(database_)) throw;
+        report_warning(std::string("cannot upgrade the outbox: ") + error.what());
     }
+}
+
+Relay::Clock::time_point Relay::relay_batch() {
+    const auto start = Clock::now();
+    if (start < next_claim_ && !outbox_.may_have_news()) return start + settings_.poll;
+
+    const OutboxBatch batch = outbox_.claim();
+    const auto claimed = Clock::now();
+    database_trouble_.clear(database_.name() + " answers again");
+    next_claim_ = batch.is_full ? claimed : claimed + overdue_interval;
+    if (batch.rows.empty() && claimed - start >= slow_empty_claim) return claimed + overdue_interval;
+    deliver(batch.rows);
+    // Under load, the pause lets a batch gather, which costs the database less than many small ones.
+    return batch.is_full ? start : start + settings_.poll;
 }
 
 void Relay::deliver(const std::vector<OutboxRow>& rows) {
@@ -113,6 +135,7 @@ void Relay::deliver(const std::vector<OutboxRow>& rows) {
         const Receipt receipt = await_answer(ticket);
         if (receipt.accepted()) {
             accepted.push_back(row);
+            if (row->entity) audience_.note(*row->entity, ticket);
         } else if (receipt.state == Receipt::State::refused) {
             refused["the broker says: " + receipt.reason].push_back(row);
         } else {
@@ -163,7 +186,7 @@ void Relay::put_off(const OutboxTable::Selection& rows, const std::string& reaso
     const auto news = static_cast<std::uint64_t>(std::ranges::count(rows, false, &OutboxRow::was_refused));
     if (news == 0) return;
     const OutboxRow& first = **std::ranges::find(rows, false, &OutboxRow::was_refused);
-    report_error("cannot announce row " + std::to_string(static_cast<std::int64_t>(first.id)) + " of wipecast.outbox" +
+    report_error("cannot announce row " + std::to_string(first.id) + " of wipecast.outbox" +
                  (news > 1 ? " and " + grouped(news - 1) + " more" : "") + ": " + reason +
                  "; a refused row stays there, and is tried again");
 }
@@ -171,9 +194,12 @@ void Relay::put_off(const OutboxTable::Selection& rows, const std::string& reaso
 void Relay::look_around() {
     if (Clock::now() < next_look_) return;
     next_look_ = Clock::now() + look_interval;
-    // libpq keeps notifications until they are taken, however long the broker is away.
-    outbox_.database().await_notification({});
-    check_schema_format(outbox_.database());
+    check_schema_format(database_);
+    audience_.warn_of_unheard(node_, wait_for_audience);
+    backlog_count_.run_if_due([&] { look_at_backlog(); });
+}
+
+void Relay::look_at_backlog() {
     const OutboxBacklog backlog = outbox_.backlog();
     if (backlog.age >= old_backlog_age) {
         old_backlog_.raise("age", describe_backlog(backlog));
@@ -200,9 +226,11 @@ bool Relay::try_database(const std::function<void()>& work) {
     }
 }
 
-void Relay::pause() const {
+void Relay::pause_until(Clock::time_point end) const {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - Clock::now());
+    if (left.count() <= 0) return;
     pollfd signal{.fd = interrupted_.descriptor(), .events = POLLIN, .revents = 0};
-    poll(&signal, 1, static_cast<int>(reconnect_pause.count()));
+    poll(&signal, 1, static_cast<int>(left.count()));
 }
 
 }  // namespace wipecast::cli

@@ -7,7 +7,10 @@
 
 #include <wipecast/broadcaster.hpp>
 
+#include "tools/cli/audience.hpp"
 #include "tools/cli/latch.hpp"
+#include "tools/cli/relay/chore.hpp"
+#include "tools/cli/relay/database.hpp"
 #include "tools/cli/relay/outbox_table.hpp"
 #include "tools/cli/relay/standing_warning.hpp"
 
@@ -17,6 +20,7 @@ struct RelaySettings {
     std::string url{};
     bool install = false;
     std::chrono::milliseconds timeout{};  ///< The longest that the database may be silent.
+    std::chrono::milliseconds poll{};     ///< How often to look for new rows.
 };
 
 /// One run of `relay`: it moves the outbox's rows to the broker, a batch at a time.
@@ -31,27 +35,35 @@ private:
     using Clock = std::chrono::steady_clock;
 
     [[nodiscard]] bool prepare_database();
-    void await_work();
+    void install();
+    /// Returns when to call it again.
+    [[nodiscard]] Clock::time_point relay_batch();
     void deliver(const std::vector<OutboxRow>& rows);
     [[nodiscard]] Ticket announce(const OutboxRow& row);
     /// Still `queued` only if it is time to end.
     [[nodiscard]] Receipt await_answer(const Ticket& ticket);
     void put_off(const OutboxTable::Selection& rows, const std::string& reason);
     void look_around();
+    void look_at_backlog();
     /// Logs a failure of the database, and returns whether there was none.
     bool try_database(const std::function<void()>& work);
-    void pause() const;
+    void pause_until(Clock::time_point end) const;
 
     RelaySettings settings_;
     std::string broker_;
     const Latch& interrupted_ = catch_interruptions();
-    OutboxTable outbox_;
+    Database database_;
+    OutboxTable outbox_{database_};
     Broadcaster node_;
+    Audience audience_;
+    Chore sweep_;
+    Chore backlog_count_;
 
     StandingWarning database_trouble_;
     StandingWarning broker_trouble_;
     StandingWarning old_backlog_;
     Clock::time_point next_look_;
+    Clock::time_point next_claim_;  ///< At the latest.
     Clock::time_point leave_by_ = Clock::time_point::max();
 };
 

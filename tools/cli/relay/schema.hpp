@@ -1,21 +1,22 @@
 #pragma once
 
-// What the relay needs in the user's database. All of it is in the schema `wipecast`.
+// Installs and checks what the relay needs in the user's database. All of it is in the schema `wipecast`.
 
-#include "lib/postgres/connection.hpp"
+#include "tools/cli/relay/database.hpp"
 
 namespace wipecast::cli {
 
-/// The writers' NOTIFY channel.
-inline constexpr const char* outbox_channel = "wipecast_outbox";
+/// Makes the parts that are missing and replaces those of an older revision, all or none. It locks nothing that a
+/// writer uses, and leaves another format alone.
+void install_schema(Database& database);
 
-/// Makes the parts that are missing, all or none, and locks nothing that a writer uses. Leaves another format alone.
-void install_schema(detail::postgres::Connection& database);
+/// Whether the schema is of our format, but an older revision.
+[[nodiscard]] bool is_schema_outdated(Database& database);
 
 /// Throws Unavailable unless every part is there, in our format, and this user may empty the outbox.
-void check_schema(detail::postgres::Connection& database);
+void check_schema(Database& database);
 
 /// Throws Unavailable if the schema is of another format.
-void check_schema_format(detail::postgres::Connection& database);
+void check_schema_format(Database& database);
 
 }  // namespace wipecast::cli
