@@ -20,6 +20,7 @@ add_library(wipecast_lib STATIC
     src/random.cpp
     src/socket.cpp
     src/text.cpp
+    src/text_decoder.cpp
     src/text_file.cpp
     src/thread.cpp
     src/token_list.cpp

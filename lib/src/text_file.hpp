@@ -5,11 +5,14 @@
 
 namespace wipecast::detail {
 
-/// UTF-8 with \n between lines, from UTF-8 or UTF-16 with or without a byte-order mark, and any line ends. Blanks at
-/// the end of a line are dropped. Throws InvalidInput.
-[[nodiscard]] std::string clean_text(std::string_view bytes);
+/// All of a small file, through TextDecoder. Throws InvalidInput with the cause alone, since what was given as the
+/// path may be a secret.
+[[nodiscard]] std::string decode_file(const std::string& path);
 
-/// The clean text of a small file. Throws InvalidInput, naming the file and the cause.
+/// Ends each line with \n, whatever ended it, and drops the blanks before that.
+[[nodiscard]] std::string clean_lines(std::string_view text);
+
+/// The clean lines of a small file. Throws InvalidInput, naming the file and the cause.
 [[nodiscard]] std::string read_text_file(const std::string& path);
 
 }  // namespace wipecast::detail

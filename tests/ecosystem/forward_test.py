@@ -25,7 +25,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         call = Call(self.path.removeprefix("/kylin/api"), body, self.headers)
         self.server.calls.append(call)
-        self.send_response(self.server.answer(call) if self.path.startswith("/kylin/api/") else 404)
+        lacks_body = call.path.count("/") == 3 and not body  # Spring requires a @RequestBody.
+        self.send_response(404 if call.path == self.path else 400 if lacks_body else self.server.answer(call))
         self.send_header("Location", "/kylin/api/elsewhere")
         self.send_header("Content-Length", "0")
         self.end_headers()
@@ -87,7 +88,7 @@ class ForwardTest(Case):
 
     def test_each_key_arrives_exactly_and_in_order_after_a_first_clearing(self):
         in_path = {"sales": "sales", "v1.2_a-b": "v1.2_a-b", "a b:c&d": "a%20b%3Ac%26d", "k" * 255: "k" * 255}
-        in_body = ["a/b", "", "k" * 8192, "k" * 256, ".", "..", "a\\b", "a;b", "100%", "%2F", "a+b", "a?b", "a#b",
+        in_body = ["a/b", "k" * 8192, "k" * 256, ".", "..", "a\\b", "a;b", "100%", "%2F", "a+b", "a?b", "a#b",
                    " a", "a ", "a\r\nX: y", "销售", "\u2028"]
         forwarder = self.forward("cube", url=self.server.url + "/")
         self.announce(("user", "drop", "not-ours"), *[("cube", "drop", key) for key in [*in_path, *in_body]])
@@ -105,6 +106,15 @@ class ForwardTest(Case):
             eventually(lambda: len(forwarder.json_lines("event")) == count, "the event")
         self.assertEqual(self.server.paths(), [CLEAR] * 3)
         self.assertIn('"a/b" cannot travel in a path', forwarder.log())
+
+    def test_an_empty_key_clears_the_server_at_once(self):
+        forwarder = self.forward("cube")
+        self.assertIn("1 applied", self.broker.cli("announce", "cube", "update", "").stdout)
+        self.assertEqual(self.server.paths(), [CLEAR] * 2)
+        self.assertEqual((self.broker.cli("failures", "--json").stdout, forwarder.log()), ("", ""))
+
+    def test_a_pattern_earns_a_warning(self):
+        self.assertIn('* is no pattern, so "prod.*"', self.forward("prod.*").log())
 
     def test_an_error_is_retried_and_a_redirect_ends_in_a_reset(self):
         forwarder = self.forward("cube")
@@ -182,6 +192,20 @@ class ForwardTest(Case):
         for secret in "hush", *tokens:
             self.assertNotIn(secret, said)
 
+    def test_credentials_read_alike_however_they_were_saved(self):
+        def sent(text, encoding):
+            file = self.folder() / "secret"
+            file.write_text(text, encoding)
+            self.server.calls.clear()
+            forwarder = self.start("--credentials-file", file)
+            eventually(lambda: self.server.calls or forwarder.process.poll(), "the call")
+            self.assertEqual(forwarder.stop(), 0, forwarder.log())
+            header = self.server.calls[0].headers["Authorization"]
+            return base64.b64decode(header.removeprefix("Basic ")).decode(), "with a blank" in forwarder.log()
+        for encoding in "utf-8", "utf-16-le", "utf-16-be":
+            self.assertEqual(sent("\ufeff\r\nrené:hush\r\n \r\n", encoding), ("rené:hush", False))
+        self.assertEqual(sent("rené:hush \n", "utf-8"), ("rené:hush ", True))
+
     def test_https_needs_a_certificate_that_is_trusted_and_names_the_server(self):
         def serve(name):
             key, certificate = (self.folder() / file for file in ("key.pem", "certificate.pem"))
@@ -200,6 +224,11 @@ class ForwardTest(Case):
         self.forward("--ca-file", certificate, url=server.url)
         self.assertEqual(server.paths(), [CLEAR])
 
+        replaced = self.start("--ca-file", other_certificate, url=server.url)
+        replaced.await_log("certificate problem")
+        other_certificate.write_text(certificate.read_text(), "utf-16", newline="\r\n")
+        eventually(lambda: replaced.json_lines("ready"), "the file to be read again, as UTF-16")
+
     def test_bad_usage_names_the_cause_and_no_password(self):
         url, file = self.server.url, self.folder() / "secret"
         file.write_text("hush\n")
@@ -210,6 +239,7 @@ class ForwardTest(Case):
                              ([url, "--credentials-file", file], "USER:PASSWORD"),
                              ([url, "--credentials-file", "a:hush"], "No such file"),
                              ([url, "--ca-file", file], "needs an https URL"),
+                             ([url.replace("http", "https"), "--ca-file", file], "no certificate"),
                              ([url.replace("http", "https"), "--ca-file", file.parent / "absent"], "No such file")]:
             with self.subTest(cause):
                 result = self.broker.cli("forward", *words)

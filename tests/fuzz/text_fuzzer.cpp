@@ -7,6 +7,7 @@
 #include "broker/program/toml_files.hpp"
 #include "lib/src/curve.hpp"
 #include "lib/src/endpoint.hpp"
+#include "lib/src/text_decoder.hpp"
 #include "lib/src/text_file.hpp"
 #include "lib/src/utf8.hpp"
 #include "tests/fuzz/fuzzer.hpp"
@@ -14,7 +15,6 @@
 namespace wipecast::fuzz {
 namespace {
 
-using detail::clean_text;
 using detail::Endpoint;
 
 void try_duration(std::string_view text) {
@@ -53,6 +53,12 @@ void try_free_text(std::string_view text) {
     require(detail::is_utf8(fitted) && fitted.size() <= text.size() / 2, "fitted text is UTF-8 within its limit");
     const auto is_plain = [](unsigned char byte) { return byte > 0 && byte < 0x80; };
     require(detail::is_plain_ascii(text) == std::ranges::all_of(text, is_plain), "the quick ASCII test is exact");
+}
+
+std::string clean_text(std::string_view bytes) {
+    std::string text;
+    detail::TextDecoder().decode(bytes, true, text);
+    return detail::clean_lines(text);
 }
 
 void try_text_file(std::string_view bytes) {

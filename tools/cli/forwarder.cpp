@@ -11,7 +11,7 @@ namespace wipecast::cli {
 void Forwarder::take(const Broadcaster& node, const Event& event) {
     const std::scoped_lock lock(mutex_);
     const std::optional<KylinRoute> route = route_for(event);
-    if (!route && unfit_entities_.insert(event.entity).second) {
+    if (!route && !event.key.empty() && unfit_entities_.insert(event.entity).second) {
         report_warning("the entity " + in_quotes(event.entity) +
                        " cannot travel in a path, so its events clear all of the server's caches");
     }

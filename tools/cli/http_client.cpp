@@ -1,12 +1,9 @@
 #include "tools/cli/http_client.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <system_error>
-
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
+
+#include "lib/src/text_file.hpp"
 
 namespace wipecast::cli {
 namespace {
@@ -35,7 +32,7 @@ void HttpClient::set(CURLoption option, Value value) {
 
 HttpClient::HttpClient(const HttpTarget& target, const std::string& ca_file, std::chrono::milliseconds timeout,
                        const Latch& cancelled)
-    : url_(target.url), cancelled_(cancelled) {
+    : url_(target.url), ca_file_(ca_file), cancelled_(cancelled) {
     // Kylin's own client marks the raw key as JSON. Without a charset, a servlet reads it as Latin-1.
     for (const char* header : {"Content-Type: application/json; charset=UTF-8", "Expect:"}) {
         headers_.reset(curl_slist_append(headers_.release(), header));
@@ -62,18 +59,28 @@ HttpClient::HttpClient(const HttpTarget& target, const std::string& ca_file, std
     }
     if (ca_file.empty()) return;
     if (!url_.starts_with("https:")) throw InvalidInput("--ca-file needs an https URL");
-    if (access(ca_file.c_str(), R_OK) != 0) {
-        throw InvalidInput("--ca-file: cannot read " + ca_file + ": " + std::generic_category().message(errno));
-    }
-    set(CURLOPT_CAINFO, ca_file.c_str());
+    set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    read_ca_file();
+}
+
+void HttpClient::read_ca_file() {
+    std::string certificates = detail::read_text_file(ca_file_);
+    if (certificates.find("-----BEGIN ") == std::string::npos) {
+        throw InvalidInput("--ca-file: " + printable(ca_file_) + " holds no certificate in PEM form");
+    }
+    curl_blob blob{.data = certificates.data(), .len = certificates.size(), .flags = CURL_BLOB_COPY};
+    set(CURLOPT_CAINFO_BLOB, &blob);
+    ca_file_is_due_ = false;
 }
 
 void HttpClient::put(const std::string& path, const std::optional<std::string>& body) {
+    if (ca_file_is_due_) read_ca_file();
     const std::string url = url_ + path;
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_POSTFIELDS, body ? body->c_str() : "");  // A key holds no NUL.
     if (const CURLcode code = curl_easy_perform(curl_.get()); code != CURLE_OK) {
+        ca_file_is_due_ = !ca_file_.empty();
         throw Unavailable("PUT " + url + " failed: " + (error_[0] == '\0' ? curl_easy_strerror(code) : error_.data()));
     }
     CurlNumber status = 0;

@@ -27,13 +27,17 @@ public:
     HttpClient& operator=(HttpClient&&) = delete;
 
     /// Errors: Unavailable for anything but 2xx. It quotes nothing of the answer, which might repeat the credentials.
+    /// InvalidInput if the `ca_file` can be used no more.
     void put(const std::string& path, const std::optional<std::string>& body);
 
 private:
     template <typename Value>
     void set(CURLoption option, Value value);
+    void read_ca_file();
 
     std::string url_;
+    std::string ca_file_;
+    bool ca_file_is_due_ = false;  ///< After a failure, since the server may have a certificate from a new authority.
     const Latch& cancelled_;
     std::array<char, CURL_ERROR_SIZE> error_{};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};

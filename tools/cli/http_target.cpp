@@ -4,15 +4,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <memory>
 #include <optional>
-#include <system_error>
+#include <sstream>
 
 #include <wipecast/error.hpp>
 
+#include "lib/src/text_file.hpp"
 #include "tools/cli/console.hpp"
 
 namespace wipecast::cli {
@@ -39,13 +38,24 @@ std::string checked_credentials(std::string text, const std::string& source) {
 }
 
 std::string credentials_in_file(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
-    std::string text(2 * longest_credentials, '\0');
-    if (!file || file.read(text.data(), std::ssize(text)).bad()) {
-        throw InvalidInput("--credentials-file cannot be read: " + std::generic_category().message(errno));
+    std::string text;
+    try {
+        text = detail::decode_file(path);
+    } catch (const InvalidInput& error) {
+        throw InvalidInput(std::string("--credentials-file cannot be read: ") + error.what());
     }
-    text.resize(static_cast<std::size_t>(file.gcount()));
-    return checked_credentials(text, "--credentials-file");
+    // Blank lines go, but blanks on the line itself may be part of the password.
+    std::string lines;
+    std::ranges::replace(text, '\r', '\n');
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);) {
+        if (line.find_first_not_of(" \t") != std::string::npos) lines += line + '\n';
+    }
+    std::string credentials = checked_credentials(lines, "--credentials-file");
+    if (credentials.starts_with(' ') || detail::clean_lines(lines) != lines) {
+        report_warning("the line in --credentials-file begins or ends with a blank, which is sent as part of it");
+    }
+    return credentials;
 }
 
 /// Removes them from the URL.

@@ -37,7 +37,7 @@ std::string path_segment(std::string_view text) {
 }  // namespace
 
 std::optional<KylinRoute> route_for(const Event& event) {
-    if (!survives_in_path(event.entity)) return std::nullopt;
+    if (event.key.empty() || !survives_in_path(event.entity)) return std::nullopt;
     const std::string start = "/cache" + path_segment(event.entity);
     const std::string action = path_segment(to_string(event.action));
     if (survives_in_path(event.key)) return KylinRoute{.path = start + path_segment(event.key) + action};

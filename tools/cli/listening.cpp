@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lib/src/pattern_warning.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/wording.hpp"
 
@@ -20,6 +21,9 @@ Listening::Listening(const ListenSettings& settings, const Options& options, Rec
 
 void Listening::run(const std::vector<std::string>& entities, const std::string& activity) {
     constexpr std::chrono::milliseconds for_ever{-1};
+    for (const std::string& entity : entities) {
+        if (const auto warning = detail::pattern_warning(entity)) report_warning(*warning);
+    }
     Subscription subscription;
     if (join(entities, subscription)) {
         output_.ready(activity + " " + (entities.empty() ? "every entity" : joined(entities, 8)) + " at " + broker_);
