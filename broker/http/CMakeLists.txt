@@ -12,7 +12,8 @@ foreach(path broker/http/page/index.html broker/http/page/page.css broker/http/p
 endforeach()
 file(CONFIGURE OUTPUT embedded_files.hpp CONTENT "@embedded@}\n" @ONLY)
 
-add_library(wipecast_http STATIC announcements.cpp guard.cpp json.cpp metrics.cpp server.cpp views.cpp)
+add_library(wipecast_http STATIC
+    announcements.cpp exchange.cpp guard.cpp held_receipts.cpp json.cpp metrics.cpp server.cpp views.cpp)
 target_include_directories(wipecast_http SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(wipecast_http
     PUBLIC wipecast::broker wipecast_internal

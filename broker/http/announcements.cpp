@@ -85,7 +85,11 @@ std::optional<Announcement> read_announcement(const Request& request) {
     std::string_view path = whole_path;
     Announcement announcement;
     if (path.starts_with("/kylin/api/cache/")) path.remove_prefix(std::string_view("/kylin/api").size());
-    if (path.starts_with("/cache/")) {
+    if (path == "/cache/announce/config" || path == "/cache/migration") {
+        // Kylin clears every cache for the first. For the second it drops a cube and all that it rests on.
+        expect_method(request, "POST");
+        announcement.events.add("all", static_cast<std::uint8_t>(Action::update), "all");
+    } else if (path.starts_with("/cache/")) {
         expect_method(request, "PUT");
         announcement.events = read_kylin_route(path.substr(std::string_view("/cache/").size()), request.body);
     } else if (path == "/v1/events") {
@@ -99,19 +103,20 @@ std::optional<Announcement> read_announcement(const Request& request) {
     return announcement;
 }
 
-Response answer_to(const Announcement& announcement, const Receipt& receipt, const std::string& trouble) {
+Response answer_to(const Announcement& announcement, const HeldReceipt& held, const std::string& trouble) {
+    const Receipt& receipt = *held.receipt;
     const std::size_t events = announcement.count;
     if (announcement.until_settled ? receipt.settled() : receipt.accepted()) {
-        return {.body = json::of_receipt(events, receipt, "")};
+        return {.body = json::of_receipt(events, held, "")};
     }
     if (receipt.state == Receipt::State::closed) {
-        return {.status = 503, .body = json::of_receipt(events, receipt, receipt.reason)};
+        return {.status = 503, .body = json::of_receipt(events, held, receipt.reason)};
     }
     const std::string within = " within " + format_duration(announcement.timeout);
     const std::string error =
         receipt.accepted() ? "not settled" + within + "; it was accepted, and delivery goes on"
                            : "not accepted" + within + ", but it may yet be" + (trouble.empty() ? "" : ": " + trouble);
-    return {.status = 504, .body = json::of_receipt(events, receipt, error)};
+    return {.status = 504, .body = json::of_receipt(events, held, error)};
 }
 
 }  // namespace wipecast::http

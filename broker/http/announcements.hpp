@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "broker/http/exchange.hpp"
+#include "broker/http/held_receipts.hpp"
 
 namespace wipecast::http {
 
@@ -10,7 +11,7 @@ namespace wipecast::http {
 /// Errors: Refusal for the wrong method, and InvalidInput.
 [[nodiscard]] std::optional<Announcement> read_announcement(const Request& request);
 
-/// The answer, once `receipt` is as far as was asked, or will get no further in time.
-[[nodiscard]] Response answer_to(const Announcement& announcement, const Receipt& receipt, const std::string& trouble);
+/// The answer, once the receipt is as far as was asked, or will get no further in time.
+[[nodiscard]] Response answer_to(const Announcement& announcement, const HeldReceipt& held, const std::string& trouble);
 
 }  // namespace wipecast::http

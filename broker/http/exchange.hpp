@@ -25,6 +25,9 @@ struct Request {
         return found == headers.end() ? "" : found->second;
     }
     [[nodiscard]] std::string path() const { return target.substr(0, target.find('?')); }
+    [[nodiscard]] bool is_probe() const { return path() == "/healthz" || path() == "/readyz"; }
+    /// For a target such as http://HOST/PATH, whose host replaces the Host header (RFC 9112, 3.2.2). Throws Refusal.
+    void move_host_out_of_target();
 };
 
 using Headers = std::vector<std::pair<std::string, std::string>>;

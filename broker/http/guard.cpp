@@ -66,8 +66,7 @@ void admit(const Request& request, const Access& access) {
         throw Refusal(403, "the Host " + detail::quote(request.header("host")) +
                                " is not a name of this broker; add it to --http-hosts, or use a token");
     }
-    const bool is_probe = request.path() == "/healthz" || request.path() == "/readyz";
-    if (is_probe || holds_token(request.header("authorization"), access.token)) return;
+    if (request.is_probe() || holds_token(request.header("authorization"), access.token)) return;
     throw Refusal(401, "the token is missing or wrong; send it as a Bearer token, or as the password of Basic",
                   {{"WWW-Authenticate", R"(Basic realm="Wipecast", charset="UTF-8")"}});
 }

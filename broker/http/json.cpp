@@ -218,7 +218,8 @@ std::string of_events(const std::vector<LoggedEvent>& events) {
     return dumped({{"events", array_of(events, convert)}});
 }
 
-std::string of_receipt(std::size_t events, const Receipt& receipt, const std::string& error) {
+std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::string& error) {
+    const Receipt& receipt = *held.receipt;
     Json result{{"events", events}, {"state", to_string(receipt.state)}};
     if (!error.empty()) result["error"] = error;
     if (!receipt.settled()) return dumped(result);
@@ -229,6 +230,7 @@ std::string of_receipt(std::size_t events, const Receipt& receipt, const std::st
                 {"reason", node.reason},
                 {"node_id", id_text(node.node_id)}};
     });
+    if (held.stragglers_omitted > 0) result["stragglers_omitted"] = held.stragglers_omitted;
     return dumped(result);
 }
 

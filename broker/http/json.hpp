@@ -8,6 +8,7 @@
 
 #include "broker/core/settle_times.hpp"
 #include "broker/http/exchange.hpp"
+#include "broker/http/held_receipts.hpp"
 
 // The JSON of docs/openapi.json.
 namespace wipecast::http::json {
@@ -21,6 +22,6 @@ namespace wipecast::http::json {
 [[nodiscard]] std::string of_failures(const std::vector<Failure>& failures);
 [[nodiscard]] std::string of_events(const std::vector<LoggedEvent>& events);
 /// With an "error" unless `error` is empty.
-[[nodiscard]] std::string of_receipt(std::size_t events, const Receipt& receipt, const std::string& error);
+[[nodiscard]] std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::string& error);
 
 }  // namespace wipecast::http::json

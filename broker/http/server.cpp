@@ -21,6 +21,7 @@
 #include <wipecast/text.hpp>
 
 #include "broker/http/announcements.hpp"
+#include "broker/http/spare_descriptors.hpp"
 #include "broker/http/views.hpp"
 #include "lib/src/thread.hpp"
 #include "lib/src/utf8.hpp"
@@ -41,9 +42,14 @@ constexpr std::size_t max_waiting = 256;
 constexpr std::uint32_t max_header_bytes = 40 << 10;
 /// The bodies being read, as their headers claim.
 constexpr std::size_t max_body_bytes_in_all = std::size_t{64} << 20;
+/// The lists of nodes, failures and events being sent. No other is begun beyond this.
+constexpr std::size_t max_list_bytes_in_all = std::size_t{8} << 20;
+/// The stragglers of receipts, until their answers are sent.
+constexpr std::size_t max_receipt_bytes_in_all = std::size_t{8} << 20;
+constexpr std::chrono::milliseconds pause_before_retry{20};
 constexpr std::chrono::seconds transfer_timeout{10};
-/// A body that takes longer gives up its room when another needs it.
-constexpr std::chrono::seconds body_grace{1};
+/// A body or an answer that takes longer gives up its room when another needs it.
+constexpr std::chrono::seconds transfer_grace{1};
 
 }  // namespace
 
@@ -51,6 +57,7 @@ constexpr std::chrono::seconds body_grace{1};
 struct Mailbox {
     std::mutex mutex;
     asio::io_context* io = nullptr;
+    HeldReceipts receipts{max_receipt_bytes_in_all};
 };
 
 class Connection;
@@ -62,6 +69,8 @@ struct Shared {
     std::list<Connection*> connections{};  ///< The one whose last request began longest ago first.
     std::size_t waiting = 0;
     std::size_t body_bytes = 0;
+    std::size_t list_bytes = 0;
+    SpareDescriptors spares{};
 };
 
 static std::string serialized(const Response& response, bool keep_alive, bool with_body) {
@@ -103,11 +112,12 @@ public:
     void close() {
         if (!socket_.is_open()) return;
         ErrorCode ignored;
-        std::ignore = socket_.close(ignored);
+        shared_->spares.close(detail::Descriptor(socket_.release(ignored)));
         timer_.cancel();
         shared_->connections.erase(place_);
         // A read of the body may be about to finish, so its memory goes only with the connection.
         shared_->body_bytes -= std::exchange(body_bytes_, 0);
+        shared_->list_bytes -= std::exchange(list_bytes_, 0);
     }
 
     void read_header() {
@@ -115,7 +125,7 @@ public:
         parser_->header_limit(max_header_bytes);
         parser_->body_limit(max_body_bytes);
         header_bytes_ = 0;
-        free_text(output_);
+        release_answer();
         close_after(transfer_timeout);
         parse_header();
     }
@@ -193,6 +203,7 @@ private:
             parser_->get().keep_alive(false);
             throw Refusal(501, "the only Transfer-Encoding that is understood is chunked");
         }
+        request_.move_host_out_of_target();
         admit(request_, shared_->access);
         if (parser_->is_done()) {
             serve();
@@ -211,7 +222,7 @@ private:
 
     void claim_body(std::size_t bytes) {
         const auto is_slow = [&](const Connection* open) {
-            return open->body_bytes_ > 0 && began_ - open->began_ > body_grace;
+            return open->body_bytes_ > 0 && began_ - open->began_ > transfer_grace;
         };
         while (shared_->body_bytes + bytes > max_body_bytes_in_all) {
             const auto slow = std::ranges::find_if(shared_->connections, is_slow);
@@ -226,50 +237,86 @@ private:
         free_text(parser_->get().body());
     }
 
+    void make_room_for_list() {
+        const auto is_slow = [&](const Connection* open) {
+            return open->list_bytes_ > 0 && began_ - open->began_ > transfer_grace;
+        };
+        while (shared_->list_bytes >= max_list_bytes_in_all) {
+            const auto slow = std::ranges::find_if(shared_->connections, is_slow);
+            if (slow == shared_->connections.end()) throw Unavailable("too many answers are being sent");
+            (*slow)->close();
+        }
+    }
+    void release_answer() {
+        shared_->list_bytes -= std::exchange(list_bytes_, 0);
+        free_text(output_);
+        receipt_ = {};
+    }
+
     void read_body() { beast::http::async_read(socket_, buffer_, *parser_, then(&Connection::serve)); }
 
     void serve() {
         request_.body = std::move(parser_->get().body());
         std::optional<Announcement> announcement = read_announcement(request_);
         if (!announcement) {
-            respond(view(request_, shared_->console));
+            show_view();
         } else if (announcement->count == 0) {
-            respond(answer_to(*announcement, {.state = Receipt::State::settled, .reached_log = true}, ""));
+            const Receipt settled{.state = Receipt::State::settled, .reached_log = true};
+            respond(answer_to(*announcement, {std::make_shared<const Receipt>(settled)}, ""));
         } else {
             announce(std::move(*announcement));
         }
     }
 
+    void show_view() {
+        const bool is_list = request_.target.starts_with("/v1/");
+        if (is_list) make_room_for_list();
+        respond(view(request_, shared_->console));
+        if (is_list) shared_->list_bytes += list_bytes_ = output_.size();
+    }
+
     void announce(Announcement announcement) {
         if (shared_->waiting >= max_waiting) throw Unavailable("too many announcements are waiting for an answer");
-        const auto hear = [weak = weak_from_this(), turn = ++turn_](const Receipt& receipt) {
-            if (const auto self = weak.lock(); self && self->turn_ == turn) self->on_receipt(receipt);
-        };
+        auto turn = std::make_shared<Connection*>(this);
         shared_->console.submit(std::exchange(announcement.events, {}), "http " + client_,
-                                [hear, box = shared_->mailbox](const Receipt& receipt) {
-                                    const std::lock_guard lock(box->mutex);
-                                    if (box->io != nullptr) asio::post(*box->io, [hear, receipt] { hear(receipt); });
-                                });
+                                receipt_handler(turn, announcement.until_settled));
+        turn_ = std::move(turn);
         ++shared_->waiting;
         release_body();
-        receipt_ = {};
         announcement_ = std::move(announcement);
-        timer_.expires_after(announcement_->timeout);
-        timer_.async_wait([self = shared_from_this(), turn = turn_](ErrorCode error) {
-            if (!error && self->turn_ == turn) self->answer_announcement();
+        answer_after(announcement_->timeout);
+    }
+
+    /// It runs on the broker's thread, and copies no receipt that nobody waits for.
+    [[nodiscard]] detail::ReceiptHandler receipt_handler(const std::weak_ptr<Connection*>& turn,
+                                                         bool until_settled) const {
+        return [turn, until_settled, box = shared_->mailbox, is_first = true](const Receipt& receipt) mutable {
+            if (turn.expired() || !(std::exchange(is_first, false) || until_settled)) return;
+            const std::lock_guard lock(box->mutex);
+            if (box->io == nullptr) return;
+            asio::post(*box->io, [turn, held = box->receipts.hold(receipt)] {
+                if (const auto waiting = turn.lock()) (*waiting)->shared_from_this()->on_receipt(held);
+            });
+        };
+    }
+
+    void on_receipt(const HeldReceipt& held) {
+        receipt_ = held;
+        if (held.receipt->state != Receipt::State::accepted || !announcement_->until_settled) answer_announcement();
+    }
+
+    void answer_after(std::chrono::milliseconds time) {
+        timer_.expires_after(time);
+        timer_.async_wait([self = shared_from_this(), turn = std::weak_ptr(turn_)](ErrorCode error) {
+            if (!error && !turn.expired()) self->answer_announcement();
         });
     }
 
-    void on_receipt(const Receipt& receipt) {
-        receipt_ = receipt;
-        if (receipt.state != Receipt::State::accepted || !announcement_->until_settled) answer_announcement();
-    }
-
     void answer_announcement() {
-        ++turn_;
+        turn_.reset();
         --shared_->waiting;
         const Announcement announcement = *std::exchange(announcement_, std::nullopt);
-        respond(answer_to(announcement, receipt_, receipt_.accepted() ? "" : shared_->console.trouble()));
+        respond(answer_to(announcement, receipt_, receipt_.receipt->accepted() ? "" : shared_->console.trouble()));
     }
 
     void respond(const Response& response) {
@@ -286,6 +333,7 @@ private:
     void drain() {
         ErrorCode ignored;
         std::ignore = socket_.shutdown(Tcp::socket::shutdown_send, ignored);
+        release_answer();
         output_.resize(std::size_t{16} << 10);
         socket_.async_read_some(asio::buffer(output_), then(&Connection::drain));
     }
@@ -306,12 +354,14 @@ private:
     std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
     std::chrono::steady_clock::time_point began_;
     std::size_t header_bytes_ = 0;
+    std::size_t list_bytes_ = 0;
     std::size_t body_bytes_ = 0;
     Request request_;
     std::string output_;
     std::optional<Announcement> announcement_;
-    Receipt receipt_;
-    std::uint64_t turn_ = 0;  ///< Tells the receipts of this announcement from those of an earlier one.
+    HeldReceipt receipt_;
+    /// Exists while an announcement waits. What it has set going holds it weakly, and so finds when it is too late.
+    std::shared_ptr<Connection*> turn_;
 };
 
 class Server::Loop {
@@ -319,7 +369,8 @@ public:
     Loop(const Tcp::endpoint& address, Shared shared) : shared_(std::move(shared)), acceptor_(io_, address) {
         shared_.mailbox->io = &io_;
         port_ = acceptor_.local_endpoint().port();
-        accept();
+        acceptor_.non_blocking(true);
+        await_client();
         thread_ = detail::start_thread("wipecast-http", [this] { io_.run(); });
     }
     ~Loop() {
@@ -336,20 +387,33 @@ public:
     [[nodiscard]] std::uint16_t port() const { return port_; }
 
 private:
-    void accept() {
-        acceptor_.async_accept([this](ErrorCode error, Tcp::socket socket) {
-            // Slow and idle clients make way for new ones, so they cannot keep a probe out.
-            if (error == asio::error::no_descriptors || shared_.connections.size() >= max_connections) close_oldest();
-            if (!error) {
-                std::make_shared<Connection>(std::move(socket), shared_)->read_header();
-                accept();
-                return;
-            }
-            pause_.expires_after(std::chrono::milliseconds(20));
-            pause_.async_wait([this](ErrorCode) { accept(); });
-        });
+    /// Without descriptors, accepting fails even if nobody is there, so we first wait for somebody.
+    void await_client() {
+        acceptor_.async_wait(Tcp::acceptor::wait_read, [this](ErrorCode) { accept(); });
     }
 
+    void accept() {
+        shared_.spares.refill();
+        ErrorCode error;
+        Tcp::socket socket = acceptor_.accept(error);
+        if (error == asio::error::no_descriptors) {
+            if (shared_.spares.are_gone()) close_oldest();
+            shared_.spares.free_one();
+            socket = acceptor_.accept(error);
+        }
+        if (error && error != asio::error::would_block) {
+            pause_.expires_after(pause_before_retry);
+            pause_.async_wait([this](ErrorCode) { await_client(); });
+            return;
+        }
+        if (!error) {
+            if (shared_.connections.size() >= max_connections) close_oldest();
+            std::make_shared<Connection>(std::move(socket), shared_)->read_header();
+        }
+        await_client();
+    }
+
+    /// Slow and idle clients make way for new ones, so they cannot keep a probe out.
     void close_oldest() {
         const auto oldest =
             std::ranges::find_if(shared_.connections, [](const Connection* open) { return !open->waits(); });

@@ -54,9 +54,12 @@ Response view(const Request& request, const Console& console) {
     };
     const auto found = views.find(request.path());
     if (found == views.end()) throw Refusal(404, "no route " + detail::quote(request.path()) + "; see /openapi.json");
-    if (request.method != "GET" && request.method != "HEAD") {
-        throw Refusal(405, "this route takes GET", {{"Allow", "GET, HEAD"}});
+    const Headers allowed{{"Allow", "GET, HEAD, OPTIONS"}};
+    if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") {
+        throw Refusal(405, "this route takes GET", allowed);
     }
+    // HAProxy checks with OPTIONS unless it is told otherwise, so a probe gives its usual answer.
+    if (request.method == "OPTIONS" && !request.is_probe()) return {.type = "text/plain", .headers = allowed};
     return found->second(console);
 }
 

@@ -199,6 +199,39 @@ class Routes(HttpCase):
         self.assert_announced(["patient", "hasty"])
 
 
+class Proxies(HttpCase):
+    def test_haproxys_default_check_gets_the_answer_of_a_probe(self):
+        self.start(store=self.folder() / "log.db")
+
+        def check(path):
+            return self.answer_on(self.connect(f"OPTIONS {path} HTTP/1.0\r\n\r\n".encode()))
+        self.assertEqual((check("/"), self.headers["Allow"]), ((200, b""), "GET, HEAD, OPTIONS"))
+        self.assertEqual([check("/readyz")[0], check("/healthz")[0]], [200, 200])
+        resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+        self.send("PUT", "/cache/cube/k/update")
+        eventually(lambda: check("/readyz")[0] == 503, "it to be unready")
+
+    def test_an_absolute_target_is_served_and_its_host_is_the_one_that_counts(self):
+        self.start()
+        here = f"http://localhost:{self.port}"
+        self.assertEqual(self.ask("GET", here + "/readyz", headers={"Host": "other.invalid"})[0], 200)
+        self.assertIn(b"<html", self.ask("GET", here.upper() + "?a=/b")[1])
+        self.assertEqual(self.ask("PUT", here + "/cache/cube/http:%2F%2Fa/update?wait=accepted")[0], 200)
+        self.assert_error(self.ask("PUT", "http://other.invalid/cache/cube/k/update"), 403, "other.invalid")
+        self.assert_error(self.ask("PUT", "http://u@localhost/cache/cube/k/update"), 400, "credentials")
+        self.assert_announced(["http://a"])
+
+
+class KylinPosts(HttpCase):
+    def test_a_new_configuration_or_a_migration_clears_every_cache(self):
+        self.start()
+        for prefix in "", "/kylin/api":
+            self.assertEqual(self.ask("POST", prefix + "/cache/announce/config")[0], 200)
+            self.assertEqual(self.ask("POST", prefix + "/cache/migration", {"cube": "sales"})[0], 200)
+        self.assertEqual([(e["entity"], e["action"], e["key"]) for e in self.ask("GET", "/v1/recent")[1]["events"]],
+                         [("all", "update", "all")] * 4)
+
+
 class Safety(HttpCase):
     def token_file(self, content):
         path = self.folder() / "token"
@@ -369,6 +402,7 @@ class Description(DescribedCase):
         # No request can list the routes, so the other direction reads the paths that the source names.
         source = "".join((ROOT / "broker" / "http" / name).read_text() for name in ("views.cpp", "announcements.cpp"))
         named = set(re.findall(r'"(/[\w./]*)"', source)) - {"/kylin/api"}
+        named |= {"/kylin/api" + path for path in named if path.startswith("/cache/")}
         self.assertEqual(named, {re.sub(r"(announce/)?\{.*", "", path) for path in API["paths"]})
 
     def test_real_answers_have_the_fields_that_it_names(self):

@@ -1,0 +1,22 @@
+#include "broker/http/exchange.hpp"
+
+#include "lib/src/utf8.hpp"
+
+namespace wipecast::http {
+
+void Request::move_host_out_of_target() {
+    const std::size_t scheme_end = target.find("://");
+    if (scheme_end == std::string::npos) return;
+    const std::string scheme = target.substr(0, scheme_end);
+    if (!detail::equal_ignoring_case(scheme, "http") && !detail::equal_ignoring_case(scheme, "https")) return;
+    const std::string rest = target.substr(scheme_end + 3);
+    const std::string host = rest.substr(0, rest.find_first_of("/?"));
+    if (host.empty() || host.find('@') != std::string::npos) {
+        throw Refusal(400, "an absolute address needs a host, and may not hold credentials");
+    }
+    headers["host"] = host;
+    target = rest.substr(host.size());
+    if (!target.starts_with('/')) target.insert(0, "/");
+}
+
+}  // namespace wipecast::http
