@@ -109,10 +109,11 @@ BrokerStatus Broker::Driver::standby_status(detail::Instant now) {
 
 void Broker::Driver::report_standing(detail::Instant now) {
     if (!elector_ || token_ != 0) return;
-    std::string reason = elector_->standing(now).reason;
-    if (reason.empty() || reason == reported_reason_) return;
-    report({Diagnostic::Level::info, "standing by: " + reason});
-    reported_reason_ = std::move(reason);
+    detail::Elector::Standing standing = elector_->standing(now);
+    if (standing.reason.empty() || standing.reason == reported_reason_) return;
+    report(
+        {standing.is_fault ? Diagnostic::Level::warning : Diagnostic::Level::info, "standing by: " + standing.reason});
+    reported_reason_ = std::move(standing.reason);
 }
 
 }  // namespace wipecast

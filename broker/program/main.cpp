@@ -4,6 +4,7 @@
 #include <csignal>
 #include <ctime>
 #include <iostream>
+#include <utility>
 
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
@@ -17,7 +18,9 @@
 #include "broker/program/flags.hpp"
 #include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
+#include "broker/store/store_unreachable.hpp"
 #include "lib/postgres/hidden_passwords.hpp"
+#include "lib/src/pattern_warning.hpp"
 #include "lib/src/text_file.hpp"
 
 namespace {
@@ -53,7 +56,15 @@ void write_to_log(const Diagnostic& diagnostic) {
 }
 
 std::vector<wipecast::AllowedKey> read_allow_list(const std::string& path) {
-    return wipecast::detail::parse_allow_list(wipecast::detail::read_text_file(path), path);
+    auto allowed = wipecast::detail::parse_allow_list(wipecast::detail::read_text_file(path), path);
+    for (const wipecast::AllowedKey& key : allowed) {
+        for (const std::string& entity : key.entities) {
+            if (const auto warning = wipecast::detail::pattern_warning(entity)) {
+                spdlog::warn("{}, key {}: {}", wipecast::printable(path), wipecast::detail::quote(key.name), *warning);
+            }
+        }
+    }
+    return allowed;
 }
 
 void read_keys(Config& config) {
@@ -93,10 +104,25 @@ std::unique_ptr<wipecast::http::Server> start_http(const HttpSetup& setup, bool 
     }
 }
 
+/// Waits for a database that is down. Nothing if one of `signals` asks us to stop first.
+std::unique_ptr<wipecast::Broker> start_broker(const wipecast::BrokerOptions& options, sigset_t signals) {
+    sigdelset(&signals, SIGHUP);  // It stays pending until there is a broker to reload.
+    const timespec pause{.tv_sec = 0, .tv_nsec = 500'000'000};
+    std::string reported;
+    while (true) {
+        try {
+            return std::make_unique<wipecast::Broker>(options);
+        } catch (const wipecast::detail::StoreUnreachable& error) {
+            if (std::exchange(reported, error.what()) != error.what()) {
+                spdlog::warn("waiting for the database: {}", error.what());
+            }
+        }
+        if (sigtimedwait(&signals, nullptr, &pause) > 0) return nullptr;
+    }
+}
+
 void serve(const Config& config, const std::optional<HttpSetup>& http) {
     wipecast::BrokerOptions options = config.broker;
-    spdlog::set_default_logger(spdlog::stderr_color_mt("broker"));
-    spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
     options.on_diagnostic = write_to_log;
     raise_descriptor_limit();
     sigset_t awaited{};
@@ -106,7 +132,9 @@ void serve(const Config& config, const std::optional<HttpSetup>& http) {
     sigaddset(&awaited, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
 
-    wipecast::Broker broker(std::move(options));
+    const std::unique_ptr<wipecast::Broker> started = start_broker(options, awaited);
+    if (!started) return;
+    wipecast::Broker& broker = *started;
     auto server = http ? start_http(*http, !config.http.empty(), broker) : nullptr;
     spdlog::info("wipecast-broker {} listening on {}, events on {}", wipecast::version(), broker.endpoint(),
                  broker.events_endpoint());
@@ -128,6 +156,8 @@ int main(int argc, char** argv) {
     try {
         std::optional<Config> config = wipecast::detail::read_config(passwords.given());
         if (!config) return 0;
+        spdlog::set_default_logger(spdlog::stderr_color_mt("broker"));
+        spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
         read_keys(*config);
         const std::optional<HttpSetup> http = wipecast::detail::http_setup_of(*config);
         if (config->only_check) {

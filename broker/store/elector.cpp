@@ -32,8 +32,10 @@ Elector::Standing Elector::standing(Instant now) {
     const std::lock_guard lock(mutex_);
     const Seat& seat = leadership_.seat();
     if (leadership_.spell(now) != 0) return {.term = seat.term, .leader = name_};
-    if (!trouble_.empty()) return {.term = seat.term, .reason = fit_text(trouble_, max_reason_bytes)};
-    if (last_request_ == Leadership::Request::renew) return {.term = seat.term, .reason = "its term was not renewed"};
+    if (!trouble_.empty())
+        return {.term = seat.term, .reason = fit_text(trouble_, max_reason_bytes), .is_fault = !stopping_};
+    if (last_request_ == Leadership::Request::renew)
+        return {.term = seat.term, .reason = "its term was not renewed", .is_fault = true};
     if (seat.stamp.empty()) return {.reason = "it has just started"};
     if (seat.vacant) return {.term = seat.term, .reason = "the last leader has stopped"};
     if (seat.holder.empty() || seat.holder == name_) {

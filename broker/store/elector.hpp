@@ -18,7 +18,8 @@ public:
     struct Standing {
         std::uint64_t term = 0;
         std::string leader{};
-        std::string reason{};  ///< Why we do not lead, if we do not.
+        std::string reason{};   ///< Why we do not lead, if we do not.
+        bool is_fault = false;  ///< The reason would keep us from taking over.
     };
 
     /// `name` is what others will know us by. It wakes `waker` after each answer from the store.

@@ -27,6 +27,14 @@ SET search_path = pg_catalog, pg_temp; SET default_transaction_isolation = 'read
 SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 5000;
 )";
 
+/// The first lasts for one transaction, and unlike SET TRANSACTION it needs no BEGIN.
+std::vector<std::string> transaction_settings(Millis patience) {
+    return {"SET transaction_isolation = 'read committed'",
+            "SELECT pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true), "
+            "pg_catalog.set_config('jit', 'off', true), pg_catalog.set_config('lock_timeout', '" +
+                std::to_string(patience.count()) + "', true)"};
+}
+
 std::string one_line(const char* message) {
     std::istringstream words(message == nullptr ? "" : message);
     std::string line;
@@ -45,6 +53,8 @@ std::shared_ptr<PGconn> open_connection(const std::string& url, const std::strin
     const std::array<const char*, 6> values{"2", "read-write", application.c_str(), url.c_str(), "UTF8", nullptr};
     return {PQconnectdbParams(keys.data(), values.data(), 1), PQfinish};
 }
+
+bool is_encrypted(PGconn* handle) { return PQsslInUse(handle) != 0 || PQgssEncInUse(handle) != 0; }
 
 bool await_socket(PGconn* handle, short events, Millis timeout) {
     const Instant deadline = BootClock::now() + timeout;
@@ -84,6 +94,18 @@ std::string describe_url(const std::string& url) {
                                         (database.empty() ? "" : '/' + database));
 }
 
+bool refuses_login(const std::string& url) {
+    const std::string plain = with_plain_scheme(url);
+    // Any server will do, since one that is read-only may be about to be promoted.
+    const std::array<const char*, 4> keys{"connect_timeout", "dbname", "target_session_attrs", nullptr};
+    const std::array<const char*, 4> values{"2", plain.c_str(), "any", nullptr};
+    const PGPing server = PQpingParams(keys.data(), values.data(), 1);
+    if (server != PQPING_OK) return server == PQPING_NO_ATTEMPT;
+    const std::unique_ptr<PGconn, decltype(&PQfinish)> login(PQconnectdbParams(keys.data(), values.data(), 1),
+                                                             PQfinish);
+    return PQstatus(login.get()) != CONNECTION_OK;
+}
+
 Connection::Connection(Settings settings) : settings_(std::move(settings)), name_(describe_url(settings_.url)) {}
 
 void Connection::give_up(const std::string& cause) {
@@ -113,14 +135,27 @@ void Connection::connect_if_need_be() {
     PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
     if (settings_.leave_session_alone) return;
     try {
-        // A statement that we have given up must not queue for a lock for ever.
-        run_script(session_settings + ("SET lock_timeout = " + std::to_string(settings_.patience.count()) + ';') +
-                   settings_.set_up);
+        set_up_session();
     } catch (const Error&) {
         close();
         throw;
     }
     is_new_ = true;
+}
+
+void Connection::set_up_session() {
+    before_each_.clear();
+    // A pool makes up the process id that it gives its client.
+    if (!settings_.pooled_set_up.empty() &&
+        run_script("SELECT pg_catalog.pg_backend_pid()::pg_catalog.text").text(0, 0) !=
+            std::to_string(PQbackendPID(handle_.get()))) {
+        before_each_ = transaction_settings(settings_.patience);
+        before_each_.push_back(settings_.pooled_set_up);
+        return;
+    }
+    // A statement that we have given up must not queue for a lock for ever.
+    run_script(session_settings + ("SET lock_timeout = " + std::to_string(settings_.patience.count()) + ';') +
+               settings_.set_up);
 }
 
 Rows Connection::query(const std::string& sql, const std::vector<Value>& values) {
@@ -135,16 +170,24 @@ Rows Connection::query(const std::string& sql, const std::vector<Value>& values)
     }
     constexpr int binary = 1;
     const std::vector<int> formats(values.size(), binary);
-    if (PQsendQueryParams(handle_.get(), sql.c_str(), static_cast<int>(values.size()), types.data(), data.data(),
-                          lengths.data(), formats.data(), binary) == 0) {
-        give_up(one_line(PQerrorMessage(handle_.get())));
+    // A pipeline runs as one transaction, in one round trip.
+    PGconn* handle = handle_.get();
+    const bool is_pipeline = !before_each_.empty();
+    bool sent = !is_pipeline || PQenterPipelineMode(handle) != 0;
+    for (const std::string& statement : before_each_) {
+        sent = sent && PQsendQueryParams(handle, statement.c_str(), 0, nullptr, nullptr, nullptr, nullptr, binary) != 0;
     }
+    sent = sent && PQsendQueryParams(handle, sql.c_str(), static_cast<int>(values.size()), types.data(), data.data(),
+                                     lengths.data(), formats.data(), binary) != 0;
+    if (!sent || (is_pipeline && PQpipelineSync(handle) == 0)) give_up(one_line(PQerrorMessage(handle)));
     return await_result();
 }
 
 Rows Connection::script(const std::string& sql) {
     connect_if_need_be();
-    return run_script(sql);
+    std::string settings;
+    for (const std::string& statement : before_each_) settings += statement + ';';
+    return run_script(settings + sql);
 }
 
 Rows Connection::run_script(const std::string& sql) {
@@ -154,17 +197,25 @@ Rows Connection::run_script(const std::string& sql) {
 
 Rows Connection::await_result() {
     PGconn* handle = handle_.get();
-    while (const int unsent = PQflush(handle)) {
+    await_traffic(POLLIN | POLLOUT, [&] {
+        const int unsent = PQflush(handle);
         if (unsent < 0) give_up(one_line(PQerrorMessage(handle)));
-        await_traffic(true);
-    }
+        return unsent == 0;
+    });
     Rows rows(nullptr);
     std::optional<std::pair<std::string, std::string>> failure;
     // To the very end, since an error at the commit follows the rows.
     while (true) {
-        while (PQisBusy(handle) != 0) await_traffic(false);
+        await_traffic(POLLIN, [&] { return PQisBusy(handle) == 0; });
         PGresult* result = PQgetResult(handle);
+        const bool in_pipeline = PQpipelineStatus(handle) != PQ_PIPELINE_OFF && PQstatus(handle) == CONNECTION_OK;
+        if (result == nullptr && in_pipeline) continue;
         if (result == nullptr) break;
+        if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+            PQclear(result);
+            if (PQexitPipelineMode(handle) == 0) give_up(one_line(PQerrorMessage(handle)));
+            break;
+        }
         rows = Rows(result);
         if (PQresultStatus(result) != PGRES_FATAL_ERROR || failure) continue;
         const char* cause = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
@@ -178,11 +229,25 @@ Rows Connection::await_result() {
     throw Error(name_ + ": " + failure->first, failure->second);
 }
 
-void Connection::await_traffic(bool sending) {
-    if (!await_socket(handle_.get(), sending ? POLLIN | POLLOUT : POLLIN, settings_.patience)) {
-        give_up("no answer for " + format_duration(settings_.patience));
-    }
+// libpq takes 8 KiB or more at a time, from TLS records of up to 16 KiB. The rest waits inside OpenSSL, where poll
+// does not see it, so we read once more.
+void Connection::read_input() {
     if (PQconsumeInput(handle_.get()) == 0) give_up(one_line(PQerrorMessage(handle_.get())));
+    if (is_encrypted(handle_.get()) && PQisBusy(handle_.get()) != 0 && PQconsumeInput(handle_.get()) == 0) {
+        give_up(one_line(PQerrorMessage(handle_.get())));
+    }
+}
+
+void Connection::await_traffic(short events, const std::function<bool()>& is_done) {
+    // The last read may itself have begun a record, so silence on the socket does not prove that nothing waits.
+    const Millis longest_wait = is_encrypted(handle_.get()) ? Millis(10) : settings_.patience;
+    for (Instant heard = BootClock::now(); !is_done(); read_input()) {
+        if (await_socket(handle_.get(), events, longest_wait)) {
+            heard = BootClock::now();
+        } else if (BootClock::now() - heard >= settings_.patience) {
+            give_up("no answer for " + format_duration(settings_.patience));
+        }
+    }
 }
 
 bool Connection::await_notification(Millis timeout) {
@@ -194,9 +259,10 @@ bool Connection::await_notification(Millis timeout) {
         }
         return any;
     };
+    read_input();
     const bool notified = take_notifications();
     if (std::exchange(is_new_, false) || notified) return true;
-    if (await_socket(handle_.get(), POLLIN, timeout)) await_traffic(false);
+    if (await_socket(handle_.get(), POLLIN, timeout)) read_input();
     return take_notifications();
 }
 

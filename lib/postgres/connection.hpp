@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <memory>
 #include <string>
@@ -33,6 +34,9 @@ private:
 /// Such as "PostgreSQL at db-1:5432/app". Throws InvalidInput for a malformed URL, without repeating it.
 [[nodiscard]] std::string describe_url(const std::string& url);
 
+/// Whether the server is up and turns this login away, as for a wrong password, so that waiting would not help. Blocks.
+[[nodiscard]] bool refuses_login(const std::string& url);
+
 /// A connection that no silent peer can hang, as one can PQexec. It connects at first use, and again after it broke.
 /// One thread at a time. Errors: the members that reach the server throw Error.
 class Connection {
@@ -45,6 +49,9 @@ public:
         std::string set_up{};  ///< Statements for each new connection, such as LISTEN.
         /// Runs nothing on a new connection, since a pool may share its session. The caller uses SET LOCAL instead.
         bool leave_session_alone = false;
+        /// With this, a pool's session gets neither our settings nor `set_up`. Each transaction sets ours for itself,
+        /// and then runs this one statement.
+        std::string pooled_set_up{};
     };
 
     /// Throws InvalidInput for a malformed URL.
@@ -64,15 +71,19 @@ private:
     using Handle = std::shared_ptr<pg_conn>;
 
     void connect_if_need_be();
+    void set_up_session();
     Rows run_script(const std::string& sql);
     [[nodiscard]] Rows await_result();
-    void await_traffic(bool sending);
+    void read_input();
+    /// Reads until `is_done`, for as long as the server is not silent.
+    void await_traffic(short events, const std::function<bool()>& is_done);
     [[noreturn]] void give_up(const std::string& cause);
 
     Settings settings_;
     std::string name_;
     Handle handle_;
-    std::future<Handle> attempt_;  ///< Outlives the call that began it, if that could not wait.
+    std::future<Handle> attempt_;           ///< Outlives the call that began it, if that could not wait.
+    std::vector<std::string> before_each_;  ///< What begins each transaction, if the session is not ours.
     bool is_new_ = false;
 };
 

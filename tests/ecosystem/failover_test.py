@@ -6,7 +6,7 @@ from pathlib import Path
 
 import postgres
 from group import Group
-from harness import ENVIRONMENT, PATIENCE, PROGRAMS, Broker, Case, eventually, reserve_port
+from harness import ENVIRONMENT, PATIENCE, PROGRAMS, Broker, Case, eventually
 from postgres import sql, url_of
 
 ON_FREE_PORTS = [PROGRAMS / "wipecast-broker", "--listen", "tcp://127.0.0.1:0", "--http", "off"]
@@ -129,10 +129,8 @@ class Refusals(SharedServer):
         return [line for line in postgres.run("pg_dump", self.url).splitlines() if not line.startswith("\\")]
 
     def test_a_bad_url_or_an_absent_database_is_named_without_its_password(self):
-        down = reserve_port(self)
         here = f"127.0.0.1:{self.server.port}"
-        for code, url, cause in [(1, f"postgresql://u:hunter2@127.0.0.1:{down}/db", f"127.0.0.1:{down}/db"),
-                                 (1, f"POSTGRES://postgres:hunter2@{here}/absent", '"absent" does not exist'),
+        for code, url, cause in [(1, f"POSTGRES://postgres:hunter2@{here}/absent", '"absent" does not exist'),
                                  (2, f"postgresql://u:x@hunter2@{here}/db", "percent-encode"),
                                  (2, f"postgresql://u:hunter2/x@{here}/db", "percent-encode"),
                                  (2, f"postgresql://u:hunter2%@{here}/db", "percent-encode"),

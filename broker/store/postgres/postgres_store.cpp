@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/store/postgres/postgres_seat.hpp"
+#include "broker/store/store_unreachable.hpp"
 
 namespace wipecast::detail::postgres {
 namespace {
@@ -96,9 +97,15 @@ PostgresStore::PostgresStore(const BrokerOptions& options)
     : url_(options.store),
       term_(options.term),
       connection_(connect_as_store(url_, std::max<Millis>(term_, std::chrono::seconds(2)))) {
-    make_or_check_schema(connection_);
-    // Now, since another broker may lead for a long time yet.
-    if (options.new_history) end_history(connection_, new_history_asked);
+    try {
+        check_functions(connection_);
+        make_or_check_schema(connection_);
+        // Now, since another broker may lead for a long time yet.
+        if (options.new_history) end_history(connection_, new_history_asked);
+    } catch (const Error& error) {
+        if (!may_pass(error) || (error.code().empty() && refuses_login(url_))) throw;
+        throw StoreUnreachable(error.what());
+    }
 }
 
 std::unique_ptr<SeatStore> PostgresStore::open_seat() { return std::make_unique<PostgresSeat>(url_, term_, witness_); }

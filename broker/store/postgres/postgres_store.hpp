@@ -15,6 +15,7 @@ namespace wipecast::detail::postgres {
 /// no lock, and each counts only while the run's token has the seat. docs/failover.md describes the format.
 class PostgresStore : public Store {
 public:
+    /// Throws StoreUnreachable if waiting may help, and otherwise Unavailable.
     explicit PostgresStore(const BrokerOptions& options);
 
     void prepare() override;

@@ -39,8 +39,10 @@ END $$
 )";
 
 /// Accepted must mean durable, whatever the server's default is or becomes. Any setting but off stays.
-constexpr const char* commit_durably =
-    "SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
+std::string commit_durably(const std::string& only_this_transaction) {
+    return "SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), " +
+           only_this_transaction + ')';
+}
 
 [[noreturn]] void refuse_as_foreign(const Connection& connection) {
     throw Unavailable(connection.name() + ": the schema wipecast_store holds something other than a Wipecast store");
@@ -49,7 +51,31 @@ constexpr const char* commit_durably =
 }  // namespace
 
 Connection connect_as_store(const std::string& url, Millis patience) {
-    return Connection({.url = url, .application = "wipecast-broker", .patience = patience, .set_up = commit_durably});
+    return Connection({.url = url,
+                       .application = "wipecast-broker",
+                       .patience = patience,
+                       .set_up = commit_durably("false"),
+                       .pooled_set_up = commit_durably("true")});
+}
+
+void check_functions(Connection& connection) {
+    try {
+        connection.query(
+            "SELECT pg_control_system(), pg_walfile_name(pg_current_wal_lsn()), pg_postmaster_start_time()");
+    } catch (const Error& error) {
+        if (may_pass(error)) throw;
+        throw Unavailable(std::string(error.what()) +
+                          "; to notice a restored or promoted database, the broker needs EXECUTE on pg_control_system, "
+                          "pg_current_wal_lsn, pg_walfile_name and pg_postmaster_start_time (on Aurora, also "
+                          "wal_level=logical)");
+    }
+}
+
+bool may_pass(const Error& error) {
+    // The connection, the server's resources, an operator's doing, a lock, and a server that is read-only.
+    const std::string& code = error.code();
+    return code.empty() || code.starts_with("08") || code.starts_with("53") || code.starts_with("57") ||
+           code == "55P03" || code == "25006";
 }
 
 void check_format(Connection& connection) {
