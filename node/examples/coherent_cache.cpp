@@ -29,8 +29,8 @@ void serve(const wipecast::Options& options, const std::string& path) {
     wipecast::Broadcaster node(options);
     wipecast::Cache<Price> prices(node, "price", {.max_entries = 10'000});
 
-    // The answers would be right without this wait: until the node is fresh, each comes from the database.
-    if (!node.wait_fresh(std::chrono::seconds(10))) throw std::runtime_error("no answer from " + options.broker);
+    // The wait only saves loads. Until the node is fresh each answer comes from the database, so we serve either way.
+    if (!node.wait_fresh(std::chrono::seconds(10))) std::cerr << "no answer from " << options.broker << " yet\n";
     std::cout << "ready\n" << std::flush;
 
     for (std::string item; std::getline(std::cin, item);) {
