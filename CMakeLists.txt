@@ -32,6 +32,9 @@ if(WIPECAST_SANITIZE)
     add_link_options(-fsanitize=${WIPECAST_SANITIZE})
 endif()
 
+# FindPkgConfig sorts out libzmq's -isystem flags only when it asks pkg-config, and not when it reads its cache. Asking
+# each time keeps the compile commands the same, so that a second configuration rebuilds nothing.
+unset(LIBZMQ_FOUND CACHE)
 add_subdirectory(lib)
 add_subdirectory(node)
 if(WIPECAST_BUILD_PROGRAMS)
