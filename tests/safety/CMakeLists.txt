@@ -9,4 +9,3 @@ wipecast_add_test(safety_tests
         revocation_test.cpp
         tap.cpp
     LIBRARIES wipecast_test_support wipecast_test_cluster)
-set_target_properties(safety_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
