@@ -1,16 +1,21 @@
 # Debian's Python modules belong to Debian's interpreter, which may not be the first on PATH.
 find_program(WIPECAST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-# wipecast_add_python_test(name [SANITIZED]): runs name.py. Without SANITIZED, the sanitizer builds leave it out.
+# wipecast_add_python_test(name [SANITIZED | ASAN]): runs name.py of the calling folder, which may import the modules of
+# this one. The sanitizer builds leave it out, unless it is marked for both or for AddressSanitizer.
 function(wipecast_add_python_test name)
-    if(WIPECAST_SANITIZE AND NOT "SANITIZED" IN_LIST ARGN)
+    if(WIPECAST_SANITIZE AND NOT "SANITIZED" IN_LIST ARGN AND NOT ("ASAN" IN_LIST ARGN AND WIPECAST_SANITIZE MATCHES address))
         return()
     endif()
     add_test(NAME ${name} COMMAND ${WIPECAST_PYTHON} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
         TIMEOUT 400
         ENVIRONMENT "PROGRAMS=${PROJECT_BINARY_DIR}/bin;BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
-    wipecast_order_test(${name})
+    wipecast_schedule_test(${name})
+    file(STRINGS ${name}.py postgres_imports REGEX "^(from|import) (postgres|relay_harness)")
+    if(postgres_imports)
+        set_property(TEST ${name} APPEND PROPERTY LABELS postgres)
+    endif()
 endfunction()
 
 wipecast_add_python_test(page_test)
@@ -23,7 +28,7 @@ wipecast_add_python_test(package_test)
 wipecast_add_python_test(forward_test SANITIZED)
 wipecast_add_python_test(log_test SANITIZED)
 if(WIPECAST_POSTGRES)
-    wipecast_add_python_test(relay_test)
+    wipecast_add_python_test(relay_test ASAN)
     wipecast_add_python_test(relay_guest_test)
     wipecast_add_python_test(relay_keys_test)
     wipecast_add_python_test(relay_progress_test)
