@@ -1,6 +1,8 @@
-"""The broker's HTTP when its answers are many and long."""
+"""The broker's HTTP when descriptors run out, and when its answers are many and long."""
 
+import os
 import re
+import resource
 import socket
 from pathlib import Path
 
@@ -9,6 +11,22 @@ import zmq
 
 from harness import PATIENCE, eventually
 from http_test import MIB, HttpCase
+
+
+class NoDescriptors(HttpCase):
+    def setUp(self):
+        self.start()
+        limit = len(os.listdir(f"/proc/{self.broker.process.pid}/fd"))
+        resource.prlimit(self.broker.process.pid, resource.RLIMIT_NOFILE, (limit, limit))
+
+    def test_probe_after_probe_is_answered(self):
+        for _ in range(50):
+            self.assertEqual(self.ask("GET", "/healthz"), (200, {"status": "ok"}))
+
+    def test_idle_clients_that_hold_the_spare_ones_make_way(self):
+        for _ in range(30):
+            self.connect(b"GET /")
+        self.assertEqual(self.ask("GET", "/healthz"), (200, {"status": "ok"}))
 
 
 class LongAnswers(HttpCase):
