@@ -87,7 +87,11 @@ void Caches::plan(const GetPtr& get) {
     }
 }
 
-Duration Caches::load_delay() { return random_->skewed(stage_->healed ? 1ms : stage_->mix.load_time); }
+Duration Caches::load_delay() {
+    const Duration delay = random_->skewed(stage_->healed ? 1ms : stage_->mix.load_time);
+    slow_until_ = std::max(slow_until_, stage_->world.now() + delay);
+    return delay;
+}
 
 void Caches::load(const GetPtr& get) {
     const std::shared_ptr<Loading> loading = caches_[get->entity]->core.begin(get->caller, process_->now());

@@ -22,6 +22,8 @@ public:
     void drop(EntityId entity);
     [[nodiscard]] bool has(EntityId entity) const { return caches_[entity] != nullptr; }
     [[nodiscard]] bool busy() const { return reads_under_way_ > 0; }
+    /// When the database will have answered the slow queries that it has been given so far.
+    [[nodiscard]] Time troubled_until() const { return slow_until_; }
 
     void get(EntityId entity, KeyId key) { get(entity, key, nullptr); }
     void on_announce(const Write& write, PackedEvent event);
@@ -63,6 +65,7 @@ private:
     CacheGroup group_;
     Rows announced_here_;
     std::size_t reads_under_way_ = 0;
+    Time slow_until_{};
 };
 
 }  // namespace wipecast::sim

@@ -74,7 +74,8 @@ Time Cluster::heal() {
     Time over = std::max(stage_.world.now(), stage_.network.heal());
     over = std::max(over, lone_ ? lone_->troubled_until() : group_calm_from());
     for (const std::unique_ptr<Node>& node : nodes_) {
-        over = std::max({over, node->process().resumes_at(), node->dispatcher().troubled_until()});
+        over = std::max({over, node->process().resumes_at(), node->dispatcher().troubled_until(),
+                         node->caches().troubled_until()});
     }
     return over;
 }

@@ -28,6 +28,25 @@ TEST_CASE("the broker learns that a reset has stopped throwing, though the ack t
     CHECK(cluster.run_until([&] { return broker_says() == "fresh"; }, 1s));
 }
 
+TEST_CASE("a load that outlasts the bound on recovery is a fault still under way, and no failure to recover") {
+    sim::World world(1, false);
+    sim::Cluster cluster(world, {.load_time = 10min});
+    sim::Node& node = cluster.join();
+    node.add_cache(sim::cube);
+    REQUIRE(cluster.run_until([&] { return node.ready(); }, 1s));
+    REQUIRE(cluster.run_until(
+        [&] {
+            if (!node.caches().busy()) {
+                node.write({.entity = sim::cube});
+                node.read(sim::cube, 0);
+            }
+            return node.caches().troubled_until() > world.now() + 1min;
+        },
+        1h));
+
+    CHECK_NOTHROW(sim::check_recovery(cluster));
+}
+
 TEST_CASE("a reset for a late listener does not repeat an event to one that took it while another threw") {
     sim::World world(1, false);
     sim::Cluster cluster(world, {});
