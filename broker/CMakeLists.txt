@@ -6,9 +6,11 @@ add_library(wipecast_broker STATIC
     broker.cpp
     channels.cpp
     checks.cpp
+    connection_shedder.cpp
     console.cpp
     core/broker_core.cpp
     core/broker_state.cpp
+    core/entities.cpp
     core/grants.cpp
     core/intake.cpp
     core/leadership.cpp
@@ -18,6 +20,7 @@ add_library(wipecast_broker STATIC
     core/retransmission.cpp
     core/sessions.cpp
     core/settlement.cpp
+    core/straggler_list.cpp
     core/subscriptions.cpp
     driver.cpp
     gatekeeper.cpp

@@ -56,8 +56,8 @@ Channels::Channels(const BrokerOptions& options)
       checks_keys_(gatekeeper_ && Endpoint::parse(options.listen).transport != Endpoint::Transport::inproc),
       control_(guarded(make_control_socket(context_), gatekeeper_.get())),
       events_(guarded(make_events_socket(context_, options.retain), gatekeeper_.get())),
-      control_binding_(control_, Endpoint::parse(options.listen)),
-      events_binding_(events_, events_endpoint_of(options)),
+      control_binding_(context_, control_, Endpoint::parse(options.listen)),
+      events_binding_(context_, events_, events_endpoint_of(options)),
       descriptors_{control_.get(zmq::sockopt::fd), events_.get(zmq::sockopt::fd),
                    gatekeeper_ ? gatekeeper_->descriptor() : -1} {}
 
@@ -110,7 +110,9 @@ void Channels::serve_connections(std::vector<Diagnostic>& diagnostics) {
     for (int read = 0; read < most_at_once && gate_unread_; ++read) {
         gate_unread_ = gatekeeper_ && gatekeeper_->answer(diagnostics);
     }
-    if (bind_events_at_ != never && BootClock::now() >= bind_events_at_) bind_events_again(diagnostics);
+    const Instant now = BootClock::now();
+    if (now >= bind_events_at_) bind_events_again(diagnostics);
+    shedder_.check({control_binding_.listener(), events_binding_.listener()}, now, diagnostics);
     serve_subscribers();
 }
 
@@ -118,6 +120,7 @@ std::vector<std::string> Channels::set_allowed_keys(const std::vector<AllowedKey
     std::vector<std::string> revoked = gatekeeper_->replace(allowed);
     if (!revoked.empty() && bind_events_at_ == never && events_endpoint().transport != Endpoint::Transport::inproc) {
         // libzmq checks a key only at the handshake, and cannot close one peer.
+        shedder_.stop();
         events_binding_.unbind(events_);
         events_unread_ = true;
         bind_events_at_ = BootClock::now() + Millis(20);
@@ -130,12 +133,13 @@ void Channels::bind_events_again(std::vector<Diagnostic>& diagnostics) {
     if (events_binding_.bind_again(events_)) {
         bind_events_at_ = never;
         failed_binds_ = 0;
+        shedder_.stop();
         return;
     }
     bind_events_at_ = BootClock::now() + backoff(Millis(20), failed_binds_);
     if (++failed_binds_ == 5) {
         diagnostics.push_back({Diagnostic::Level::error, "cannot listen on " + events_endpoint().text() +
-                                                             " again; events go by retransmission until it works"});
+                                                             " again; events go over control until it works"});
     }
 }
 

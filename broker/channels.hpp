@@ -6,6 +6,7 @@
 #include <wipecast/broker.hpp>
 
 #include "broker/binding.hpp"
+#include "broker/connection_shedder.hpp"
 #include "broker/core/effects.hpp"
 #include "broker/gatekeeper.hpp"
 #include "lib/src/waker.hpp"
@@ -39,7 +40,9 @@ public:
     [[nodiscard]] bool may_have_input() const { return control_unread_ || events_unread_ || gate_unread_; }
     [[nodiscard]] Waker::Descriptors descriptors() const { return descriptors_; }
     void on_signalled(const std::array<bool, 3>& ready);
-    [[nodiscard]] Instant next_deadline() const { return bind_events_at_; }
+    [[nodiscard]] Instant next_deadline() const { return std::min(bind_events_at_, shedder_.next_check()); }
+    /// Why new nodes cannot connect; empty if they can.
+    [[nodiscard]] const std::string& trouble() const { return shedder_.trouble(); }
 
 private:
     void serve_subscribers();
@@ -52,6 +55,7 @@ private:
     zmq::socket_t events_;
     Binding control_binding_;
     Binding events_binding_;
+    ConnectionShedder shedder_;
     Waker::Descriptors descriptors_;
     // A descriptor signals only changes, and any use of its socket may swallow one. So each socket is read after each
     // use, until it has nothing.

@@ -35,6 +35,14 @@ Endpoint events_endpoint_of(const BrokerOptions& options) {
     return endpoint;
 }
 
+Endpoint parse_advertised(const std::string& address) {
+    Endpoint endpoint = Endpoint::parse(address);
+    if (endpoint.is_tcp() && endpoint.port == 0) {
+        throw InvalidInput("bad address " + quote(address) + ": name the port that nodes must dial");
+    }
+    return endpoint;
+}
+
 void check_ranges(const BrokerOptions& options) {
     using namespace std::chrono_literals;
     if (options.retry_limit < 1 || options.retry_limit > 100) {
@@ -72,6 +80,7 @@ void check_allowed_keys(const std::vector<AllowedKey>& allowed) {
 void check_options(const BrokerOptions& options) {
     check_ranges(options);
     check_store_name(options.store);
+    if (!options.advertise_events.empty()) std::ignore = parse_advertised(options.advertise_events);
     if (postgres::is_url(options.store) && options.sync != Sync::always) {
         throw InvalidInput("--sync os is for SQLite; leadership needs each write to PostgreSQL to be durable");
     }

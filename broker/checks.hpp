@@ -18,5 +18,7 @@ void check_allowed_key(const AllowedKey& key);
 void check_allowed_keys(const std::vector<AllowedKey>& allowed);
 
 [[nodiscard]] Endpoint events_endpoint_of(const BrokerOptions& options);
+/// An address to tell nodes, whose host may be a wildcard.
+[[nodiscard]] Endpoint parse_advertised(const std::string& address);
 
 }  // namespace wipecast::detail

@@ -14,8 +14,8 @@ SettleTimes Console::settle_times() const {
 
 std::string Console::trouble() const { return broker_->driver_->trouble(); }
 
-void Console::submit(const Submission& submission, const std::string& origin, ReceiptHandler handler) const {
-    broker_->driver_->submit(submission.chunks(), origin, std::move(handler));
+void Console::submit(const Submission& submission, const std::string& origin, Waiter waiter) const {
+    broker_->driver_->submit(submission.chunks(), origin, std::move(waiter));
 }
 
 }  // namespace wipecast::detail

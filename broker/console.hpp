@@ -24,7 +24,7 @@ public:
 
     /// `submission` is not empty. Errors, with nothing announced: InvalidInput at the limit on entities, and
     /// Unavailable if the broker can take no more now.
-    void submit(const Submission& submission, const std::string& origin, ReceiptHandler handler) const;
+    void submit(const Submission& submission, const std::string& origin, Waiter waiter) const;
 
 private:
     Broker* broker_;

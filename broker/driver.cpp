@@ -54,19 +54,19 @@ void Broker::Driver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
 std::string Broker::Driver::trouble() {
     const std::lock_guard lock(core_mutex_);
     if (const detail::Instant now = BootClock::now(); !serves(now)) return standing_by(standby_status(now));
-    const std::string store = committer_->trouble();
-    return store.empty() && between_runs_ ? "the broker is starting a new history" : store;
+    if (std::string store = committer_->trouble(); !store.empty()) return store;
+    if (between_runs_) return "the broker is starting a new history";
+    return channels_ ? channels_->trouble() : "";
 }
 
-void Broker::Driver::submit(std::vector<detail::Chunk> chunks, const std::string& origin,
-                            detail::ReceiptHandler handler) {
+void Broker::Driver::submit(std::vector<detail::Chunk> chunks, const std::string& origin, detail::Waiter waiter) {
     const std::lock_guard lock(core_mutex_);
     const detail::Instant now = BootClock::now();
     if (!serves(now)) throw Unavailable(standing_by(standby_status(now)));
     if (between_runs_ || stopping_) throw Unavailable("the broker is between two runs; nothing was announced");
     const std::size_t count = chunks.size();
     core_->set_wall_time(wall_time());
-    submissions_.follow(core_->announce_own(std::move(chunks), origin, now), count, std::move(handler));
+    submissions_.follow(core_->announce_own(std::move(chunks), origin, now), count, std::move(waiter));
     waker_.wake();
 }
 
@@ -167,6 +167,7 @@ void Broker::Driver::submit_commit() {
 void Broker::Driver::hear_from_store() {
     std::optional<detail::Committer::News> news = committer_->take_news();
     if (!news) return;
+    if (core_) core_->set_store_trouble(committer_->trouble());
     report_all(news->diagnostics);
     if (news->recovered) start_run(std::move(*news->recovered));
     const detail::Instant now = BootClock::now();
@@ -175,9 +176,12 @@ void Broker::Driver::hear_from_store() {
 }
 
 void Broker::Driver::carry_out_effects() {
-    if (core_) tell_store();
-    hear_from_store();
-    if (core_) send_effects();
+    // A commit that ends lets the core give the store more.
+    do {
+        if (core_) tell_store();
+        hear_from_store();
+        if (core_) send_effects();
+    } while (core_ && !between_runs_ && !core_->effects().appends.empty());
 }
 
 void Broker::Driver::send_effects() {
@@ -188,7 +192,7 @@ void Broker::Driver::send_effects() {
     effects.replies.clear();
     if (!between_runs_) {
         submissions_.on_accepted(effects.own_accepted);
-        for (const detail::ChunkReceipt& receipt : effects.own_settled) submissions_.on_settled(receipt);
+        for (const auto& [receipt, ranges] : effects.own_settled) submissions_.on_settled(receipt, ranges);
     }
     effects.own_settled.clear();
     report_all(effects.diagnostics);

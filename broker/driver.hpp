@@ -43,7 +43,7 @@ public:
         return serves(detail::BootClock::now()) ? use(*core_) : Result();
     }
     [[nodiscard]] std::string trouble();
-    void submit(std::vector<detail::Chunk> chunks, const std::string& origin, detail::ReceiptHandler handler);
+    void submit(std::vector<detail::Chunk> chunks, const std::string& origin, detail::Waiter waiter);
 
 private:
     void open_store();

@@ -3,6 +3,7 @@
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
 
+#include "broker/checks.hpp"
 #include "broker/driver.hpp"
 #include "lib/src/host_name.hpp"
 #include "lib/src/random.hpp"
@@ -40,6 +41,7 @@ void Broker::Driver::start_run(detail::RecoveredLog recovered) {
     // A node that dialled a name, or came through a forwarded port, must look for events on that same host.
     detail::Endpoint events = channels_->events_endpoint();
     if (events.is_tcp() && events.place == channels_->control_endpoint().place) events.place = "*";
+    if (!options_.advertise_events.empty()) events = detail::parse_advertised(options_.advertise_events);
     const auto standing = elector_ ? elector_->standing(BootClock::now()) : detail::Elector::Standing();
     core_.emplace(detail::BrokerSettings{.run = run_,
                                          .events_endpoint = events.text(),

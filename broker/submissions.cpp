@@ -5,6 +5,8 @@
 
 #include <wipecast/limits.hpp>
 
+#include "lib/src/stragglers.hpp"
+
 namespace wipecast::detail {
 
 void Submission::add(std::string_view entity, std::uint8_t code, std::string_view key) {
@@ -29,39 +31,40 @@ std::vector<Chunk> Submission::chunks() const {
     return chunks;
 }
 
-void Submissions::follow(std::uint64_t last_id, std::size_t chunks, ReceiptHandler handler) {
-    by_last_id_[last_id] = {.unsettled = chunks, .handler = std::move(handler)};
+void Submissions::follow(std::uint64_t last_id, std::size_t chunks, Waiter waiter) {
+    by_last_id_[last_id] = {.first_id = last_id - chunks + 1, .unsettled = chunks, .waiter = std::move(waiter)};
 }
 
 void Submissions::on_accepted(std::uint64_t through) {
-    for (auto next = by_last_id_.upper_bound(accepted_); next != by_last_id_.end() && next->first <= through; ++next) {
-        next->second.receipt.state = Receipt::State::accepted;
-        next->second.receipt.reached_log = true;
-        next->second.handler({.state = Receipt::State::accepted, .reached_log = true});
+    for (auto next = by_last_id_.upper_bound(accepted_); next != by_last_id_.end() && next->first <= through;) {
+        Followed& followed = next->second;
+        followed.receipt.state = Receipt::State::accepted;
+        followed.receipt.reached_log = true;
+        followed.waiter.handler({.state = Receipt::State::accepted, .reached_log = true});
+        next = followed.waiter.until_settled ? std::next(next) : by_last_id_.erase(next);
     }
     accepted_ = std::max(accepted_, through);
 }
 
-void Submissions::on_settled(const ChunkReceipt& chunk) {
+void Submissions::on_settled(const ChunkReceipt& chunk, const StragglerRanges& ranges) {
     const auto found = by_last_id_.lower_bound(chunk.id);
-    if (found == by_last_id_.end()) return;
+    if (found == by_last_id_.end() || chunk.id < found->second.first_id || !found->second.waiter.until_settled) return;
     Receipt& receipt = found->second.receipt;
     receipt.applied = std::exchange(receipt.detailed, true) ? std::min(receipt.applied, chunk.applied) : chunk.applied;
-    for (const ChunkStraggler& node : chunk.stragglers) {
-        if (std::ranges::find(receipt.stragglers, node.node_id, &Straggler::node_id) != receipt.stragglers.end())
-            continue;
+    for (ChunkStraggler& node : stragglers_of(chunk, ranges)) {
+        if (!found->second.named.insert(node.node_id).second) continue;
         const auto outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset;
-        receipt.stragglers.push_back({node.node, outcome, node.reason, node.node_id});
+        receipt.stragglers.push_back({std::move(node.node), outcome, std::move(node.reason), node.node_id});
     }
     if (--found->second.unsettled > 0) return;
     receipt.state = Receipt::State::settled;
-    found->second.handler(receipt);
+    found->second.waiter.handler(receipt);
     by_last_id_.erase(found);
 }
 
 void Submissions::close_all(const std::string& reason) {
     for (const auto& [id, followed] : std::exchange(by_last_id_, {})) {
-        followed.handler(
+        followed.waiter.handler(
             {.state = Receipt::State::closed, .reason = reason, .reached_log = followed.receipt.accepted()});
     }
     accepted_ = 0;

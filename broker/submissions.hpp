@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include <wipecast/receipt.hpp>
@@ -30,24 +31,32 @@ private:
     std::size_t events_ = 0;
 };
 
-/// Called on the broker's thread, at acceptance and then once the receipt is final. For several events, `applied` is
-/// the least, and each straggler is listed once.
 using ReceiptHandler = std::function<void(const Receipt&)>;
+
+/// Who waits for a submission.
+struct Waiter {
+    /// Called on the broker's thread, at acceptance and then, if asked for, once the receipt is final. For several
+    /// events, `applied` is the least, and each straggler is listed once.
+    ReceiptHandler handler{};
+    bool until_settled = true;
+};
 
 /// The submissions that have not settled.
 class Submissions {
 public:
     /// Its chunks have the ids that end at `last_id`.
-    void follow(std::uint64_t last_id, std::size_t chunks, ReceiptHandler handler);
+    void follow(std::uint64_t last_id, std::size_t chunks, Waiter waiter);
     void on_accepted(std::uint64_t through);
-    void on_settled(const ChunkReceipt& chunk);
+    void on_settled(const ChunkReceipt& chunk, const StragglerRanges& ranges);
     void close_all(const std::string& reason);
 
 private:
     struct Followed {
+        std::uint64_t first_id = 0;
         std::size_t unsettled = 0;
+        std::unordered_set<std::uint64_t> named{};  ///< The ids of the stragglers in `receipt`.
         Receipt receipt{};
-        ReceiptHandler handler{};
+        Waiter waiter{};
     };
     std::map<std::uint64_t, Followed> by_last_id_;
     std::uint64_t accepted_ = 0;

@@ -18,9 +18,11 @@ struct Board {
     std::condition_variable settled;   ///< A ticket became final.
     std::condition_variable changed;   ///< The session, a subscription, freshness, a query or a listener's call.
     std::string not_connected;         ///< Why there is no session; empty if there is one.
+    std::string stall;                 ///< Why the broker accepts nothing, if it has said so.
     std::atomic<std::thread::id> dispatch_thread;
     ForkGuard fork;
 
+    [[nodiscard]] const std::string& why_unaccepted() const { return not_connected.empty() ? stall : not_connected; }
     [[nodiscard]] bool inside_listener() const { return dispatch_thread.load() == std::this_thread::get_id(); }
 };
 

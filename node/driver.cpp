@@ -88,7 +88,8 @@ void Driver::dial() {
         link_up_ = link_changed_ = false;
         control_used_ = true;
     }
-    if (std::exchange(effects.dial_events, false)) link_->dial_events(core_.session().terms().events);
+    if (std::exchange(effects.dial_events, false))
+        core_.on_events_address(link_->dial_events(core_.session().terms().events));
     if (link_->connect()) control_used_ = events_used_ = true;
     watch_handshakes();
     if (link_->trouble() == link_trouble_) return;
@@ -175,6 +176,8 @@ void Driver::notify(const Waiters& waiters) {
 
 void Driver::describe_connection() {
     const Session& session = core_.session();
+    const std::string& stall = core_.outbox().stall();
+    board_->stall = stall.empty() ? "" : "the broker waits for its store: " + stall;
     std::string& text = board_->not_connected;
     if (session.joined()) {
         if (!text.empty()) core_.effects().report(Diagnostic::Level::info, "connected to " + link_->broker());

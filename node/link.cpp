@@ -77,17 +77,18 @@ void Link::close_events() {
     descriptors_[1] = -1;
 }
 
-void Link::dial_events(const std::string& advertised) {
+std::string Link::dial_events(const std::string& advertised) {
     close_events();
     try {
         events_target_ = events_override_ ? *events_override_ : Endpoint::parse(advertised);
     } catch (const InvalidInput& error) {
         trouble_ = std::string("the broker gave a ") + error.what();
-        return;
+        return advertised;
     }
     if (events_target_->is_wildcard())
         events_target_->place = connected_to_.is_tcp() ? connected_to_.place : "127.0.0.1";
     resolver_.refresh(*events_target_);
+    return events_target_->text();
 }
 
 std::optional<Endpoint> Link::address_of(const Endpoint& endpoint, std::size_t turn) {

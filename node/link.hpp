@@ -33,7 +33,8 @@ public:
     /// Closes both sockets and picks the next broker. `answered` says that the one before gave us a session.
     void dial(bool answered);
     /// Closes the events socket and picks its address, from the broker's welcome unless the options name one.
-    void dial_events(const std::string& advertised);
+    /// Returns that address.
+    std::string dial_events(const std::string& advertised);
     /// Opens the sockets that were dialled, as soon as their addresses are known. True if it opened any.
     bool connect();
 

@@ -27,7 +27,8 @@ Hello identity_of(const Options& options) {
     return {.id = random_id(),
             .name = options.name.empty() ? host + '-' + std::to_string(getpid()) : options.name,
             .host = host,
-            .observer = options.observer};
+            .observer = options.observer,
+            .revision = protocol_revision};
 }
 
 }  // namespace
@@ -84,9 +85,9 @@ void Node::wait_for_room(Lock& lock) {
     if (when_full_ != WhenFull::wait || board_->inside_listener()) return;
     const auto has_room = [&] { return driver_.closed() || !driver_.core().outbox().full(); };
     if (board_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
-    throw Unavailable(board_->not_connected.empty()
+    throw Unavailable(board_->why_unaccepted().empty()
                           ? "the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{}))
-                          : board_->not_connected);
+                          : board_->why_unaccepted());
 }
 
 void Node::notify(std::string_view entity, Action action, std::string_view key, bool with_static) {
@@ -182,9 +183,9 @@ bool Node::fresh(std::string_view entity) {
 bool Node::fresh(const Registration& registration) {
     if (inherited()) return false;
     const Lock lock(board_->mutex);
-    const FreshnessMonitor& freshness = driver_.core().freshness();
+    FreshnessMonitor& freshness = driver_.core().freshness();
+    if (registration.every && !freshness.all_fresh(BootClock::now())) return false;
     Instant until = freshness.fresh_until(built_in::all);
-    if (registration.every) until = std::min(until, freshness.all_fresh_until());
     for (const std::string& entity : registration.entities) until = std::min(until, freshness.fresh_until(entity));
     return registration.active && !driver_.closing() && until > BootClock::now();
 }
@@ -205,7 +206,7 @@ bool Node::wait_fresh(Millis timeout) {
     NodeCore& core = driver_.core();
     const auto is_ready = [&] {
         if (identity_.observer || core.inbox().streams().empty()) return core.subscriber().confirmed();
-        return core.freshness().all_fresh_until() > BootClock::now();
+        return core.freshness().all_fresh(BootClock::now());
     };
     return board_->changed.wait_for(lock, bounded(timeout), [&] { return driver_.closing() || is_ready(); }) &&
            !driver_.closing();

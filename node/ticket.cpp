@@ -24,7 +24,8 @@ Receipt await(const detail::Fate* fate, std::uint32_t index, Awaited awaited, st
             .wait_for(lock, detail::bounded(timeout), is_over);
     }
     Receipt receipt = fate->receipt(index);
-    if (receipt.state == Receipt::State::queued && !board.not_connected.empty()) receipt.reason = board.not_connected;
+    if (receipt.state == Receipt::State::queued && !board.why_unaccepted().empty())
+        receipt.reason = board.why_unaccepted();
     return receipt;
 }
 

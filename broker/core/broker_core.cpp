@@ -14,6 +14,7 @@
 #include "broker/core/sessions.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
+#include "lib/src/utf8.hpp"
 
 namespace wipecast::detail {
 
@@ -99,7 +100,10 @@ void BrokerCore::handle(Member& member, const Ack& ack) {
 
 void BrokerCore::handle(Member& member, const Heartbeat& heartbeat) {
     grants::on_heartbeat(state_, member, heartbeat.beat);
+    const bool heard = std::exchange(member.unheard, fit_text(heartbeat.unheard, max_reason_bytes)).empty();
+    if (heard && !member.unheard.empty()) retransmission::on_unheard(member);
     for (auto& [name, progress] : member.progress) {
+        if (progress.fenced) settlement::account(state_, progress);
         if (progress.delivery.mode == Delivery::Mode::out_of_reach) retransmission::catch_up(progress);
     }
     retransmission::send_replays(state_, member);
@@ -169,6 +173,16 @@ void BrokerCore::wake(Member& member) {
     for (auto& [name, progress] : member.progress) retransmission::on_wake(state_, progress);
     retransmission::send_replays(state_, member);
     state_.wake(member, sessions::lost_at(state_, member));
+}
+
+void BrokerCore::set_store_trouble(std::string_view trouble) {
+    state_.store_trouble = fit_text(trouble, max_reason_bytes);
+}
+
+std::size_t BrokerCore::stragglers_held() const {
+    std::size_t count = 0;
+    for (const auto& [name, entity] : state_.entities) count += entity.stragglers.size();
+    return count;
 }
 
 Instant BrokerCore::next_deadline() const {

@@ -34,6 +34,8 @@ public:
     void set_wall_time(WallTime time) { state_.wall = time; }
 
     void set_store_bytes(std::uint64_t bytes) { state_.store_bytes = bytes; }
+    /// Why the store takes no writes, for announcers and the status; empty if it does.
+    void set_store_trouble(std::string_view trouble);
 
     /// Ask again after any other call.
     [[nodiscard]] Instant next_deadline() const;
@@ -50,6 +52,9 @@ public:
     [[nodiscard]] Millis longest_lease() const {
         return starting_ ? std::max(state_.settings.lease, state_.earlier_lease) : state_.settings.lease;
     }
+    // What promise 5 bounds, for the simulator.
+    [[nodiscard]] std::uint64_t uncommitted_bytes() const { return state_.log.uncommitted_bytes(); }
+    [[nodiscard]] std::size_t stragglers_held() const;
     [[nodiscard]] const BrokerSettings& settings() const { return state_.settings; }
 
 private:

@@ -49,15 +49,24 @@ struct BrokerState {
     Instant settles_from = now;
     WallTime wall{};
     std::uint64_t store_bytes = 0;
+    std::string store_trouble{};
     Millis earlier_lease{};
     std::vector<PastRun> past_runs{};
     std::uint64_t last_session = 0;
 
     std::map<std::string, Entity, std::less<>> entities{};
+    std::size_t entities_with_events = 0;  ///< The built-in ones apart.
+    std::vector<std::string> idle{};       ///< The entities that could be forgotten when we last looked.
+    Instant next_look_for_idle = long_ago;
+    Sequence floor = 0;                              ///< The `base` of each new entity.
+    Sequence committed_floor = 0;                    ///< No node may be told of a higher one, which a crash could undo.
+    std::shared_ptr<const Forgetting> forgetting{};  ///< Goes to the store with the next record.
+    std::vector<Progress*> visiting{};               ///< Spares each batch an allocation.
     std::map<Secret, Member> members{};
     std::unordered_map<Secret, Announcer> announcers{};
     std::set<std::pair<Instant, Secret>> wakes{};
     std::vector<Secret> owed_receipts{};  ///< Members whose `receipts` are not empty.
+    std::size_t spelt_out_bytes = 0;      ///< Of the stragglers listed receipt by receipt in this call.
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
     Counters counters{};
@@ -65,8 +74,6 @@ struct BrokerState {
     std::uint64_t last_own_chunk = 0;
     BrokerEffects out{};
 
-    /// Makes it if need be. Throws InvalidInput for a bad name, or at the limit on entities.
-    Entity& entity(std::string_view name);
     [[nodiscard]] Member* find_member(Secret secret);
 
     /// Sees that the member's timers are looked at no later than `at`.

@@ -27,6 +27,11 @@ struct Addressed {
     BrokerMessage message{};
 };
 
+struct OwnReceipt {
+    ChunkReceipt receipt{};
+    StragglerRanges ranges{};
+};
+
 /// What the broker's core wants done.
 struct BrokerEffects {
     std::vector<Record> appends{};            ///< Commit these in order, then call `on_committed`.
@@ -36,7 +41,7 @@ struct BrokerEffects {
     std::vector<Diagnostic> diagnostics{};
     // What has become of the chunks given to `announce_own`.
     std::uint64_t own_accepted = 0;  ///< Every id up to this.
-    std::vector<ChunkReceipt> own_settled{};
+    std::vector<OwnReceipt> own_settled{};
     /// A node has seen more of this history than the log holds. Replace the core by one with a new history.
     bool past_lost = false;
 };

@@ -43,6 +43,7 @@ void on_heartbeat(BrokerState& state, Member& member, std::uint64_t beat) {
 
 void issue(BrokerState& state, Progress& progress) {
     const IssuedGrant grant{.head = progress.entity->head, .until = state.now + state.settings.lease};
+    if (progress.fenced) progress.visit_at_next_batch();
     std::vector<IssuedGrant>& held = progress.grants;
     // With everything applied, no earlier grant matters to any receipt, present or future.
     std::erase_if(held,
@@ -60,6 +61,12 @@ Instant fenced_from(const Progress& progress, Sequence sequence) {
         if (grant.head < sequence) latest = std::max(latest, grant.until);
     }
     return latest;
+}
+
+std::optional<Sequence> lowest_head(const BrokerState& state, const Progress& progress) {
+    const auto in_force = [&](const IssuedGrant& grant) { return grant.until > state.now; };
+    const auto found = std::ranges::find_if(progress.grants, in_force);
+    return found == progress.grants.end() ? std::nullopt : std::optional(found->head);
 }
 
 bool is_fresh(const BrokerState& state, const Progress& progress) {

@@ -15,6 +15,9 @@ void issue(BrokerState& state, Progress& progress);
 /// When the last grant runs out under which the node could be fresh without having applied `sequence`.
 [[nodiscard]] Instant fenced_from(const Progress& progress, Sequence sequence);
 
+/// The lowest head among its grants that have not run out.
+[[nodiscard]] std::optional<Sequence> lowest_head(const BrokerState& state, const Progress& progress);
+
 /// Whether the node holds a grant that it can use.
 [[nodiscard]] bool is_fresh(const BrokerState& state, const Progress& progress);
 

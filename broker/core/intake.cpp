@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include <wipecast/error.hpp>
+#include <wipecast/event.hpp>
 
+#include "broker/core/entities.hpp"
 #include "broker/core/retransmission.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
@@ -20,14 +22,41 @@ void send_accepted(BrokerState& state, const Member& member, const Announcer& an
                                 .startup_wait = wait});
 }
 
+/// The entity of each chunk, with room for its events. Throws InvalidInput, and then has added none.
+std::vector<Entity*> entities_for(BrokerState& state, std::span<const Chunk> chunks) {
+    std::vector<Entity*> found;
+    std::vector<Entity*> distinct;
+    const auto leave_out_repeats = [&] {
+        distinct = found;
+        std::ranges::sort(distinct, {}, &Entity::name);
+        distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+    };
+    try {
+        for (const Chunk& chunk : chunks) found.push_back(&entities::find_or_add(state, chunk.entity));
+        leave_out_repeats();
+        entities::make_room_for_events(state, distinct);
+    } catch (const InvalidInput&) {
+        leave_out_repeats();
+        for (Entity* entity : distinct) entities::erase_if_empty(state, *entity);
+        throw;
+    }
+    return found;
+}
+
 /// Throws InvalidInput if the chunk must be refused.
-void take(BrokerState& state, const Member& member, Announcer& announcer, Chunk chunk) {
+Entity& admit(BrokerState& state, const Member& member, const Chunk& chunk) {
     if (const Rights& rights = member.peer.rights(); !rights.covers(chunk.entity)) {
         throw InvalidInput("the key of " + quote(rights.name) +
                            (rights.may_announce ? " may not announce " + quote(chunk.entity) : " may only listen"));
     }
     check_block(*chunk.block, chunk.count);
-    Entity& entity = state.entity(chunk.entity);
+    const auto known = state.entities.find(chunk.entity);
+    if (known != state.entities.end() && known->second.has_events()) return known->second;
+    return *entities_for(state, {&chunk, 1}).front();
+}
+
+void take(BrokerState& state, const Member& member, Announcer& announcer, Chunk chunk, Entity& entity) {
+    if (!entity.has_events() && !is_built_in(entity.name)) ++state.entities_with_events;
     const Record& record = state.log.append({.batch = {.entity = std::move(chunk.entity),
                                                        .count = chunk.count,
                                                        .origin = member.hello.name,
@@ -35,11 +64,29 @@ void take(BrokerState& state, const Member& member, Announcer& announcer, Chunk 
                                                        .block = std::move(chunk.block)},
                                              .announcer = member.secret,
                                              .chunk = chunk.id,
-                                             .time = state.wall},
+                                             .time = state.wall,
+                                             .forgetting = std::exchange(state.forgetting, nullptr)},
                                             entity);
     announcer.taken = record.chunk;
     announcer.last_position = record.position;
-    state.out.appends.push_back(record);
+}
+
+void give_to_store(BrokerState& state) {
+    while (const Record* record = state.log.next_for_store(state.settings.max_commit_bytes)) {
+        state.out.appends.push_back(*record);
+    }
+}
+
+/// Tells the subscribers that need to know of a batch just committed, and notes whom it is sent on control.
+void visit_subscribers(BrokerState& state, const Log::Entry& entry, std::set<Secret>& on_control) {
+    state.visiting.swap(entry.entity->to_visit);
+    for (Progress* progress : state.visiting) progress->visit_slot.reset();
+    for (Progress* progress : state.visiting) {
+        retransmission::on_batch(state, *progress);
+        if (!progress->member->unheard.empty()) on_control.insert(progress->member->secret);
+    }
+    settlement::on_accepted(state, entry, state.visiting);
+    state.visiting.clear();
 }
 
 void trim(BrokerState& state) {
@@ -62,7 +109,8 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
         }
         if (id != announcer.taken + 1 || state.log.uncommitted_bytes() >= state.settings.max_uncommitted_bytes) break;
         try {
-            take(state, member, announcer, std::move(chunk));
+            Entity& entity = admit(state, member, chunk);
+            take(state, member, announcer, std::move(chunk), entity);
         } catch (const InvalidInput& error) {
             // We take nothing later until `oldest` shows that this arrived, so no Accepted can seem to cover the chunk.
             state.send(member, Refused{id, error.what()});
@@ -70,63 +118,69 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
             break;
         }
     }
+    give_to_store(state);
     if (duplicate) send_accepted(state, member, announcer);
+    if (!state.store_trouble.empty() && member.hello.revision >= 1) state.send(member, Stalled{state.store_trouble});
 }
 
 std::uint64_t announce_own(BrokerState& state, std::vector<Chunk> chunks, const std::string& origin) {
     if (state.log.uncommitted_bytes() >= state.settings.max_uncommitted_bytes) {
-        throw Unavailable("the store is too far behind to take more; nothing was announced");
+        throw Unavailable(
+            (state.store_trouble.empty() ? "the store is too far behind to take more" : state.store_trouble) +
+            "; nothing was announced");
     }
     // The one check that can fail comes first, for all of them.
-    std::vector<std::string_view> made;
+    std::vector<Entity*> targets;
     try {
-        for (const Chunk& chunk : chunks) {
-            if (!state.entities.contains(chunk.entity)) made.push_back(state.entity(chunk.entity).name);
-        }
+        targets = entities_for(state, chunks);
     } catch (const InvalidInput&) {
-        for (const std::string_view name : made) state.entities.erase(state.entities.find(name));
         ++state.counters.refused;
         throw;
     }
     const Member self{.secret = own_secret, .hello = {.name = origin}};
+    auto target = targets.begin();
     for (Chunk& chunk : chunks) {
         chunk.id = ++state.last_own_chunk;
-        take(state, self, state.announcers[own_secret], std::move(chunk));
+        take(state, self, state.announcers[own_secret], std::move(chunk), **target++);
     }
+    give_to_store(state);
     return state.last_own_chunk;
 }
 
 void on_committed(BrokerState& state, Position through) {
     std::set<Secret> announcers;
-    while (state.log.committed() < std::min(through, state.log.appended())) {
-        Entity& entity = state.log.next_to_commit();
-        if (entity.head == 0) subscriptions::on_first_batch(state, entity);
-        const Log::Entry& entry = state.log.commit_next(state.now);
+    std::set<Secret> on_control;
+    while (state.log.committed() < std::min(through, state.log.given())) {
+        const Log::Entry& entry = state.log.next_to_commit();
         const Record& record = entry.record;
+        Entity& entity = *entry.entity;
+        if (record.forgetting) state.committed_floor = record.forgetting->floor;
+        if (entity.head == entity.base) subscriptions::on_first_batch(state, entity);
+        state.log.commit_next(state.now);
         state.counters.events += record.batch.count;
         state.announcers[record.announcer].committed = record.chunk;
         announcers.insert(record.announcer);
         if (record.announcer == own_secret) state.out.own_accepted = record.chunk;
         if (!entity.subscribers.empty()) state.out.broadcasts.push_back(state.message(0, Events{{record.batch}}));
-        for (Progress* progress : entity.subscribers) retransmission::expect_ack(state, *progress);
-        settlement::on_accepted(state, entry);
+        visit_subscribers(state, entry, on_control);
     }
     for (const Secret secret : announcers) {
         if (const Member* member = state.find_member(secret)) send_accepted(state, *member, state.announcers[secret]);
     }
+    for (const Secret secret : on_control) retransmission::send_replays(state, state.members.at(secret));
     trim(state);
+    give_to_store(state);
 }
 
 void recover(BrokerState& state, RecoveredLog& recovered) {
-    for (const auto& [name, head] : recovered.heads) {
-        Entity& entity = state.entity(name);
-        entity.head = entity.numbered = head;
-    }
+    state.floor = state.committed_floor = recovered.floor;
+    for (const auto& [name, head] : recovered.heads) entities::recover(state, name, head);
     for (Record& record : recovered.records) {
-        Entity& entity = state.entity(record.batch.entity);
+        Entity& entity = state.entities.at(record.batch.entity);
         entity.numbered = record.batch.first - 1;
         state.announcers[record.announcer] = {record.chunk, record.chunk, record.position};
         state.log.append(std::move(record), entity);
+        state.log.next_for_store(UINT64_MAX);
         state.log.commit_next(state.now);
     }
     trim(state);

@@ -13,14 +13,22 @@ const Record& Log::append(Record record, Entity& entity) {
     return entries_.back().record;
 }
 
-const Log::Entry& Log::commit_next(Instant now) {
+const Record* Log::next_for_store(std::uint64_t most_bytes) {
+    if (given_ == appended() || given_bytes_ >= most_bytes) return nullptr;
+    const Record& record = at(++given_).record;
+    given_bytes_ += record.weight();
+    return &record;
+}
+
+void Log::commit_next(Instant now) {
     Entry& entry = entries_[++committed_ - first_];
     entry.accepted_at = now;
     entry.entity->head = entry.record.batch.last();
     entry.entity->batches.push_back(committed_);
+    entry.record.forgetting.reset();
+    given_bytes_ -= entry.record.weight();
     uncommitted_bytes_ -= entry.record.weight();
     committed_bytes_ += entry.record.weight();
-    return entry;
 }
 
 std::optional<Secret> Log::trim_one(std::uint64_t retain) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,20 @@
 
 namespace wipecast::detail {
 
+/// Entities that the broker has forgotten, so that others can take their places.
+struct Forgetting {
+    std::vector<std::string> entities{};  ///< All of their records are trimmed.
+    Sequence floor = 0;                   ///< No entity forgotten in this history has had a higher number.
+};
+
 struct Record {
     Position position = 0;
     Batch batch{};
     Secret announcer = 0;
     std::uint64_t chunk = 0;  ///< The announcer's id for it, by which a resend is known.
     WallTime time{};
+    /// If not null, the store records this no later than the batch, and does not give it back with the batch.
+    std::shared_ptr<const Forgetting> forgetting{};
 
     /// What it counts for against `retain`: its bytes, and about what it costs to hold and index them.
     [[nodiscard]] std::size_t weight() const {
@@ -35,11 +44,12 @@ struct RecoveredLog {
     std::uint64_t history = 0;
     Position position = 0;
     std::vector<PastRun> runs{};
-    std::map<std::string, Sequence> heads{};  ///< Of every entity, also one whose records are all trimmed.
+    std::map<std::string, Sequence> heads{};  ///< Of every entity that is not forgotten, even if its records are.
     std::vector<Record> records{};            ///< Consecutive, ending at `position`.
     std::vector<Failure> failures{};
     Millis earlier_lease{};         ///< The longest lease under which a grant of an earlier run may still be held.
     std::string why_new_history{};  ///< Set if the store began one unasked, and lost a log by it.
+    Sequence floor = 0;             ///< Of the latest Forgetting.
 };
 
 }  // namespace wipecast::detail

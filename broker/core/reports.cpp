@@ -24,7 +24,12 @@ NodeStatus status_of(const BrokerState& state, const Member& member) {
                     .fresh = !member.hello.observer,
                     .reason = member.hello.observer ? "an observer holds no lease" : "",
                     .retransmissions = member.retransmissions,
-                    .silent_for = std::chrono::floor<Millis>(state.now - member.last_heard)};
+                    .silent_for = std::chrono::floor<Millis>(state.now - member.last_heard),
+                    .unheard_events = member.unheard};
+    if (!member.refused.empty()) {
+        node.fresh = false;
+        node.reason = "a subscription was refused: " + member.refusal;
+    }
     for (const auto& [name, progress] : member.progress) {
         if (!member.every_entity && !is_built_in(name) && ++node.entity_count <= max_entities_listed) {
             node.entities.emplace_back(name);
@@ -40,7 +45,8 @@ NodeStatus status_of(const BrokerState& state, const Member& member) {
 }
 
 std::size_t wire_size(const NodeStatus& node) {
-    std::size_t bytes = sizeof node + node.name.size() + node.host.size() + node.reason.size();
+    std::size_t bytes =
+        sizeof node + node.name.size() + node.host.size() + node.reason.size() + node.unheard_events.size();
     for (const std::string& entity : node.entities) bytes += entity.size() + sizeof(std::string);
     return bytes;
 }
@@ -64,9 +70,10 @@ Status status(const BrokerState& state) {
                              .counters = state.counters,
                              .store_bytes = state.store_bytes,
                              .term = state.settings.term,
-                             .leader = state.settings.leader}};
+                             .leader = state.settings.leader,
+                             .reason = state.store_trouble}};
     for (const auto& [secret, member] : state.members) {
-        if (!member.progress.empty()) status.nodes.push_back(status_of(state, member));
+        if (!member.progress.empty() || !member.refused.empty()) status.nodes.push_back(status_of(state, member));
     }
     std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) { return std::tie(node.name, node.id); });
     for (const Loss& loss : state.losses) {

@@ -14,6 +14,7 @@ using Mode = Delivery::Mode;
 
 /// What a reset counts for in a replay window. Each is a frame, and a node's queue holds only so many.
 constexpr std::size_t reset_weight = std::size_t{16} << 10;
+constexpr Duration pause_for_each_entity = std::chrono::microseconds(5);
 
 void forget_in_flight(Progress& progress, Sequence through) {
     Fifo<Delivery::InFlight>& in_flight = progress.delivery.in_flight;
@@ -26,6 +27,7 @@ void enter(Progress& progress, Mode mode) {
     forget_in_flight(progress, progress.entity->head);
     progress.delivery.mode = mode;
     progress.delivery.ack_due = never;
+    progress.visit_at_next_batch();
 }
 
 void queue_replay(Progress& progress) {
@@ -37,6 +39,19 @@ void start_replay(Progress& progress, Sequence through) {
     progress.delivery.sent = progress.received;
     progress.delivery.replay_through = through;
     queue_replay(progress);
+}
+
+/// For a node that hears no broadcasts, each batch is the end of a replay, which has a window and gathers frames.
+void serve_on_control(Progress& progress) {
+    Delivery& delivery = progress.delivery;
+    if (progress.member->unheard.empty() || !progress.current) return;
+    if (delivery.mode == Mode::live && progress.received < progress.entity->head) {
+        start_replay(progress, progress.entity->head);
+    } else if (delivery.mode == Mode::replaying) {
+        delivery.replay_through = progress.entity->head;
+        queue_replay(progress);
+        if (!delivery.probing) progress.visit_at_next_batch();
+    }
 }
 
 void count_retransmission(BrokerState& state, Progress& progress) {
@@ -73,8 +88,8 @@ void order_reset(BrokerState& state, Progress& progress, std::string reason) {
 }
 
 void send_reset(BrokerState& state, const Progress& progress) {
-    state.send(*progress.member,
-               ResetOrder{std::string(progress.entity->name), progress.reset.through, progress.reset.reason});
+    state.send(*progress.member, ResetOrder{std::string(progress.entity->name), progress.reset.through,
+                                            progress.reset.reason, progress.reset.nothing_missed});
 }
 
 void fail_attempt(BrokerState& state, Progress& progress, Sequence resend_through) {
@@ -167,7 +182,10 @@ void replay_next(BrokerState& state, Progress& progress, ReplayFrames& frames) {
     Delivery& delivery = progress.delivery;
     const Log::Entry* entry = state.log.find(*progress.entity, delivery.sent + 1);
     if (entry == nullptr && progress.reset.through <= delivery.sent) {
-        order_reset(state, progress, "it fell behind by more events than the broker's log holds");
+        order_reset(state, progress,
+                    delivery.sent < progress.entity->base
+                        ? "the broker forgot idle entities while it was away"
+                        : "it fell behind by more events than the broker's log holds");
         state.report(Diagnostic::Level::warning, "resetting " + quote(progress.entity->name) + " on node " +
                                                      quote(progress.member->hello.name) + ": " + progress.reset.reason);
     }
@@ -185,8 +203,7 @@ void replay_next(BrokerState& state, Progress& progress, ReplayFrames& frames) {
     progress.member->replay_bytes += bytes;
 }
 
-}  // namespace
-
+/// Starts the ack timer if the node has something to acknowledge and none is running.
 void expect_ack(BrokerState& state, Progress& progress) {
     Delivery& delivery = progress.delivery;
     if (delivery.ack_due != never || !progress.current) return;
@@ -197,12 +214,28 @@ void expect_ack(BrokerState& state, Progress& progress) {
     state.wake(*progress.member, delivery.ack_due);
 }
 
+}  // namespace
+
+void on_batch(BrokerState& state, Progress& progress) {
+    serve_on_control(progress);
+    expect_ack(state, progress);
+}
+
+void on_unheard(Member& member) {
+    for (auto& [name, progress] : member.progress) {
+        serve_on_control(progress);
+        progress.visit_at_next_batch();
+    }
+}
+
 void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack) {
     Delivery& delivery = progress.delivery;
     const bool advanced = ack.received > progress.received;
     progress.received = std::max(progress.received, ack.received);
     progress.trouble = ack.trouble;
+    progress.visit_at_next_batch();
     on_throws(state, progress, ack);
+    if (std::exchange(delivery.probing, false)) queue_replay(progress);
 
     if (advanced) {
         if (delivery.mode == Mode::live) progress.member->arrival = {progress.entity, progress.received, state.now};
@@ -217,12 +250,17 @@ void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack) {
     } else if (delivery.mode == Mode::paused) {
         catch_up(progress);
     } else if (delivery.mode == Mode::live) {
-        if (gap) fail_attempt(state, progress, ack.missing_through);
+        // The numbers below an entity's base were never sent, so that gap is no failed attempt.
+        if (gap && progress.received < progress.entity->base) {
+            start_replay(progress, ack.missing_through);
+        } else if (gap) {
+            fail_attempt(state, progress, ack.missing_through);
+        }
     } else if (advanced && (delivery.mode == Mode::out_of_reach || progress.received >= delivery.replay_through)) {
         // What came live during a replay may not have fitted the node's inbox, which is no failed attempt.
         gap ? start_replay(progress, ack.missing_through) : enter(progress, Mode::live);
     }
-    expect_ack(state, progress);
+    on_batch(state, progress);
 }
 
 void on_wake(BrokerState& state, Progress& progress) {
@@ -230,13 +268,19 @@ void on_wake(BrokerState& state, Progress& progress) {
     if (delivery.ack_due <= state.now && is_still_queued(state, progress)) {
         delivery.ack_due = progress.member->arrival.told_at + state.settings.ack_timeout;
     }
-    if (delivery.ack_due <= state.now) fail_attempt(state, progress, progress.entity->head);
+    if (delivery.ack_due <= state.now) {
+        delivery.probing = true;
+        fail_attempt(state, progress, progress.entity->head);
+    }
     if (delivery.retry_due <= state.now) retry(state, progress);
-    state.wake(*progress.member, std::min(delivery.ack_due, delivery.retry_due));
+    // A wake looks at all of the node's entities, so with thousands of them it must not come for each timer.
+    const Instant not_before = state.now + (pause_for_each_entity * progress.member->progress.size());
+    state.wake(*progress.member, std::max(std::min(delivery.ack_due, delivery.retry_due), not_before));
 }
 
 void catch_up(Progress& progress) {
     progress.delivery.attempts = 1;
+    progress.delivery.probing = false;
     progress.received < progress.entity->head ? start_replay(progress, progress.entity->head)
                                               : enter(progress, Mode::live);
 }
@@ -244,23 +288,25 @@ void catch_up(Progress& progress) {
 void halt(Progress& progress) {
     enter(progress, Mode::live);
     progress.delivery.retry_due = never;
-    if (std::exchange(progress.delivery.queued, false)) std::erase(progress.member->replays, &progress);
+    if (std::exchange(progress.delivery.queued, false)) progress.member->replays.erase(&progress);
 }
 
 void send_replays(BrokerState& state, Member& member) {
     ReplayFrames frames(state, member);
-    std::erase_if(member.replays, [&](Progress* progress) {
-        Delivery& delivery = progress->delivery;
+    for (; !member.replays.empty(); member.replays.pop_front()) {
+        Progress& progress = *member.replays.front();
+        Delivery& delivery = progress.delivery;
         const auto has_more = [&] {
-            return delivery.mode == Mode::replaying && delivery.sent < delivery.replay_through;
+            return delivery.mode == Mode::replaying && delivery.sent < delivery.replay_through &&
+                   (!delivery.probing || delivery.in_flight.empty());
         };
         while (has_more() && member.replay_bytes < state.settings.replay_window_bytes) {
-            replay_next(state, *progress, frames);
+            replay_next(state, progress, frames);
         }
-        expect_ack(state, *progress);
+        expect_ack(state, progress);
         delivery.queued = has_more();
-        return !delivery.queued;
-    });
+        if (delivery.queued) break;
+    }
     frames.flush();
 }
 

@@ -6,8 +6,11 @@
 
 namespace wipecast::detail::retransmission {
 
-/// Starts the ack timer if the node has something to acknowledge and none is running.
-void expect_ack(BrokerState& state, Progress& progress);
+/// The entity may have a batch that the node lacks. Starts the ack timer, or queues the batch for the control channel.
+void on_batch(BrokerState& state, Progress& progress);
+
+/// The node has begun to say that it hears no broadcasts.
+void on_unheard(Member& member);
 
 /// `progress.applied` has been moved already.
 void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack);

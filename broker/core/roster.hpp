@@ -4,11 +4,14 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "broker/core/effects.hpp"
+#include "broker/core/straggler_list.hpp"
 #include "lib/src/fifo.hpp"
 
 namespace wipecast::detail {
@@ -21,20 +24,31 @@ struct Unsettled {
     Sequence first = 0;
     Sequence last = 0;
     Secret announcer = 0;
-    std::size_t waiting = 0;  ///< How many subscribers have `accounted` < `last`, observers apart.
+    std::uint64_t chunk = 0;
+    std::size_t waiting = 0;  ///< For how many subscribers this is the first batch that is not decided.
+    /// How many more nodes have applied it than the batch before, so that one ack can cover any number at once.
+    std::int64_t applied_step = 0;
     Instant accepted_at = long_ago;
-    std::size_t straggler_bytes = 0;
-    ChunkReceipt receipt{};
 };
 
 struct Entity {
     std::string_view name{};  ///< Points at its key in the broker's map.
-    Sequence head = 0;        ///< The last event committed.
-    Sequence numbered = 0;    ///< The last event handed to the store. Invariant: head <= numbered.
+    Sequence base = 0;        ///< Its numbers begin after this, in case it was forgotten and has come back.
+    Sequence head = 0;        ///< The last event committed, or else `base`.
+    Sequence numbered = 0;    ///< The last event taken. Invariant: base <= head <= numbered.
     Fifo<Position> batches{};
     Instant last_trimmed_at = long_ago;  ///< When the newest batch that the log no longer holds was accepted.
     std::vector<Progress*> subscribers{};
+    /// The subscribers that the next batch must visit. The others have a timer running or are fenced, so a dead node
+    /// costs nothing for each event.
+    std::vector<Progress*> to_visit{};
+
     Fifo<Unsettled> unsettled{};
+    std::int64_t last_applied = 0;       ///< How many nodes applied the batch that settled last.
+    std::int64_t next_applied_step = 0;  ///< For the batch to come.
+    StragglerList stragglers{};
+
+    [[nodiscard]] bool has_events() const { return numbered > base; }
 };
 
 /// The node may hold itself fresh until `until`, as soon as it has applied `head`.
@@ -61,7 +75,8 @@ struct Delivery {
     Sequence sent = 0;
     Sequence replay_through = 0;
     Fifo<InFlight> in_flight{};
-    bool queued = false;  ///< It is in its member's `replays`.
+    bool queued = false;   ///< It is in its member's `replays`.
+    bool probing = false;  ///< An ack is overdue and the node may be dead, so it is sent one batch until it answers.
 
     Sequence thrown_at = 0;
     std::uint64_t throws = 0;
@@ -74,26 +89,37 @@ struct OrderedReset {
     Sequence after = 0;
     Sequence through = 0;
     std::string reason{};
+    bool nothing_missed = false;  ///< It only takes the node to the entity's `base`.
 };
 
 /// One node on one entity.
 struct Progress {
     Member* member = nullptr;
     Entity* entity = nullptr;
-    std::size_t slot = 0;  ///< Its index in `entity->subscribers`.
+    std::size_t slot = 0;                     ///< Its index in `entity->subscribers`.
+    std::optional<std::size_t> visit_slot{};  ///< Its index in `entity->to_visit`.
     /// False if it is left from an earlier session. Then it is not served, but its grants still count.
     bool current = true;
 
     Sequence received = 0;
     Sequence applied = 0;    ///< Invariant: applied <= received <= entity->head.
     Sequence accounted = 0;  ///< Its part in the receipts up to here is decided.
-    std::string trouble{};   ///< What its listener threw.
+    /// Set while it has no grant, and so is fenced for every batch as it comes. `accounted` then stands still.
+    std::optional<StragglerList::Handle> fenced{};
+    Instant fenced_at = long_ago;
+    std::string trouble{};  ///< What its listener threw.
     OrderedReset reset{};
     Delivery delivery{};
 
     std::vector<IssuedGrant> grants{};  ///< Oldest first; heads never fall.
     Sequence overdue_at = 0;            ///< The event that `overdue_since` is about.
     Instant overdue_since = long_ago;
+
+    void visit_at_next_batch() {
+        if (visit_slot) return;
+        visit_slot = entity->to_visit.size();
+        entity->to_visit.push_back(this);
+    }
 };
 
 /// The latest broadcast that a node said it had received.
@@ -108,7 +134,7 @@ struct Member {
     Secret secret = 0;
     Hello hello{};
     Peer peer{};
-    std::uint64_t session = 0;  ///< 0 once its key has been revoked.
+    std::uint64_t session = 0;  ///< 0 once its key has been revoked, or it `must_reset`.
     Instant last_heard = long_ago;
     Instant wake_at = never;  ///< No timer of its own, or of its progress, is due before this.
 
@@ -116,11 +142,17 @@ struct Member {
     std::size_t current_entities = 0;  ///< How many of those are `current`.
     bool every_entity = false;
     Instant every_entity_until = long_ago;  ///< When its grants on the entities that have no events yet run out.
-    Subscribed last_subscribed{};           ///< Sent again if the node asks again.
+    std::size_t entities_forgotten = 0;     ///< In this session. The node still keeps a cursor for each.
+    /// It takes every entity, and may have missed events of one that is forgotten.
+    bool must_reset = false;
+    std::set<std::string, std::less<>> refused{};  ///< Some of the entities that it asks for in vain.
+    std::string refusal{};                         ///< Why the last of those was refused.
+    std::string unheard{};                         ///< As in its latest heartbeat.
+    Subscribed last_subscribed{};                  ///< Sent again if the node asks again.
     std::uint64_t last_ack = 0;
     Arrival arrival{};
 
-    std::vector<Progress*> replays{};
+    Fifo<Progress*> replays{};
     std::size_t replay_bytes = 0;  ///< The sum of its progress's `in_flight`.
     std::uint64_t retransmissions = 0;
 

@@ -83,12 +83,18 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
     member.peer = peer;
     member.last_heard = state.now;
     state.wake(member, lost_at(state, member));
-    state.send(member, Welcome{.attempt = member.hello.attempt,
-                               .history = state.history,
-                               .events = state.settings.events_endpoint,
-                               .lease = state.settings.lease,
-                               .ack_timeout = state.settings.ack_timeout,
-                               .may_reset_all = peer.rights().covers(built_in::all)});
+    Welcome welcome{.attempt = member.hello.attempt,
+                    .history = state.history,
+                    .events = state.settings.events_endpoint,
+                    .lease = state.settings.lease,
+                    .ack_timeout = state.settings.ack_timeout,
+                    .may_reset_all = peer.rights().covers(built_in::all)};
+    member.must_reset = member.must_reset && member.hello.history == state.history;
+    // Only a change of history makes a node of any release reset everything. So it is given one that does not exist,
+    // and a session that we do not keep; its first message then earns it a rejoin.
+    if (member.must_reset) welcome.history = ~state.history;
+    state.send(member, std::move(welcome));
+    if (member.must_reset) member.session = 0;
 }
 
 void on_goodbye(BrokerState& state, Member& member) { remove(state, member); }

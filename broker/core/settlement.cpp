@@ -2,32 +2,90 @@
 
 #include <algorithm>
 
-#include <wipecast/limits.hpp>
-
 #include "broker/core/grants.hpp"
+#include "lib/src/stragglers.hpp"
 
 namespace wipecast::detail::settlement {
 namespace {
 
-auto first_undecided(Progress& progress) {
-    Fifo<Unsettled>& batches = progress.entity->unsettled;
-    if (progress.member->hello.observer) return batches.end();
-    return std::partition_point(batches.begin(), batches.end(),
-                                [&](const Unsettled& batch) { return batch.last <= progress.accounted; });
+using Place = std::vector<Unsettled>::iterator;
+
+/// A node of revision 0 is sent each straggler again in each receipt. Its queue would not take much more than this at
+/// once, so the rest are left out like any that are lost, and settle by time.
+constexpr std::size_t most_spelt_out_bytes = std::size_t{8} << 20;
+
+/// The end of the run of batches, from `batch` on, of which `holds` is true.
+template <typename Holds>
+Place end_of_run(Entity& entity, Place batch, const Holds& holds) {
+    return std::partition_point(batch, entity.unsettled.end(), holds);
 }
 
-void add_straggler(Unsettled& batch, const Progress& progress, bool fenced, std::string reason) {
-    // A receipt must fit a frame, so with thousands of stragglers the list is cut.
-    if (batch.straggler_bytes > limits::max_frame_bytes / 2) return;
+Place first_undecided(Progress& progress) {
+    Entity& entity = *progress.entity;
+    if (progress.member->hello.observer || progress.fenced) return entity.unsettled.end();
+    return end_of_run(entity, entity.unsettled.begin(),
+                      [&](const Unsettled& batch) { return batch.last <= progress.accounted; });
+}
+
+StragglerList::Handle add_straggler(const Progress& progress, const Unsettled& from, Sequence last, bool fenced,
+                                    std::string reason) {
     const Hello& node = progress.member->hello;
-    const bool was_reset = progress.reset.through >= batch.first;
+    const bool was_reset = progress.reset.through >= from.first;
     const Sequence applied = was_reset ? std::min(progress.applied, progress.reset.after) : progress.applied;
-    batch.straggler_bytes += node.name.size() + reason.size() + sizeof(ChunkStraggler);
-    batch.receipt.stragglers.push_back({.node = node.name,
-                                        .node_id = node.id,
-                                        .fenced = fenced,
-                                        .applied = applied >= batch.first ? applied - batch.first + 1 : 0,
-                                        .reason = std::move(reason)});
+    return progress.entity->stragglers.add({.node = node.name,
+                                            .node_id = node.id,
+                                            .fenced = fenced,
+                                            .first = std::max(from.first, applied + 1),
+                                            .last = last,
+                                            .reason = std::move(reason)});
+}
+
+Place decide_unapplied(BrokerState& state, Progress& progress, Place batch) {
+    Entity& entity = *progress.entity;
+    if (const Instant fenced = grants::fenced_from(progress, batch->first); fenced > state.now) {
+        state.wake(*progress.member, fenced);
+        return batch;
+    }
+    if (const std::optional<Sequence> head = grants::lowest_head(state, progress)) {
+        const auto end = end_of_run(entity, batch, [&](const Unsettled& next) { return next.first <= *head; });
+        add_straggler(progress, *batch, std::prev(end)->last, true, grants::why_behind(state, progress));
+        return end;
+    }
+    progress.fenced = add_straggler(progress, *batch, StragglerList::open, true, grants::why_behind(state, progress));
+    progress.fenced_at = state.now;
+    return entity.unsettled.end();
+}
+
+/// Decides the node's part in `batch`, and in all that follow with the same outcome. Returns the first that it left.
+Place decide(BrokerState& state, Progress& progress, Place batch) {
+    if (progress.applied < batch->last) return decide_unapplied(state, progress, batch);
+    Entity& entity = *progress.entity;
+    const OrderedReset& reset = progress.reset;
+    if (reset.after < batch->last && reset.through >= batch->first) {
+        const auto end = end_of_run(entity, batch, [&](const Unsettled& next) {
+            return next.last <= progress.applied && next.first <= reset.through;
+        });
+        add_straggler(progress, *batch, std::prev(end)->last, false, reset.reason);
+        return end;
+    }
+    const Sequence through = reset.through >= batch->first ? std::min(progress.applied, reset.after) : progress.applied;
+    const auto end = end_of_run(entity, batch, [&](const Unsettled& next) { return next.last <= through; });
+    ++batch->applied_step;
+    --(end == entity.unsettled.end() ? entity.next_applied_step : end->applied_step);
+    return end;
+}
+
+/// Ends the node's open range at the entity's event `last`.
+void close_range(Progress& progress, Sequence last) {
+    if (!progress.fenced) return;
+    Entity& entity = *progress.entity;
+    if (entity.unsettled.empty() || entity.unsettled.front().first > last) {
+        entity.stragglers.erase(*progress.fenced);
+    } else {
+        entity.stragglers.close(*progress.fenced, last);
+    }
+    progress.fenced.reset();
+    progress.accounted = last;
 }
 
 void send_receipts_to(BrokerState& state, Member& member) {
@@ -35,76 +93,121 @@ void send_receipts_to(BrokerState& state, Member& member) {
     member.receipt_bytes = 0;
 }
 
+void owe_receipt(BrokerState& state, Member& announcer, ChunkReceipt receipt, StragglerRanges ranges) {
+    std::size_t bytes = sizeof receipt;
+    if (ranges && announcer.hello.revision == 0) {
+        if (state.spelt_out_bytes > most_spelt_out_bytes) return;
+        receipt = {receipt.id, receipt.applied, stragglers_of(receipt, std::exchange(ranges, nullptr))};
+        for (const ChunkStraggler& node : receipt.stragglers)
+            bytes += sizeof node + node.node.size() + node.reason.size();
+        state.spelt_out_bytes += bytes;
+    }
+    Settled& owed = announcer.receipts;
+    if (announcer.receipt_bytes >= page_bytes || (ranges && owed.ranges && ranges != owed.ranges)) {
+        send_receipts_to(state, announcer);
+    }
+    if (owed.receipts.empty()) state.owed_receipts.push_back(announcer.secret);
+    announcer.receipt_bytes += bytes;
+    owed.receipts.push_back(std::move(receipt));
+    if (ranges) owed.ranges = std::move(ranges);
+}
+
+void issue_receipt(BrokerState& state, Entity& entity, const Unsettled& batch) {
+    Member* announcer = state.find_member(batch.announcer);
+    if (announcer == nullptr && batch.announcer != own_secret) return;
+    StragglerRanges ranges = entity.stragglers.covering(batch.first, batch.last);
+    ChunkReceipt receipt{.id = batch.chunk,
+                         .applied = static_cast<std::uint64_t>(entity.last_applied),
+                         .first = ranges ? batch.first : 0,
+                         .last = ranges ? batch.last : 0};
+    if (announcer == nullptr) {
+        state.out.own_settled.push_back({std::move(receipt), std::move(ranges)});
+    } else {
+        owe_receipt(state, *announcer, std::move(receipt), std::move(ranges));
+    }
+}
+
 }  // namespace
 
-void on_accepted(BrokerState& state, const Log::Entry& entry) {
+void on_accepted(BrokerState& state, const Log::Entry& entry, std::span<Progress* const> visited) {
     const Record& record = entry.record;
     Entity& entity = *entry.entity;
-    const auto holds_lease = [](const Progress* progress) { return !progress->member->hello.observer; };
-    entity.unsettled.push_back(
-        {.first = record.batch.first,
-         .last = record.batch.last(),
-         .announcer = record.announcer,
-         .waiting = static_cast<std::size_t>(std::ranges::count_if(entity.subscribers, holds_lease)),
-         .accepted_at = state.now,
-         .receipt = {.id = record.chunk}});
-    for (Progress* progress : entity.subscribers) {
-        // One that has an earlier batch to decide has a timer already.
-        if (progress->accounted + 1 == record.batch.first) account(state, *progress);
+    const Sequence before = record.batch.first - 1;
+    const auto begins_here = [&](const Progress* progress) {
+        return !progress->member->hello.observer && !progress->fenced && progress->accounted == before;
+    };
+    for (Progress* progress : visited) {
+        if (!progress->fenced) continue;
+        // Now and then a new range brings the reason up to date.
+        const bool is_recent = state.now - progress->fenced_at < Duration(state.settings.lease) / 8;
+        if (is_recent && !grants::lowest_head(state, *progress)) {
+            progress->visit_at_next_batch();
+        } else {
+            close_range(*progress, before);
+        }
+    }
+    entity.unsettled.push_back({.first = record.batch.first,
+                                .last = record.batch.last(),
+                                .announcer = record.announcer,
+                                .chunk = record.chunk,
+                                .waiting = static_cast<std::size_t>(std::ranges::count_if(visited, begins_here)),
+                                .applied_step = std::exchange(entity.next_applied_step, 0),
+                                .accepted_at = state.now});
+    // One that has an earlier batch to decide has a timer already.
+    for (Progress* progress : visited) {
+        if (begins_here(progress)) account(state, *progress);
     }
     release(state, entity);
 }
 
 void account(BrokerState& state, Progress& progress) {
-    for (auto batch = first_undecided(progress); batch != progress.entity->unsettled.end(); ++batch) {
-        if (progress.applied < batch->last) {
-            if (const Instant fenced = grants::fenced_from(progress, batch->first); fenced > state.now) {
-                state.wake(*progress.member, fenced);
-                break;
-            }
-            add_straggler(*batch, progress, true, grants::why_behind(state, progress));
-        } else if (progress.reset.after < batch->last && progress.reset.through >= batch->first) {
-            add_straggler(*batch, progress, false, progress.reset.reason);
-        } else {
-            ++batch->receipt.applied;
-        }
-        progress.accounted = batch->last;
-        --batch->waiting;
+    const auto end = progress.entity->unsettled.end();
+    if (progress.fenced && grants::lowest_head(state, progress)) close_range(progress, progress.entity->head);
+    const bool was_fenced = progress.fenced.has_value();
+    auto batch = first_undecided(progress);
+    if (batch != end) --batch->waiting;
+    while (batch != end) {
+        const auto next = decide(state, progress, batch);
+        if (next == batch) break;
+        progress.accounted = std::prev(next)->last;
+        batch = next;
+    }
+    if (batch != end) {
+        ++batch->waiting;
+    } else if (was_fenced || !progress.fenced) {
+        progress.visit_at_next_batch();
     }
     release(state, *progress.entity);
 }
 
 void admit(BrokerState& state, Progress& progress) {
     Entity& entity = *progress.entity;
-    progress.accounted = entity.head;
     if (state.now >= state.settles_from || progress.applied == entity.head) return;
     progress.accounted = progress.applied;
     const auto first = first_undecided(progress);
     progress.accounted = first == entity.unsettled.end() ? entity.head : first->first - 1;
-    std::for_each(first, entity.unsettled.end(), [](Unsettled& batch) { ++batch.waiting; });
+    if (first != entity.unsettled.end()) ++first->waiting;
     progress.grants.push_back({.head = progress.applied, .until = state.settles_from});
 }
 
 void excuse(BrokerState& state, Progress& progress) {
-    std::for_each(first_undecided(progress), progress.entity->unsettled.end(),
-                  [](Unsettled& batch) { --batch.waiting; });
-    progress.accounted = progress.entity->head;
-    release(state, *progress.entity);
+    Entity& entity = *progress.entity;
+    if (const auto batch = first_undecided(progress); batch != entity.unsettled.end()) --batch->waiting;
+    close_range(progress, entity.head);
+    progress.accounted = entity.head;
+    release(state, entity);
 }
 
 void release(BrokerState& state, Entity& entity) {
     if (state.now < state.settles_from) return;
-    for (; !entity.unsettled.empty() && entity.unsettled.front().waiting == 0; entity.unsettled.pop_front()) {
-        Unsettled& batch = entity.unsettled.front();
+    Fifo<Unsettled>& batches = entity.unsettled;
+    for (; !batches.empty() && batches.front().waiting == 0; batches.pop_front()) {
+        const Unsettled& batch = batches.front();
         state.settle_times.add(state.now - batch.accepted_at, batch.last - batch.first + 1);
-        if (batch.announcer == own_secret) state.out.own_settled.push_back(batch.receipt);
-        Member* announcer = state.find_member(batch.announcer);
-        if (announcer == nullptr) continue;
-        if (announcer->receipt_bytes >= page_bytes) send_receipts_to(state, *announcer);
-        if (announcer->receipts.receipts.empty()) state.owed_receipts.push_back(announcer->secret);
-        announcer->receipt_bytes += batch.straggler_bytes + sizeof(ChunkReceipt);
-        announcer->receipts.receipts.push_back(std::move(batch.receipt));
+        entity.last_applied += batch.applied_step;
+        issue_receipt(state, entity, batch);
     }
+    entity.stragglers.forget_before(batches.empty() ? entity.head + 1 : batches.front().first);
 }
 
 void send_receipts(BrokerState& state) {
@@ -112,6 +215,7 @@ void send_receipts(BrokerState& state) {
         if (Member* member = state.find_member(secret)) send_receipts_to(state, *member);
     }
     state.owed_receipts.clear();
+    state.spelt_out_bytes = 0;
 }
 
 }  // namespace wipecast::detail::settlement

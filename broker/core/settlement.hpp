@@ -2,12 +2,14 @@
 
 // Receipts. A batch settles when each subscriber has applied it, has applied a reset that covers it, or is fenced.
 
+#include <span>
+
 #include "broker/core/broker_state.hpp"
 
 namespace wipecast::detail::settlement {
 
-/// Begins to follow a batch that has just been committed.
-void on_accepted(BrokerState& state, const Log::Entry& entry);
+/// Begins to follow a batch that has just been committed. `visited` are the entity's `to_visit` until now.
+void on_accepted(BrokerState& state, const Log::Entry& entry, std::span<Progress* const> visited);
 
 /// Decides the node's part in as many receipts as can be decided now, and sets a timer for the next.
 void account(BrokerState& state, Progress& progress);

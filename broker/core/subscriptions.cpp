@@ -4,6 +4,7 @@
 #include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 
+#include "broker/core/entities.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/retransmission.hpp"
 #include "broker/core/settlement.hpp"
@@ -14,11 +15,15 @@ namespace {
 
 using ProgressMap = decltype(Member::progress);
 
+/// The node asks again for the others, so they take the place of any that are granted or dropped.
+constexpr std::size_t max_refusals_kept = 64;
+
 Progress& enrol(Member& member, Entity& entity) {
     Progress& progress = member.progress[entity.name];
     progress.member = &member;
     progress.entity = &entity;
     progress.slot = entity.subscribers.size();
+    progress.accounted = entity.head;
     entity.subscribers.push_back(&progress);
     return progress;
 }
@@ -32,12 +37,19 @@ ProgressMap::iterator withdraw(BrokerState& state, Member& member, ProgressMap::
     entity.subscribers[progress.slot] = entity.subscribers.back();
     entity.subscribers[progress.slot]->slot = progress.slot;
     entity.subscribers.pop_back();
+    if (const std::optional<std::size_t> slot = progress.visit_slot) {
+        entity.to_visit[*slot] = entity.to_visit.back();
+        entity.to_visit[*slot]->visit_slot = slot;
+        entity.to_visit.pop_back();
+    }
+    if (member.arrival.entity == &entity) member.arrival = {};
     const auto next = member.progress.erase(position);
-    if (entity.subscribers.empty() && entity.numbered == 0) state.entities.erase(state.entities.find(entity.name));
+    entities::erase_if_empty(state, entity);
     return next;
 }
 
-void withdraw(BrokerState& state, Member& member, std::string_view name) {
+void withdraw(BrokerState& state, Member& member, const std::string& name) {
+    member.refused.erase(name);
     if (const auto found = member.progress.find(name); found != member.progress.end()) withdraw(state, member, found);
 }
 
@@ -55,11 +67,11 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
                            std::to_string(limits::max_entities_per_node) + " entities a node");
     }
     const auto known = state.entities.find(cursor.entity);
-    const Sequence head = known == state.entities.end() ? 0 : known->second.head;
+    const Sequence head = known == state.entities.end() ? entities::base_of(state, cursor.entity) : known->second.head;
     if (cursor.resume && (cursor.applied > cursor.received || cursor.received > head)) {
         throw InvalidInput("the cursor of entity " + quote(cursor.entity) + " is beyond the log");
     }
-    Progress& progress = is_new ? enrol(member, state.entity(cursor.entity)) : found->second;
+    Progress& progress = is_new ? enrol(member, entities::find_or_add(state, cursor.entity)) : found->second;
     if (is_new || !progress.current) {
         progress.current = true;
         ++member.current_entities;
@@ -75,10 +87,11 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
 
 void scan(BrokerState& state, Member& member, const Subscribe& request, Subscribed& reply) {
     member.every_entity = true;
+    member.refused.clear();
     member.every_entity_until = state.now + state.settings.lease;
     std::size_t bytes = 0;
     for (auto next = state.entities.upper_bound(request.after); next != state.entities.end(); ++next) {
-        if (next->second.head == 0) continue;
+        if (next->second.head == next->second.base) continue;
         if (bytes >= page_bytes) {
             reply.more = true;
             return;
@@ -96,23 +109,54 @@ void forget_earlier_sessions(BrokerState& state, Member& member) {
     if (!member.every_entity) member.every_entity_until = long_ago;
 }
 
+/// Ends the session, and has the next begin with a reset of everything. The node's grants still count.
+void demand_reset(BrokerState& state, Member& member) {
+    state.out.replies.push_back({member.peer.route, state.message(0, Rejoin{state.settings.run, member.session})});
+    suspend_all(member);
+    member.session = 0;
+    member.must_reset = true;
+}
+
+/// A node that takes every entity has no cursor for one that came and went while it was away.
+bool may_have_missed_an_entity(const BrokerState& state, const Subscribe& request) {
+    if (state.floor == 0) return false;
+    return request.scan == Scan::from_start ||
+           (request.every && request.request == 1 && std::ranges::any_of(request.add, &Cursor::resume));
+}
+
+void serve(BrokerState& state, Member& member, const Subscribe& request) {
+    Subscribed reply{.request = request.request};
+    for (const std::string& name : request.drop) withdraw(state, member, name);
+    for (const Cursor& cursor : request.add) {
+        try {
+            reply.starts.push_back(take_up(state, member, cursor, !request.every));
+            member.refused.erase(cursor.entity);
+        } catch (const InvalidInput& error) {
+            reply.refusal = member.refusal = error.what();
+            if (member.refused.size() < max_refusals_kept && cursor.entity.size() <= limits::max_entity_bytes)
+                member.refused.insert(cursor.entity);
+            ++state.counters.refused;
+        }
+    }
+    if (request.scan != Scan::none) scan(state, member, request, reply);
+    if (request.complete && !reply.more) forget_earlier_sessions(state, member);
+    member.last_subscribed = std::move(reply);
+}
+
 }  // namespace
 
 void on_subscribe(BrokerState& state, Member& member, const Subscribe& request) {
     if (request.request == member.last_subscribed.request + 1) {
-        Subscribed reply{.request = request.request};
-        for (const std::string& name : request.drop) withdraw(state, member, name);
-        for (const Cursor& cursor : request.add) {
-            try {
-                reply.starts.push_back(take_up(state, member, cursor, !request.every));
-            } catch (const InvalidInput& error) {
-                reply.refusal = error.what();
-                ++state.counters.refused;
-            }
+        if (may_have_missed_an_entity(state, request)) {
+            demand_reset(state, member);
+            return;
         }
-        if (request.scan != Scan::none) scan(state, member, request, reply);
-        if (request.complete && !reply.more) forget_earlier_sessions(state, member);
-        member.last_subscribed = std::move(reply);
+        // The node asks again, and by then the store has the numbers at which these entities begin.
+        const auto is_early = [&](const Cursor& cursor) {
+            return entities::base_of(state, cursor.entity) > state.committed_floor;
+        };
+        if (state.floor > state.committed_floor && std::ranges::any_of(request.add, is_early)) return;
+        serve(state, member, request);
     }
     if (request.request == member.last_subscribed.request) state.send(member, member.last_subscribed);
 }
@@ -125,8 +169,34 @@ void on_first_batch(BrokerState& state, Entity& entity) {
         Progress& progress = is_new ? enrol(member, entity) : found->second;
         if (is_new) progress.current = false;
         if (member.every_entity && !std::exchange(progress.current, true)) ++member.current_entities;
-        progress.grants = {{.head = 0, .until = std::max(member.every_entity_until, grants::fenced_from(progress, 1))}};
+        if (is_new && member.every_entity && entity.base > 0) {
+            progress.reset = {.through = entity.base,
+                              .reason = "the broker has forgotten idle entities, and numbers this one from above them",
+                              .nothing_missed = true};
+            entity.last_trimmed_at = state.now;
+        }
+        const Instant until = std::max(member.every_entity_until, grants::fenced_from(progress, entity.base + 1));
+        progress.grants = {{.head = 0, .until = until}};
+        progress.visit_at_next_batch();
     }
+}
+
+void on_forgotten(BrokerState& state, std::span<Entity* const> entities) {
+    std::set<Secret> to_reset;
+    for (Entity* entity : entities) {
+        while (!entity->subscribers.empty()) {
+            const Progress& progress = *entity->subscribers.back();
+            Member& member = *progress.member;
+            // Its grants cover the entity again if that comes back.
+            member.every_entity_until =
+                std::max(member.every_entity_until, grants::fenced_from(progress, entity->head + 1));
+            // The reset also frees the node's cursors, which would otherwise grow without end.
+            if (++member.entities_forgotten > state.settings.max_entities || progress.applied < entity->head)
+                to_reset.insert(member.secret);
+            withdraw(state, member, member.progress.find(entity->name));
+        }
+    }
+    for (const Secret secret : to_reset) demand_reset(state, state.members.at(secret));
 }
 
 void suspend_all(Member& member) {
@@ -135,7 +205,8 @@ void suspend_all(Member& member) {
         retransmission::halt(progress);
         progress.current = false;
     }
-    member.current_entities = 0;
+    member.current_entities = member.entities_forgotten = 0;
+    member.refused.clear();
     member.every_entity = false;
     member.last_subscribed = {};
 }

@@ -2,6 +2,8 @@
 
 // Adding nodes to entities and taking them off again.
 
+#include <span>
+
 #include "broker/core/broker_state.hpp"
 
 namespace wipecast::detail::subscriptions {
@@ -10,6 +12,9 @@ void on_subscribe(BrokerState& state, Member& member, const Subscribe& request);
 
 /// Enrols the subscribers to every entity in one whose first batch is about to be committed.
 void on_first_batch(BrokerState& state, Entity& entity);
+
+/// Takes the subscribers to every entity off these, which have no others and are about to be forgotten.
+void on_forgotten(BrokerState& state, std::span<Entity* const> entities);
 
 /// Stops serving the subscriptions of a session that another replaces. Their grants still count.
 void suspend_all(Member& member);

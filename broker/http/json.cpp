@@ -128,7 +128,8 @@ Json json_of_node(const NodeStatus& node) {
             {"lag_events", node.lag_events},
             {"lag_ms", node.lag.count()},
             {"retransmissions", node.retransmissions},
-            {"silent_ms", node.silent_for.count()}};
+            {"silent_ms", node.silent_for.count()},
+            {"unheard_events", node.unheard_events}};
 }
 
 Json json_of_lost(const LostNode& node) {

@@ -69,6 +69,8 @@ std::string metrics_of(const Status& status, const detail::SettleTimes& times, b
         gauge("term", "The latest term that the broker knows of. It grows with each takeover.", status.broker.term),
         gauge("nodes", "Subscribers, observers included.", status.nodes.size()),
         gauge("unfresh_nodes", "Subscribers that are not fresh, observers apart.", unfresh),
+        gauge("control_only_nodes", "Subscribers that cannot hear the events socket, and are served over control.",
+              std::ranges::count_if(status.nodes, [](const NodeStatus& node) { return !node.unheard_events.empty(); })),
         gauge("lost_nodes", "Subscribers that went silent in the last five minutes, and are not back.",
               status.lost.size()),
         gauge("lag_events", "The most events that one node has still to apply.", lag_events),

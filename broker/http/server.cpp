@@ -279,7 +279,7 @@ private:
         if (shared_->waiting >= max_waiting) throw Unavailable("too many announcements are waiting for an answer");
         auto turn = std::make_shared<Connection*>(this);
         shared_->console.submit(std::exchange(announcement.events, {}), "http " + client_,
-                                receipt_handler(turn, announcement.until_settled));
+                                {receipt_handler(turn), announcement.until_settled});
         turn_ = std::move(turn);
         ++shared_->waiting;
         release_body();
@@ -288,10 +288,9 @@ private:
     }
 
     /// It runs on the broker's thread, and copies no receipt that nobody waits for.
-    [[nodiscard]] detail::ReceiptHandler receipt_handler(const std::weak_ptr<Connection*>& turn,
-                                                         bool until_settled) const {
-        return [turn, until_settled, box = shared_->mailbox, is_first = true](const Receipt& receipt) mutable {
-            if (turn.expired() || !(std::exchange(is_first, false) || until_settled)) return;
+    [[nodiscard]] detail::ReceiptHandler receipt_handler(const std::weak_ptr<Connection*>& turn) const {
+        return [turn, box = shared_->mailbox](const Receipt& receipt) {
+            if (turn.expired()) return;
             const std::lock_guard lock(box->mutex);
             if (box->io == nullptr) return;
             asio::post(*box->io, [turn, held = box->receipts.hold(receipt)] {

@@ -42,6 +42,16 @@ std::string parse_address(const std::string& text) {
     return text;
 }
 
+std::string parse_events(const std::string& text) {
+    try {
+        return parse_address(text);
+    } catch (const InvalidInput& error) {
+        if (text.find(',') == std::string::npos) throw;
+        throw InvalidInput(std::string(error.what()) +
+                           "; behind port mappings, give each broker its own --advertise-events");
+    }
+}
+
 std::string parse_http(const std::string& text) {
     std::string address = text.starts_with("http://") ? text.substr(std::string_view("http://").size()) : text;
     if (!equal_ignoring_case(address, "off") && !Endpoint::parse(address).is_tcp())
@@ -75,7 +85,9 @@ std::vector<Setting> make_settings() {
     return {
         {"listen", "ENDPOINT", usual.listen, "Where nodes connect", into(&Options::listen, parse_address)},
         {"events", "ENDPOINT", "", "Where events are published; by default the next port",
-         into(&Options::events, parse_address)},
+         into(&Options::events, parse_events)},
+        {"advertise-events", "ENDPOINT", "", "The events address that nodes are told, behind a port mapping or a proxy",
+         into(&Options::advertise_events, [](const std::string& text) { return parse_advertised(text).text(); })},
         {"http", "HOST:PORT|off", default_http_address, "Where HTTP is served; off by default with keys and no token",
          into(&Config::http, parse_http)},
         {"http-token-file", "FILE", "", "Holds the token that HTTP requests must give",

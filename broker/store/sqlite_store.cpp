@@ -65,8 +65,7 @@ void SqliteStore::create_or_check() {
         database.execute("PRAGMA page_size=16384");
         database.in_transaction([&] {
             database.execute(std::string("PRAGMA application_id=") + std::to_string(StoreFile::application_id) +
-                             "; PRAGMA user_version=" + std::to_string(StoreFile::format_version) + ';' +
-                             sqlite_schema);
+                             "; PRAGMA user_version=" + std::to_string(first_format) + ';' + sqlite_schema);
         });
     }
     file_.check_version(database.number("PRAGMA user_version"));
@@ -99,7 +98,7 @@ RecoveredLog SqliteStore::read_log() {
     }
     log.runs.push_back({state.number(2), log.position});
     for (sqlite::Rows row = database.query("SELECT entity, sequence FROM heads"); row.next();) {
-        log.heads[row.text(0)] = row.number(1);
+        add_head(log, row.text(0), row.number(1));
     }
     for (sqlite::Rows row = database.query("SELECT * FROM batches ORDER BY position"); row.next();) {
         log.records.push_back({.position = row.number(0),
@@ -160,6 +159,7 @@ void SqliteStore::append(const std::vector<Record>& records) {
     if (records.empty()) return;
     std::map<std::string_view, Sequence> heads;
     for (const Record& record : records) {
+        if (record.forgetting) forget(*record.forgetting);
         const Batch& batch = record.batch;
         // A commit that reported an error may have reached the file all the same.
         database_->run("INSERT OR REPLACE INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", record.position,
@@ -169,6 +169,12 @@ void SqliteStore::append(const std::vector<Record>& records) {
     }
     for (const auto& [entity, head] : heads) database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", entity, head);
     database_->run("UPDATE state SET position=?", records.back().position);
+}
+
+void SqliteStore::forget(const Forgetting& forgetting) {
+    database_->execute("PRAGMA user_version=" + std::to_string(format_with_floor));
+    for (const std::string& entity : forgetting.entities) database_->run("DELETE FROM heads WHERE entity=?", entity);
+    database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", floor_entity, forgetting.floor);
 }
 
 void SqliteStore::add_failures(const Commit& commit) {

@@ -30,6 +30,7 @@ private:
     [[nodiscard]] bool machine_crash_may_have_lost_commits();
     void record_start(const RunStart& start, RecoveredLog& log);
     void append(const std::vector<Record>& records);
+    void forget(const Forgetting& forgetting);
     void add_failures(const Commit& commit);
     void give_back_free_pages();
 

@@ -66,6 +66,10 @@ void check_recovered(const RecoveredLog& log) {
     }
 }
 
+void add_head(RecoveredLog& log, std::string entity, Sequence head) {
+    (entity == floor_entity ? log.floor : log.heads[std::move(entity)]) = head;
+}
+
 std::uint64_t checksum_of(const Record& record) {
     const Batch& batch = record.batch;
     std::string fields = batch.entity + '\0' + batch.origin;

@@ -70,6 +70,15 @@ void check_recovered(const RecoveredLog& log);
 /// Throws InvalidInput unless the record has this checksum.
 void check_sum(const Record& record, std::uint64_t checksum);
 
+/// Stores are written in format 1 until they first forget entities, so that a broker which knows only that can take
+/// over. Format 2 adds the floor, as the head of an entity with this name.
+inline constexpr std::uint32_t first_format = 1;
+inline constexpr std::uint32_t format_with_floor = 2;
+inline constexpr std::string_view floor_entity;
+
+/// Takes one row of a store's heads.
+void add_head(RecoveredLog& log, std::string entity, Sequence head);
+
 /// A node that last saw an older run counts as evidence of a lost past, which is safe.
 inline constexpr std::uint64_t past_runs_kept = 10'000;
 

@@ -11,6 +11,7 @@
 #include <wipecast/text.hpp>
 
 #include "broker/lock_file.hpp"
+#include "broker/store/store.hpp"
 
 namespace wipecast::detail {
 
@@ -57,9 +58,9 @@ void StoreFile::check_header() const {
 }
 
 void StoreFile::check_version(std::uint64_t version) const {
-    if (version <= format_version) return;
+    if (version <= format_with_floor) return;
     refuse("it has format version " + std::to_string(version) + " and this broker reads up to version " +
-           std::to_string(format_version) + "; run the newer broker that wrote it");
+           std::to_string(format_with_floor) + "; run the newer broker that wrote it");
 }
 
 std::uint64_t StoreFile::size_bytes() const {

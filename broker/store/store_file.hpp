@@ -11,7 +11,6 @@ namespace wipecast::detail {
 class StoreFile {
 public:
     static constexpr std::uint32_t application_id = 0x57697065;  // "Wipe"
-    static constexpr std::uint32_t format_version = 1;
 
     /// Throws Unavailable. It reads the header itself, because SQLite may write to a file that it only opens.
     explicit StoreFile(const std::string& name);

@@ -17,7 +17,7 @@ auto fields_of(Record& r) {
     using Plain = std::remove_const_t<Record>;
     if constexpr (std::same_as<Plain, NodeStatus>) {
         return std::tie(r.name, r.id, r.host, r.entities, r.entity_count, r.every_entity, r.observer, r.fresh, r.reason,
-                        r.lag_events, r.lag, r.retransmissions, r.silent_for);
+                        r.lag_events, r.lag, r.retransmissions, r.silent_for, r.unheard_events);
     } else if constexpr (std::same_as<Plain, LostNode>) {
         return std::tie(r.name, r.id, r.host, r.last_heard);
     } else if constexpr (std::same_as<Plain, Failure>) {
@@ -34,6 +34,18 @@ auto fields_of(Record& r) {
     }
 }
 
+/// How many fields at the end of a record may be absent.
+template <typename Record>
+constexpr std::size_t optional_fields() {
+    if constexpr (std::same_as<Record, NodeStatus>) {
+        return 1;
+    } else if constexpr (requires { Record::required; }) {
+        return std::tuple_size_v<decltype(Record::fields(std::declval<Record&>()))> - Record::required;
+    } else {
+        return 0;
+    }
+}
+
 class Writer {
 public:
     explicit Writer(std::string& out) : sink_{&out} {}
@@ -41,9 +53,10 @@ public:
     template <typename Message>
     void message(const Message& message) {
         std::visit(
-            [&](const auto& body) {
+            [&]<typename Body>(const Body& body) {
                 const std::string_view type = body.type;
-                array(std::tuple_cat(std::tie(type), Message::header(message), fields_of(body)));
+                array<optional_fields<Body>()>(
+                    std::tuple_cat(std::tie(type), Message::header(message), fields_of(body)));
             },
             message.body);
     }
@@ -55,10 +68,20 @@ private:
         void write(const char* data, std::size_t size) { out->append(data, size); }
     };
 
-    template <typename... Items>
-    void array(const std::tuple<Items...>& items) {
-        packer_.pack_array(sizeof...(Items));
-        std::apply([&](const auto&... item) { (put(item), ...); }, items);
+    /// Writes the first `count` items, less those of the last `optional` that are unset.
+    template <std::size_t optional, typename Items, std::size_t count = std::tuple_size_v<Items>>
+    void array(const Items& items) {
+        if constexpr (optional > 0) {
+            using Last = std::remove_cvref_t<std::tuple_element_t<count - 1, Items>>;
+            if (std::get<count - 1>(items) == Last()) {
+                array<optional - 1, Items, count - 1>(items);
+                return;
+            }
+        }
+        packer_.pack_array(count);
+        [&]<std::size_t... index>(std::index_sequence<index...>) {
+            (put(std::get<index>(items)), ...);
+        }(std::make_index_sequence<count>());
     }
 
     void put(std::uint64_t number) { packer_.pack_uint64(number); }
@@ -80,6 +103,8 @@ private:
         if (block) sink_.out->append(*block);
     }
 
+    void put(const StragglerRanges& ranges) { put(*ranges); }
+
     template <typename Item>
     void put(const std::vector<Item>& items) {
         packer_.pack_array(static_cast<std::uint32_t>(items.size()));
@@ -88,7 +113,7 @@ private:
 
     template <typename Record>
     void put(const Record& record) {
-        array(fields_of(record));
+        array<optional_fields<Record>()>(fields_of(record));
     }
 
     Sink sink_;
@@ -113,7 +138,8 @@ private:
     bool body(Message& message, std::variant<Bodies...>& variant, std::string_view type) {
         std::string known_type;
         return ((type == Bodies::type && array(std::tuple_cat(std::tie(known_type), Message::header(message),
-                                                              fields_of(variant.template emplace<Bodies>())))) ||
+                                                              fields_of(variant.template emplace<Bodies>())),
+                                               optional_fields<Bodies>())) ||
                 ...);
     }
 
@@ -121,10 +147,14 @@ private:
     const Token* take(Token::Kind kind) { return tokens_[next_].kind == kind ? &tokens_[next_++] : nullptr; }
 
     template <typename... Items>
-    bool array(const std::tuple<Items&...>& items) {
+    bool array(const std::tuple<Items&...>& items, std::size_t optional) {
         const Token* token = take(Token::Kind::array);
-        if (token == nullptr || token->value < sizeof...(Items)) return false;
-        if (!std::apply([&](auto&... item) { return (get(item) && ...); }, items)) return false;
+        if (token == nullptr) return false;
+        std::size_t read = 0;
+        std::apply([&](auto&... item) { std::ignore = ((read < token->value && get(item) && ++read != 0) && ...); },
+                   items);
+        // An optional field of another type counts as absent, since any peer was free to send extra items.
+        if (read + optional < sizeof...(Items)) return false;
         next_ = token->end;  // Steps over the fields that a newer peer added.
         return true;
     }
@@ -175,6 +205,13 @@ private:
         return token != nullptr;
     }
 
+    bool get(StragglerRanges& ranges) {
+        std::vector<StragglerRange> list;
+        if (!get(list)) return false;
+        ranges = std::make_shared<const std::vector<StragglerRange>>(std::move(list));
+        return true;
+    }
+
     template <typename Item>
     bool get(std::vector<Item>& items) {
         const Token* token = take(Token::Kind::array);
@@ -187,7 +224,7 @@ private:
 
     template <typename Record>
     bool get(Record& record) {
-        return array(fields_of(record));
+        return array(fields_of(record), optional_fields<Record>());
     }
 
     std::vector<Token> tokens_;

@@ -21,6 +21,7 @@ namespace {
 }
 
 Endpoint parse_host_and_port(std::string_view text, std::string_view rest) {
+    if (rest.find(',') != std::string_view::npos) refuse_endpoint(text, "give one address here, not a list");
     const std::size_t colon = rest.rfind(':');
     if (colon == std::string_view::npos || rest.ends_with(']')) {
         refuse_endpoint(text, "it needs a port, as in tcp://127.0.0.1:7570");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -21,6 +22,8 @@ public:
     [[nodiscard]] Item& back() { return items_.back(); }
 
     void push_back(Item item) { items_.push_back(std::move(item)); }
+
+    void erase(const Item& item) { items_.erase(std::remove(begin(), end(), item), end()); }
 
     void pop_front() {
         items_[first_++] = Item{};

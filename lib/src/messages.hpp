@@ -1,6 +1,7 @@
 #pragma once
 
 // Every message of docs/protocol.md, as a plain struct. `fields` lists the members in wire order.
+// Where there is a `required`, the fields after that many may be absent, and are left out while they are unset.
 
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,8 @@
 namespace wipecast::detail {
 
 inline constexpr std::uint64_t protocol_version = 1;
+/// What a node understands beyond the first release of its version. From 1: `Settled::ranges` and `Stalled`.
+inline constexpr std::uint64_t protocol_revision = 1;
 
 /// An event's place in its entity's log, from 1. Compare two only within one history.
 using Sequence = std::uint64_t;
@@ -48,9 +51,11 @@ struct Hello {
     std::uint64_t history = 0;
     std::uint64_t run = 0;
     Position position = 0;
+    std::uint64_t revision = 0;
+    static constexpr std::size_t required = 10;
     static auto fields(auto& m) {
         return std::tie(m.oldest_version, m.newest_version, m.attempt, m.id, m.name, m.host, m.observer, m.history,
-                        m.run, m.position);
+                        m.run, m.position, m.revision);
     }
 };
 
@@ -117,7 +122,9 @@ struct Ack {
 struct Heartbeat {
     static constexpr std::string_view type = "heartbeat";
     std::uint64_t beat = 0;
-    static auto fields(auto& m) { return std::tie(m.beat); }
+    std::string unheard{};  ///< The events address, while the node cannot hear it and wants its events on control.
+    static constexpr std::size_t required = 1;
+    static auto fields(auto& m) { return std::tie(m.beat, m.unheard); }
 };
 
 enum class Subject : std::uint8_t { status, failures, log };
@@ -252,7 +259,9 @@ struct ResetOrder {
     std::string entity{};
     Sequence through = 0;
     std::string reason{};
-    static auto fields(auto& m) { return std::tie(m.entity, m.through, m.reason); }
+    bool nothing_missed = false;  ///< The node has had every event up to `through`, whose other numbers are unused.
+    static constexpr std::size_t required = 3;
+    static auto fields(auto& m) { return std::tie(m.entity, m.through, m.reason, m.nothing_missed); }
 };
 
 struct Behind {
@@ -286,6 +295,13 @@ struct Refused {
     static auto fields(auto& m) { return std::tie(m.id, m.reason); }
 };
 
+/// Answers an announcement that must wait for the store.
+struct Stalled {
+    static constexpr std::string_view type = "stalled";
+    std::string reason{};
+    static auto fields(auto& m) { return std::tie(m.reason); }
+};
+
 struct ChunkStraggler {
     std::string node{};
     std::uint64_t node_id = 0;
@@ -295,17 +311,37 @@ struct ChunkStraggler {
     static auto fields(auto& m) { return std::tie(m.node, m.node_id, m.fenced, m.applied, m.reason); }
 };
 
+/// One node as a straggler at any number of consecutive events of one entity.
+struct StragglerRange {
+    std::string node{};
+    std::uint64_t node_id = 0;
+    bool fenced = false;  ///< Otherwise it was reset.
+    Sequence first = 0;
+    Sequence last = 0;
+    std::string reason{};
+    bool operator==(const StragglerRange&) const = default;
+    static auto fields(auto& m) { return std::tie(m.node, m.node_id, m.fenced, m.first, m.last, m.reason); }
+};
+/// Shared by all the receipts that they concern, so that dead nodes cost nothing for each event. Null if none.
+using StragglerRanges = std::shared_ptr<const std::vector<StragglerRange>>;
+
 struct ChunkReceipt {
     std::uint64_t id = 0;
     std::uint64_t applied = 0;
     std::vector<ChunkStraggler> stragglers{};
-    static auto fields(auto& m) { return std::tie(m.id, m.applied, m.stragglers); }
+    // The chunk's events, if its stragglers are to be found in the message's ranges instead.
+    Sequence first = 0;
+    Sequence last = 0;
+    static constexpr std::size_t required = 3;
+    static auto fields(auto& m) { return std::tie(m.id, m.applied, m.stragglers, m.first, m.last); }
 };
 
 struct Settled {
     static constexpr std::string_view type = "settled";
     std::vector<ChunkReceipt> receipts{};
-    static auto fields(auto& m) { return std::tie(m.receipts); }
+    StragglerRanges ranges{};
+    static constexpr std::size_t required = 1;
+    static auto fields(auto& m) { return std::tie(m.receipts, m.ranges); }
 };
 
 /// Tells an announcer that a node used up its attempts at one of its events.
@@ -338,7 +374,7 @@ struct BrokerMessage {
     std::uint64_t session = 0;  ///< 0 on the events channel.
     Position position = 0;      ///< The end of the log when this was sent.
     std::variant<Welcome, Rejected, Rejoin, Subscribed, Events, Pulse, Retry, ResetOrder, Grant, Accepted, Refused,
-                 Settled, Failed, Report, Standby>
+                 Settled, Failed, Report, Standby, Stalled>
         body{};
     static auto header(auto& m) { return std::tie(m.run, m.session, m.position); }
 };

@@ -1,5 +1,7 @@
 #include "node/core/events_channel.hpp"
 
+#include <wipecast/text.hpp>
+
 namespace wipecast::detail {
 
 void EventsChannel::add(std::string topic) {
@@ -22,33 +24,53 @@ void EventsChannel::end_probe() {
     if (!probe_.empty()) out_->topics.push_back({.topic = std::exchange(probe_, {}), .subscribe = false});
 }
 
-void EventsChannel::on_frame(std::string_view frame, Instant now) {
+void EventsChannel::begin_probe(Instant now) {
+    const Welcome& terms = session_->terms();
+    end_probe();
+    probe_ = topic::of_probe(node_id_, ++last_probe_);
+    out_->topics.push_back({.topic = probe_, .subscribe = true});
+    if (probe_due_ != never) return;
+    probe_due_ = now + std::min<Duration>(terms.ack_timeout, Duration(terms.lease) / 6);
+    heard_during_probe_ = false;
+}
+
+void EventsChannel::on_broadcast(Instant now) {
     if (redial_due_ != never) redial_due_ = now + session_->terms().lease;
-    silence_reported_ = false;
+    last_heard_ = now;
+    heard_during_probe_ = true;
+    if (!session_->hears_events()) session_->set_unheard({}, now);
+    if (std::exchange(silence_reported_, false)) {
+        out_->report(Diagnostic::Level::info, "hearing the broker's events at " + printable(address()) + " again");
+    }
+}
+
+// An echo names no run, so it may be another broker's, and does not show for long that the channel is alive.
+void EventsChannel::on_echo(std::string_view frame, Instant now) {
     if (probe_.empty() || frame != probe_) return;
+    last_heard_ = now;
     end_probe();
     probe_due_ = never;
 }
 
+void EventsChannel::on_retransmission(Instant now) {
+    if (probe_.empty() && now >= last_heard_ + session_->terms().ack_timeout) must_probe_ = true;
+}
+
 void EventsChannel::advance(Instant now) {
-    const Welcome& terms = session_->terms();
     const bool silent = now >= redial_due_;
     if (silent && !std::exchange(silence_reported_, true)) {
         out_->report(
             Diagnostic::Level::warning,
-            "the broker's events endpoint is silent; dialling it again, and relying on retransmission meanwhile");
+            "cannot hear the broker's events at " + printable(address()) +
+                ", so they come over the control connection; open that port, or give the broker --advertise-events");
     }
+    if (silent || (now >= probe_due_ && !heard_during_probe_)) session_->set_unheard(address(), now);
     if (silent || (redial_due_ == never && topics_ > 0)) {
         out_->dial_events = true;
-        redial_due_ = now + terms.lease;
+        redial_due_ = now + session_->terms().lease;
         must_probe_ = must_probe_ || !silent;
     }
-    if (std::exchange(must_probe_, false)) {
-        end_probe();
-        probe_ = topic::of_probe(node_id_, ++last_probe_);
-        out_->topics.push_back({.topic = probe_, .subscribe = true});
-        probe_due_ = std::min(probe_due_, now + std::min<Duration>(terms.ack_timeout, Duration(terms.lease) / 6));
-    }
+    if (std::exchange(must_probe_, false) && session_->hears_events()) begin_probe(now);
     if (now >= probe_due_) {
         end_probe();
         probe_due_ = never;

@@ -1,5 +1,7 @@
 #include "node/core/fate.hpp"
 
+#include "lib/src/stragglers.hpp"
+
 namespace wipecast::detail {
 
 const Fate& Fate::outcome() const {
@@ -11,7 +13,7 @@ const Fate& Fate::outcome() const {
 Receipt Fate::receipt(std::uint32_t index) const {
     const Fate& fate = outcome();
     Receipt result{.state = fate.state,
-                   .applied = fate.applied,
+                   .applied = fate.settled.applied,
                    .reason = fate.reason,
                    .detailed = fate.detailed,
                    .reached_log = fate.accepted};
@@ -19,14 +21,14 @@ Receipt Fate::receipt(std::uint32_t index) const {
         index = 0;
         if (result.reason.empty()) result.reason = "the outbox was full, so a reset was announced instead";
     }
-    for (const ChunkStraggler& node : fate.stragglers) {
+    for (ChunkStraggler& node : stragglers_of(fate.settled, fate.ranges)) {
         if (index < node.applied) {
             ++result.applied;
             continue;
         }
-        result.stragglers.push_back({.node = node.node,
+        result.stragglers.push_back({.node = std::move(node.node),
                                      .outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset,
-                                     .reason = node.reason,
+                                     .reason = std::move(node.reason),
                                      .node_id = node.node_id});
     }
     return result;

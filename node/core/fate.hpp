@@ -20,8 +20,8 @@ struct Fate {
     Receipt::State state = Receipt::State::queued;
     bool accepted = false;
     bool detailed = false;
-    std::uint64_t applied = 0;
-    std::vector<ChunkStraggler> stragglers{};
+    ChunkReceipt settled{};
+    StragglerRanges ranges{};
     std::string reason{};
 
     /// This fate, or the one that it follows in the end.

@@ -41,9 +41,19 @@ void FreshnessMonitor::advance(Instant now) {
     changes.clear();
     out_->changed = true;
     if (reported_fresh_ && now < look_again_at_) return;
-    const Inbox::Entry* culprit = inbox_->find(culprit_);
-    if (reported_fresh_ || culprit == nullptr || culprit->second.fresh_until() > now) report(now);
+    if (reported_fresh_ || !is_known_unfresh(now)) report(now);
 }
+
+bool FreshnessMonitor::is_known_unfresh(Instant now) {
+    if (subscriber_->every() && subscriber_->rest_fresh_until() <= now) return true;
+    for (; !unfresh_.empty(); unfresh_.pop_back()) {
+        const Inbox::Entry* entry = inbox_->find(unfresh_.back());
+        if (entry != nullptr && entry->second.fresh_until() <= now) return true;
+    }
+    return false;
+}
+
+bool FreshnessMonitor::all_fresh(Instant now) { return !is_known_unfresh(now) && all_fresh_until() > now; }
 
 void FreshnessMonitor::update_gates() {
     const auto update = [&](auto gate) {
@@ -63,14 +73,15 @@ void FreshnessMonitor::update_gates() {
 
 void FreshnessMonitor::report(Instant now) {
     const Inbox::Entry* worst = nullptr;
+    unfresh_.clear();
     for (const Inbox::Entry& entry : inbox_->streams()) {
         // A subscription whose caller is still waiting for it has promised nothing yet.
         if (reported_fresh_ && !entry.second.started && !entry.second.owed) continue;
         if (worst == nullptr || entry.second.fresh_until() < worst->second.fresh_until()) worst = &entry;
+        if (entry.second.fresh_until() <= now) unfresh_.push_back(entry.first);
     }
     look_again_at_ = worst == nullptr ? long_ago : worst->second.fresh_until();
     const bool fresh = look_again_at_ > now && (reported_fresh_ || all_fresh_until() > now);
-    culprit_ = worst == nullptr || look_again_at_ > now ? "" : worst->first;
     if (std::exchange(reported_fresh_, fresh) == fresh) return;
     Freshness change{.fresh = fresh};
     if (!fresh) change.reason = worst == nullptr ? "it subscribes to nothing now" : why_unfresh(*worst);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "node/core/gate.hpp"
 #include "node/core/subscriber.hpp"
@@ -20,6 +21,8 @@ public:
     [[nodiscard]] Instant fresh_until(std::string_view entity) const;
     /// For all that we subscribe to; `never` if that is nothing.
     [[nodiscard]] Instant all_fresh_until() const;
+    /// The same question for one time. While the node catches up it answers without a look at every entity.
+    [[nodiscard]] bool all_fresh(Instant now);
     /// For an entity that we subscribe to by name. It stays shut for good once we unsubscribe.
     [[nodiscard]] std::shared_ptr<const Gate> gate(std::string_view entity);
 
@@ -28,6 +31,7 @@ public:
 
 private:
     [[nodiscard]] Instant own_until(std::string_view entity) const;
+    [[nodiscard]] bool is_known_unfresh(Instant now);
     void update_gates();
     void report(Instant now);
     [[nodiscard]] std::string why_unfresh(const Inbox::Entry& entry) const;
@@ -39,7 +43,8 @@ private:
     std::map<std::string, std::shared_ptr<Gate>, std::less<>> gates_;
     bool reported_fresh_ = false;
     Instant look_again_at_ = never;
-    std::string culprit_;  ///< While it stays unfresh there is no need to look at the other streams.
+    /// The entities that were unfresh at the last look. While any of them still is, there is no need for another.
+    std::vector<std::string> unfresh_;
 };
 
 }  // namespace wipecast::detail

@@ -132,7 +132,7 @@ void Inbox::on_batch(Entry& entry, Batch batch, bool replayed, Instant now) {
     bool urgent = replayed || (is_new && !in_turn && !was_missing);
     if (is_new && !fits) {
         if (!stream.queue.empty() && !std::exchange(stream.full, true)) {
-            full_.push_back(entry.first);
+            full_.insert(entry.first);
             urgent = true;
         }
     } else if (in_turn) {
@@ -156,18 +156,23 @@ void Inbox::on_retry(const Retry& retry) {
     mark_ready(*entry);
 }
 
-void Inbox::on_reset(const ResetOrder& order, Instant now) {
-    Entry* entry = find(order.entity);
-    if (entry == nullptr || !entry->second.confirmed) return;
-    Stream& stream = entry->second;
-    owe_ack(*entry, now);
+void Inbox::on_reset(Entry& entry, const ResetOrder& order, Instant now) {
+    Stream& stream = entry.second;
+    if (!stream.confirmed) return;
+    owe_ack(entry, now);
     if (order.through <= std::max(stream.applied, stream.owed ? stream.owed->through : 0)) return;
-    out_->report(Diagnostic::Level::warning, "resetting " + quote(order.entity) + ": " + printable(order.reason));
-    owe(*entry, {.through = order.through, .reason = order.reason});
+    if (order.nothing_missed && !stream.owed && stream.queue.empty()) {
+        move_applied(stream, order.through);
+        if (stream.lease.on_applied(stream.applied)) freshness_changes_.push_back(entry.first);
+    } else {
+        out_->report(Diagnostic::Level::warning, "resetting " + quote(order.entity) + ": " + printable(order.reason));
+        owe(entry, {.through = order.through, .reason = order.reason});
+    }
     drop_through(stream, order.through);
     stream.received = std::max(stream.received, order.through);
-    take_ahead(*entry);
-    make_room_known(*entry, now);
+    take_ahead(entry);
+    mark_ready(entry);
+    make_room_known(entry, now);
 }
 
 void Inbox::mark_ready(Entry& entry) {
@@ -273,7 +278,7 @@ void Inbox::make_room_known(Entry& entry, Instant now) {
             if (Entry* paused = find(entity)) resume(*paused);
         }
     } else if (entry.second.full && entry.second.queue.empty()) {
-        std::erase(full_, entry.first);
+        full_.erase(entry.first);
         resume(entry);
     }
 }

@@ -38,7 +38,7 @@ public:
 
     void on_batch(Entry& entry, Batch batch, bool replayed, Instant now);
     void on_retry(const Retry& retry);
-    void on_reset(const ResetOrder& order, Instant now);
+    void on_reset(Entry& entry, const ResetOrder& order, Instant now);
 
     [[nodiscard]] bool may_have_job() const { return !ready_.empty(); }
     /// One job at a time: `finish` it before taking another.
@@ -74,7 +74,7 @@ private:
     bool every_started_ = false;
 
     std::size_t bytes_ = 0;  ///< In every stream's `queue` and `ahead`.
-    std::vector<std::string> full_;
+    std::set<std::string> full_;
     Fifo<std::string> ready_;
     std::set<std::pair<Instant, std::string>> reset_retries_;
 

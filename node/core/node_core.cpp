@@ -45,26 +45,30 @@ void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
     if (auto* grant = std::get_if<Grant>(&body)) subscriber_.on_grant(*grant, now);
     if (const auto* subscribed = std::get_if<Subscribed>(&body)) subscriber_.on_subscribed(*subscribed, now);
     if (const auto* retry = std::get_if<Retry>(&body)) inbox_.on_retry(*retry);
-    if (const auto* reset = std::get_if<ResetOrder>(&body)) inbox_.on_reset(*reset, now);
+    if (const auto* reset = std::get_if<ResetOrder>(&body)) {
+        if (Inbox::Entry* entry = subscriber_.stream_for(reset->entity, now)) inbox_.on_reset(*entry, *reset, now);
+    }
+    if (const auto* stalled = std::get_if<Stalled>(&body)) outbox_.on_stalled(*stalled);
     if (auto* failed = std::get_if<Failed>(&body)) out_.failures.push_back(std::move(failed->failure));
     if (auto* report = std::get_if<Report>(&body)) out_.reports.push_back(std::move(*report));
 }
 
 void NodeCore::on_events_frame(std::string_view frame, Instant now) {
     if (frame.starts_with(topic::probe_mark)) {
-        subscriber_.channel().on_frame(frame, now);
+        subscriber_.channel().on_echo(frame, now);
         return;
     }
     std::optional<BrokerMessage> message = decode_broker_message(topic::payload(frame));
     if (!message) {
         on_malformed();
     } else if (session_.hears_broadcast(*message, now)) {
-        subscriber_.channel().on_frame(frame, now);
+        subscriber_.channel().on_broadcast(now);
         if (auto* events = std::get_if<Events>(&message->body)) on_events(*events, false, now);
     }
 }
 
 void NodeCore::on_events(Events& events, bool replayed, Instant now) {
+    if (replayed) subscriber_.channel().on_retransmission(now);
     for (Batch& batch : events.batches) {
         // The broker has checked the text. We check only what reading the block relies on.
         if (batch.first == 0 || batch.first > INT64_MAX || !is_well_formed(*batch.block, batch.count)) {

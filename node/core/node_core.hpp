@@ -35,6 +35,8 @@ public:
     void on_link(bool up, Instant now) { session_.on_link(up, now); }
     /// The broker refused the connection itself.
     void on_turned_away(const std::string& reason) { session_.on_rejected(reason); }
+    /// Where a `dial_events` led, for people.
+    void on_events_address(std::string address) { subscriber_.channel().set_address(std::move(address)); }
     void on_control_frame(std::string_view frame, Instant now);
     /// The whole frame, with its topic.
     void on_events_frame(std::string_view frame, Instant now);

@@ -49,13 +49,31 @@ void Outbox::pop_sent() {
     on_the_way_ -= std::min<std::size_t>(on_the_way_, 1);
     resend_due_ = never;
     resends_ = 0;
+    set_stall({});
     out_->accepted = true;
+}
+
+void Outbox::set_stall(std::string reason) {
+    if (reason == stall_) return;
+    stall_ = std::move(reason);
+    out_->changed = true;
+}
+
+void Outbox::on_session() {
+    resend_all();
+    set_stall({});
+}
+
+void Outbox::on_stalled(const Stalled& stalled) {
+    if (!sent_.empty()) set_stall(printable(stalled.reason));
 }
 
 void Outbox::pop_refused() {
     while (!sent_.empty() && sent_.front().fate->state == Receipt::State::refused) {
         pop_sent();
-        resend_all();  // The broker dropped all that followed it.
+        // The broker dropped all that followed it, and may refuse the next too.
+        resend_all();
+        most_on_the_way_ = 1;
     }
 }
 
@@ -74,6 +92,7 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
         }
         unsettled_.push_back({.id = sent_.front().chunk.id, .sure_at = sure_at, .fate = sent_.front().fate});
         pop_sent();
+        if (most_on_the_way_ != SIZE_MAX) ++most_on_the_way_;
         pop_refused();
     }
     if (sent_.empty() && backlog_.volume().events == 0) collapse_reported_ = false;
@@ -96,6 +115,12 @@ void Outbox::on_refused(const Refused& refused) {
 }
 
 void Outbox::on_settled(Settled& settled, Instant now) {
+    // While nodes are dead, message after message brings the same list, and tickets may be kept for long.
+    if (settled.ranges) {
+        if (StragglerRanges last = last_ranges_.lock(); last && *last == *settled.ranges)
+            settled.ranges = std::move(last);
+        last_ranges_ = settled.ranges;
+    }
     for (ChunkReceipt& receipt : settled.receipts) {
         // The acceptance was lost or overtaken.
         if (!sent_.empty() && receipt.id >= sent_.front().chunk.id) {
@@ -106,8 +131,8 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         Fate& fate = *found->fate;
         fate.state = Receipt::State::settled;
         fate.detailed = true;
-        fate.applied = receipt.applied;
-        fate.stragglers = std::move(receipt.stragglers);
+        if (receipt.first != 0) fate.ranges = settled.ranges;
+        fate.settled = std::move(receipt);
         fate.reason.clear();
         out_->settled = true;
     }
@@ -152,9 +177,10 @@ void Outbox::advance(Instant now) {
 }
 
 void Outbox::send(Instant now) {
-    while (on_the_way_ < sent_.size()) {
+    const std::size_t end = std::min(sent_.size(), most_on_the_way_);
+    while (on_the_way_ < end) {
         Announce announce{.oldest = sent_.front().chunk.id};
-        for (std::size_t bytes = 0; on_the_way_ < sent_.size() && bytes < page_bytes; ++on_the_way_) {
+        for (std::size_t bytes = 0; on_the_way_ < end && bytes < page_bytes; ++on_the_way_) {
             announce.chunks.push_back(sent_[on_the_way_].chunk);
             bytes += sent_[on_the_way_].weight;
         }

@@ -36,7 +36,11 @@ public:
     /// How many announcements the broker has not answered.
     [[nodiscard]] std::size_t unanswered() const;
 
-    void on_session() { resend_all(); }
+    /// What the broker has said of why it accepts nothing; empty if it has not.
+    [[nodiscard]] const std::string& stall() const { return stall_; }
+
+    void on_session();
+    void on_stalled(const Stalled& stalled);
     void on_accepted(const Accepted& accepted, Instant now);
     void on_refused(const Refused& refused);
     void on_settled(Settled& settled, Instant now);
@@ -71,6 +75,7 @@ private:
     }
     void collapse();
     void resend_all();
+    void set_stall(std::string reason);
     void pop_sent();
     void pop_refused();
     void send(Instant now);
@@ -83,6 +88,8 @@ private:
     std::deque<Sent> sent_;  ///< Consecutive ids, ending at `last_id_`.
     Volume sent_volume_;
     std::size_t on_the_way_ = 0;  ///< How many of `sent_`, from the front, need not be sent again yet.
+    /// One after a refusal, and one more for each chunk accepted, so that many refusals cost no more than each once.
+    std::size_t most_on_the_way_ = SIZE_MAX;
     std::uint64_t last_id_ = 0;
     std::uint64_t round_ends_at_ = 0;
     /// A round of many events lasts until it settles, since small frames cost the nodes more than the broker; but no
@@ -93,6 +100,8 @@ private:
     bool collapse_reported_ = false;
 
     std::deque<Unsettled> unsettled_;  ///< By id.
+    StragglerRanges::weak_type last_ranges_;
+    std::string stall_;
 };
 
 }  // namespace wipecast::detail

@@ -4,6 +4,8 @@
 
 #include <wipecast/text.hpp>
 
+#include "lib/src/quick_hash.hpp"
+
 namespace wipecast::detail {
 namespace {
 
@@ -21,13 +23,20 @@ Session::Session(Hello identity, Secret secret, NodeEffects& out, Instant now)
     dial(now);
 }
 
+Duration Session::spread(Duration wait) {
+    constexpr std::int64_t steps = 1024;
+    ++draws_;
+    const auto step = static_cast<std::int64_t>(XXH3_64bits_withSeed(&draws_, sizeof draws_, hello_.id) % steps);
+    return (wait / 2) + (wait / steps * step);
+}
+
 void Session::dial(Instant now) {
     out_->dial = true;
     out_->dial_events = false;
     link_up_ = false;
     rejoin(now);
     // Often at first, since our announcements wait meanwhile; then rarely enough for a slow link's handshake to finish.
-    redial_due_ = now + backoff(hello_interval, std::min<std::uint64_t>(failed_dials_++ / 8, 3));
+    redial_due_ = now + spread(backoff(hello_interval, std::min<std::uint64_t>(failed_dials_++ / 8, 3)));
 }
 
 void Session::rejoin(Instant now) {
@@ -42,7 +51,7 @@ void Session::rejoin(Instant now) {
 void Session::on_link(bool up, Instant now) {
     link_up_ = up;
     if (!up) {
-        redial_due_ = std::min(redial_due_, now + wait_after_disconnect);
+        redial_due_ = std::min(redial_due_, now + spread(wait_after_disconnect));
         return;
     }
     send_due_ = now;
@@ -69,7 +78,8 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
     joined_ = true;
     failed_dials_ = standbys_ = 0;
     rejection_.clear();
-    send_due_ = now + (Duration(terms_.lease) / 3);
+    // Early by a different time on each node, or those that joined together would always beat together.
+    send_due_ = hears_events() ? now + spread(Duration(terms_.lease) * 2 / 9) : now;
     redial_due_ = now + longest_silence();
     out_->changed = true;
     return true;
@@ -91,7 +101,7 @@ void Session::on_standby(const Standby& standby, Instant now) {
     if (failed_dials_ > 0) --failed_dials_;
     // At once at first, since one of the others usually leads.
     const Duration pause = std::min<Duration>(standby_pause_step * (standbys_++ / 3), longest_standby_pause);
-    redial_due_ = std::min(redial_due_, now + pause);
+    redial_due_ = std::min(redial_due_, now + spread(pause));
     send_due_ = never;
     out_->changed = true;
 }
@@ -117,6 +127,12 @@ bool Session::hears_broadcast(const BrokerMessage& message, Instant now) {
     return false;
 }
 
+void Session::set_unheard(std::string address, Instant now) {
+    if (address == unheard_) return;
+    unheard_ = std::move(address);
+    if (joined_) beat(now);
+}
+
 void Session::say_goodbye() {
     if (number_ != 0) send(Goodbye{});
     joined_ = false;
@@ -140,7 +156,7 @@ void Session::advance(Instant now) {
 void Session::beat(Instant now) {
     while (!beats_.empty() && grant_until(beats_.front().sent) <= now) beats_.pop_front();
     beats_.push_back({.number = ++last_beat_, .sent = now});
-    send(Heartbeat{last_beat_});
+    send(Heartbeat{last_beat_, unheard_});
     send_due_ = now + (Duration(terms_.lease) / 3);
 }
 

@@ -29,6 +29,10 @@ public:
     /// The same for the events channel, where a message need only be of this run.
     bool hears_broadcast(const BrokerMessage& message, Instant now);
 
+    /// Tells the broker, at once and in every heartbeat, which events address we cannot hear; empty if we can.
+    void set_unheard(std::string address, Instant now);
+    [[nodiscard]] bool hears_events() const { return unheard_.empty(); }
+
     /// Asks for a new session over the same connection.
     void rejoin(Instant now);
     void say_goodbye();
@@ -66,6 +70,8 @@ private:
 
     void dial(Instant now);
     void beat(Instant now);
+    /// From a half to one and a half times as long, so that the nodes of a broker that has gone do not act in step.
+    [[nodiscard]] Duration spread(Duration wait);
     [[nodiscard]] Duration longest_silence() const { return Duration(terms_.lease) / 4 * 3; }
 
     Hello hello_;  ///< Its history, run and position are the latest that we have seen.
@@ -83,6 +89,8 @@ private:
     Instant redial_due_ = never;
     std::uint64_t last_beat_ = 0;
     Fifo<Beat> beats_;
+    std::string unheard_;
+    std::uint64_t draws_ = 0;
 };
 
 }  // namespace wipecast::detail

@@ -5,7 +5,6 @@
 #include "lib/src/codec.hpp"
 #include "lib/src/topic.hpp"
 #include "tests/simulation/describe.hpp"
-#include "tests/simulation/promises/bounded.hpp"
 #include "tests/simulation/promises/durability.hpp"
 #include "tests/simulation/promises/receipts.hpp"
 
@@ -18,7 +17,11 @@ Broker::Broker(Stage& stage, std::string name)
       settings_(stage.mix.broker),
       address_(
           stage.network.serve({.responds = [this] { return listening_ && !process_.paused(); },
-                               .receive = [this](const auto& route, const auto& frame) { receive(route, frame); }})) {}
+                               .receive = [this](const auto& route, const auto& frame) { receive(route, frame); }})) {
+    Rights rights{.name = "every node", .entities = {entity_names.begin(), entity_names.end()}};
+    std::ranges::sort(rights.entities);
+    rights_ = std::make_shared<const Rights>(std::move(rights));
+}
 
 void Broker::boot() {
     process_.crash();
@@ -43,6 +46,7 @@ void Broker::begin_core(RecoveredLog log) {
                " at position " + std::to_string(log.position) + " with a lease of " + text_of(settings_.lease);
     });
     uncommitted_.clear();
+    silent_nodes_ = {};
     committing_ = false;
     started_ = world_->now();
     settles_from_ = process_.when(process_.now() + std::max(settings_.lease, log.earlier_lease));
@@ -64,7 +68,9 @@ void Broker::receive(const std::string& route, const std::string& frame) {
 void Broker::give_to_core(const std::string& route, NodeMessage message) {
     process_.log([&] { return "<- n" + std::to_string(message.secret) + ' ' + describe(message); });
     senders_[route] = message.secret;
-    core_->on_message({.route = route}, std::move(message), process_.now());
+    silent_nodes_.on_heard(message.secret);
+    if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
+    core_->on_message({.route = route, .granted = rights_}, std::move(message), process_.now());
 }
 
 void Broker::accept(const std::vector<Record>& records) {
@@ -86,6 +92,7 @@ void Broker::on_committed(const std::vector<Record>& records) {
     accept(records);
     core_->on_committed(records.back().position, process_.now());
     check_log(records.back().position);
+    if (!core_->effects().appends.empty()) world_->saw(Seen::sliced_commits);
 }
 
 void Broker::check_log(Position accepted) const {
@@ -107,6 +114,7 @@ void Broker::carry_out_effects() {
         uncommitted_.push_back(std::move(record));
         check_log(stage_->ledger.position());
     }
+    check_broker_memory(*core_);
     if (!uncommitted_.empty() && !std::exchange(committing_, true)) commit_later();
     std::string frame;
     for (const BrokerMessage& message : effects.broadcasts) {
@@ -140,6 +148,7 @@ void Broker::inspect(const Addressed& reply) {
     const auto& body = reply.message.body;
     if (const auto* events = std::get_if<Events>(&body)) {
         check_committed(ledger, *events);
+        silent_nodes_.on_sent(senders_.at(reply.route), *events);
         world_->saw(Seen::retransmissions);
         const Batch& batch = events->batches.front();
         const EntityId entity = id_of(batch.entity);
@@ -147,10 +156,18 @@ void Broker::inspect(const Addressed& reply) {
             world_->saw(Seen::replays_across_runs);
         }
     } else if (const auto* settled = std::get_if<Settled>(&body)) {
+        check_receipt_size(*settled, revisions_.at(senders_.at(reply.route)));
+        if (settled->ranges) world_->saw(Seen::straggler_ranges);
         check_settled_in_time(ledger, senders_.at(reply.route), *settled, settings_.lease,
                               std::max(settles_from_, process_.resumes_at()), world_->now());
     } else if (const auto* grant = std::get_if<Grant>(&body)) {
         world_->saw(Seen::withheld_grants, std::ranges::count_if(grant->behind, &Behind::withheld));
+    } else if (const auto* reset = std::get_if<ResetOrder>(&body)) {
+        if (reset->nothing_missed) world_->saw(Seen::numbers_skipped);
+    } else if (const auto* welcome = std::get_if<Welcome>(&body)) {
+        if (welcome->history == ~ledger.history()) world_->saw(Seen::resets_for_forgetting);
+    } else if (std::holds_alternative<Refused>(body)) {
+        world_->saw(Seen::refusals);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "broker/core/broker_core.hpp"
 #include "tests/simulation/process.hpp"
+#include "tests/simulation/promises/bounded.hpp"
 #include "tests/simulation/stage.hpp"
 
 namespace wipecast::sim {
@@ -30,6 +31,7 @@ public:
     /// When its last start, pause or trouble with the store ended, or will.
     [[nodiscard]] virtual Time troubled_until() const { return std::max(started_, process_.resumes_at()); }
     [[nodiscard]] Status status() { return core_->status(process_.now()); }
+    [[nodiscard]] std::size_t stragglers_held() const { return core_->stragglers_held(); }
     [[nodiscard]] std::size_t address() const { return address_; }
 
 protected:
@@ -74,6 +76,9 @@ private:
     bool running_ = false;
     bool listening_ = false;
     std::map<std::string, Secret> senders_;  ///< By route.
+    std::map<Secret, std::uint64_t> revisions_;
+    std::shared_ptr<const Rights> rights_;
+    SilentNodeCheck silent_nodes_;
     Time settles_from_{};
 };
 

@@ -58,7 +58,8 @@ void Cluster::check_sheltered_node() {
     if (stage_.world.now() < calm_from + prompt) return;
     for (const Hearing* hearing : sheltered_->hearings()) {
         check_not_slowed(stage_.ledger, *hearing, calm_from, stage_.world.now());
-        stage_.world.saw(Seen::prompt_deliveries);
+        stage_.world.saw(sheltered_->link().has_one_port() ? Seen::deliveries_without_broadcasts
+                                                           : Seen::prompt_deliveries);
     }
 }
 
@@ -74,8 +75,8 @@ Time Cluster::heal() {
     Time over = std::max(stage_.world.now(), stage_.network.heal());
     over = std::max(over, lone_ ? lone_->troubled_until() : group_calm_from());
     for (const std::unique_ptr<Node>& node : nodes_) {
-        over = std::max({over, node->process().resumes_at(), node->dispatcher().troubled_until(),
-                         node->caches().troubled_until()});
+        over = std::max(
+            {over, node->process().resumes_at(), node->dispatcher().troubled_until(), node->caches().troubled_until()});
     }
     return over;
 }

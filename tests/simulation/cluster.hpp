@@ -29,7 +29,7 @@ public:
     /// Null while no broker serves.
     [[nodiscard]] Broker* leader();
     /// The longest that a node takes to try every broker.
-    [[nodiscard]] Duration round_of_dials() const { return 2s * static_cast<int>(stage_.mix.brokers); }
+    [[nodiscard]] Duration round_of_dials() const { return 3s * static_cast<int>(stage_.mix.brokers); }
     /// Those that have neither crashed nor begun to close.
     [[nodiscard]] std::vector<Node*> open_nodes();
 

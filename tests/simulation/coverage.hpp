@@ -19,7 +19,9 @@ namespace wipecast::sim {
     X(new_histories) X(recovered_logs) X(replays_across_runs) X(uncommitted_kept) X(uncommitted_lost) \
     X(lost_pasts_noticed) X(failovers) X(handovers) X(planned_stops) X(lapsed_terms) X(lapses_in_a_pause) \
     X(lost_races) X(refused_renewals) X(refused_appends) X(repeated_appends) X(late_requests) X(hellos_sent_away) \
-    X(hellos_kept) X(resumptions_after_failover) X(cuts_from_store) X(store_outages) X(store_restarts) X(store_rollbacks) X(hidden_brokers)
+    X(hellos_kept) X(resumptions_after_failover) X(cuts_from_store) X(store_outages) X(store_restarts) X(store_rollbacks) X(hidden_brokers) \
+    X(forgettings) X(numbers_skipped) X(resets_for_forgetting) X(refusals) X(deliveries_without_broadcasts) X(straggler_ranges) \
+    X(sliced_commits)
 // clang-format on
 
 /// What a run must have come across for its passing to mean anything.

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "lib/src/codec.hpp"
+#include "lib/src/stragglers.hpp"
 
 namespace wipecast::sim {
 namespace {
@@ -40,7 +41,9 @@ void print(std::ostream& out, const Ack& ack) {
     }
 }
 
-void print(std::ostream& out, const Heartbeat& heartbeat) { out << " #" << heartbeat.beat; }
+void print(std::ostream& out, const Heartbeat& heartbeat) {
+    out << " #" << heartbeat.beat << (heartbeat.unheard.empty() ? "" : ", hears no broadcasts");
+}
 
 void print(std::ostream& out, const Welcome& welcome) {
     out << " attempt " << welcome.attempt << ", history " << welcome.history;
@@ -72,7 +75,7 @@ void print(std::ostream& out, const Grant& grant) {
 void print(std::ostream& out, const Settled& settled) {
     for (const ChunkReceipt& receipt : settled.receipts) {
         out << " #" << receipt.id << ": " << receipt.applied << " applied";
-        for (const ChunkStraggler& node : receipt.stragglers) {
+        for (const ChunkStraggler& node : stragglers_of(receipt, settled.ranges)) {
             out << ", " << node.node << (node.fenced ? " fenced" : " reset");
         }
     }

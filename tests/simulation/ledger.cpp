@@ -20,12 +20,25 @@ void Ledger::accept(const Record& record, Time now) {
         events_[entity].push_back({now, history_, sequence++, event.code, std::string(event.key), batch.origin_id});
     }
     position_ = record.position;
+    if (record.forgetting) forgot_in_ = history_;
     ++version_;
 }
 
 void Ledger::settle(EntityId entity, std::size_t index) {
     settled_[entity] = std::max(settled_[entity], index + 1);
     ++version_;
+}
+
+std::size_t Ledger::index_of(std::uint64_t history, EntityId entity, Sequence sequence) const {
+    const std::vector<Entry>& events = events_[entity];
+    const auto is_before = [&](const Entry& event) { return event.history == history && event.sequence < sequence; };
+    const auto first = events.begin() + static_cast<std::ptrdiff_t>(first_indexes_.at(history)[entity]);
+    return std::partition_point(first, events.end(), is_before) - events.begin();
+}
+
+Sequence Ledger::head(EntityId entity) const {
+    const std::vector<Entry>& events = events_[entity];
+    return events.empty() || events.back().history != history_ ? 0 : events.back().sequence;
 }
 
 PerEntity<std::size_t> Ledger::counts() const {

@@ -39,10 +39,12 @@ public:
     [[nodiscard]] const std::vector<Entry>& events(EntityId entity) const { return events_[entity]; }
     [[nodiscard]] const Entry& first_of(const Acceptance& chunk) const { return events_[chunk.entity][chunk.first]; }
     [[nodiscard]] PerEntity<std::size_t> counts() const;
-    /// The index that this event has, or would have.
-    [[nodiscard]] std::size_t index_of(std::uint64_t history, EntityId entity, Sequence sequence) const {
-        return first_indexes_.at(history)[entity] + sequence - 1;
-    }
+    /// The index that this event has, or would have. Numbers are skipped after an entity has been forgotten.
+    [[nodiscard]] std::size_t index_of(std::uint64_t history, EntityId entity, Sequence sequence) const;
+    /// Of the latest event in this history; 0 if there is none.
+    [[nodiscard]] Sequence head(EntityId entity) const;
+    /// Some entity has been forgotten in this history.
+    [[nodiscard]] bool has_forgotten() const { return forgot_in_ == history_; }
     /// In the order of their acceptance.
     [[nodiscard]] const std::vector<Acceptance>& chunks_of(Secret announcer) const;
     /// The latest acceptance of the chunk, or null.
@@ -66,6 +68,7 @@ private:
     std::map<std::uint64_t, PerEntity<std::size_t>> first_indexes_;  ///< By history.
     std::map<Secret, std::vector<Acceptance>> chunks_;
     std::uint64_t history_ = 0;
+    std::uint64_t forgot_in_ = 0;
     Position position_ = 0;
     Duration longest_lease_{};
     bool trimmed_ = false;

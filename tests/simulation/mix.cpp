@@ -16,6 +16,8 @@ Mix Mix::draw(Random& random) {
     if (random.percent(50)) broker.retain = random.one_of({1, 1000, 4000});
     if (random.percent(30)) broker.replay_window_bytes = random.one_of({1, 1000});
     if (random.percent(20)) broker.max_uncommitted_bytes = 600;
+    if (random.percent(30)) broker.max_commit_bytes = random.one_of({1, 600});
+    if (random.percent(40)) broker.entities_kept = random.one_of({0, 1, 2});
     const Duration lease = mix.lease();
     if (random.percent(33)) mix.brokers = random.one_of({2, 3});
     const bool group = mix.brokers > 1;
@@ -31,6 +33,8 @@ Mix Mix::draw(Random& random) {
     if (random.percent(40)) mix.inbox_bytes = random.one_of({1, 600, 2000});
     mix.observers = sometimes({20});
     mix.every_listeners = sometimes({20, 60});
+    mix.first_revision_nodes = sometimes({30});
+    mix.one_port_nodes = sometimes({10, 40});
 
     mix.latency = lease / random.one_of({20, 100, 1000});
     mix.loss = sometimes({1, 5, 20});
@@ -42,6 +46,7 @@ Mix Mix::draw(Random& random) {
     mix.throws = sometimes({2, 10});
     mix.built_in_writes = sometimes({3, 25});
     mix.reset_writes = sometimes({3, 15});
+    mix.forbidden_writes = sometimes({3, 15});
     mix.load_time = lease * 4 / random.one_of({1, 8, 100});
     mix.write_gap = lease / random.one_of({1, 3, 8});
     mix.read_gap = lease / random.one_of({4, 12});

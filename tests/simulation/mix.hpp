@@ -52,6 +52,8 @@ struct Mix {
     std::size_t inbox_bytes = std::size_t{1} << 20;
     std::uint64_t observers = 0;
     std::uint64_t every_listeners = 0;
+    std::uint64_t first_revision_nodes = 0;
+    std::uint64_t one_port_nodes = 0;  ///< They never reach the events socket.
 
     Duration latency = 1ms;
     std::uint64_t loss = 0;
@@ -63,6 +65,7 @@ struct Mix {
     std::uint64_t throws = 0;
     std::uint64_t built_in_writes = 0;
     std::uint64_t reset_writes = 0;
+    std::uint64_t forbidden_writes = 0;  ///< That a write is preceded by announcements which the key forbids.
     Duration load_time = 1ms;
     Duration write_gap = 100ms;
     Duration read_gap = 100ms;

@@ -73,7 +73,7 @@ void Link::dial() {
     reopen(control_, true);
 }
 
-void Link::dial_events() { reopen(events_, true); }
+void Link::dial_events() { reopen(events_, !one_port_); }
 
 void Link::close() {
     reopen(events_, false);

@@ -80,6 +80,9 @@ public:
     void lag(Ways ways, Duration delay, Duration length);
     /// Breaks both connections, as a reset packet would, and refuses new ones for a while.
     void disconnect(Duration length);
+    /// From now on the events socket never connects, as when only one port is mapped.
+    void close_events_port() { one_port_ = true; }
+    [[nodiscard]] bool has_one_port() const { return one_port_; }
     /// A cut of all ways, but to one broker only.
     void hide(std::size_t address, Duration length);
 
@@ -122,6 +125,7 @@ private:
     World* world_;
     const Mix* mix_;
     bool sheltered_;
+    bool one_port_ = false;
     Step on_input_;
     std::size_t address_;             ///< Of the broker that it dialled last.
     std::vector<Time> hidden_until_;  ///< By address.

@@ -15,15 +15,20 @@ Node::Node(Stage& stage, std::uint64_t id, Role role)
       role_(role),
       process_(stage.world, 'n' + std::to_string(id), stage.mix.drift),
       link_(&stage.network.add_link(sheltered(), [this] { on_input(); })),
-      settings_{.identity = {.id = id, .name = process_.name(), .observer = observer()},
-                .secret = id,
-                .outbox = stage.mix.outbox,
-                .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes},
+      settings_{
+          .identity = {.id = id,
+                       .name = process_.name(),
+                       .observer = observer(),
+                       .revision = world_->random().percent(stage.mix.first_revision_nodes) ? 0 : protocol_revision},
+          .secret = id,
+          .outbox = stage.mix.outbox,
+          .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes},
       core_(settings_, process_.now()),
       listeners_(core_.subscriber()),
       caches_(stage, process_),
       dispatcher_(stage, process_, core_, listeners_, caches_, role, [this] { flush(); }),
       tickets_(stage, process_.name(), settings_.secret) {
+    if (world_->random().percent(stage.mix.one_port_nodes)) link_->close_events_port();
     process_.log([&] { return observer() ? "starts as an observer" : "starts"; });
     flush();
 }
@@ -145,6 +150,15 @@ Claim Node::announce(const Write& write) {
     return claim;
 }
 
+void Node::announce_forbidden(std::size_t count) {
+    if (!open()) return;
+    process_.log([&] { return "announces " + std::to_string(count) + " entities that its key forbids"; });
+    for (std::size_t number = 0; number < count; ++number) {
+        core_.outbox().add(std::string(forbidden) + std::to_string(number), {.key = key_names[0]});
+    }
+    flush();
+}
+
 void Node::read(EntityId entity, KeyId key) {
     if (caches_.has(entity)) caches_.get(entity, key);
 }
@@ -253,7 +267,13 @@ void Node::carry_out_effects() {
 }
 
 void Node::inspect(const NodeMessage& message) {
-    if (const auto* announce = std::get_if<Announce>(&message.body)) tickets_.on_sent(*announce);
+    if (const auto* announce = std::get_if<Announce>(&message.body)) {
+        tickets_.on_sent(*announce);
+        check_pace_after_refusal(process_.name(), *announce, forbidden_chunks_);
+        for (const Chunk& chunk : announce->chunks) {
+            if (chunk.entity.starts_with(forbidden)) forbidden_chunks_.insert(chunk.id);
+        }
+    }
     const auto* ack = std::get_if<Ack>(&message.body);
     if (ack == nullptr) return;
     for (const EntityAck& item : ack->entities) {

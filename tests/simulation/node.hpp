@@ -21,6 +21,7 @@ public:
     /// Commits to the database, and then announces.
     Claim write(const Write& write) { return announce(stage_->database.commit(write)); }
     Claim announce(const Write& write);
+    void announce_forbidden(std::size_t count);
     void read(EntityId entity, KeyId key);
     void close(Duration drain_timeout);
 
@@ -81,6 +82,7 @@ private:
     Dispatcher dispatcher_;
     Tickets tickets_;
     std::vector<Registered> registered_;
+    std::set<std::uint64_t> forbidden_chunks_;
 
     bool link_up_ = false;
     bool turn_due_ = false;

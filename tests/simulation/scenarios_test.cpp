@@ -68,3 +68,47 @@ TEST_CASE("a reset for a late listener does not repeat an event to one that took
 
     CHECK_NOTHROW(sim::check_recovery(cluster));
 }
+
+TEST_CASE("forty dead nodes are named in every receipt, and cost the broker nothing for each event") {
+    sim::World world(1, false);
+    sim::Cluster cluster(world, {});
+    constexpr std::size_t dead = 40;
+    std::vector<sim::Node*> nodes;
+    while (nodes.size() <= dead) {
+        nodes.push_back(&cluster.join());
+        nodes.back()->on(sim::cube);
+    }
+    cluster.run_for(1100ms);
+    for (std::size_t index = 1; index <= dead; ++index) nodes[index]->crash();
+
+    std::vector<detail::Claim> claims;
+    while (claims.size() < 300) {
+        claims.push_back(nodes.front()->write({.entity = sim::cube}));
+        cluster.run_for(4ms);
+        REQUIRE(cluster.leader()->stragglers_held() <= 3 * dead);
+    }
+    for (const detail::Claim& claim : claims) {
+        const Receipt receipt = claim.fate->receipt(claim.index);
+        REQUIRE(receipt.applied == 1);
+        REQUIRE(receipt.stragglers.size() == dead);
+    }
+    CHECK_NOTHROW(sim::check_recovery(cluster));
+}
+
+TEST_CASE("the broker calls a node unfresh for as long as it asks for an entity that there is no room for") {
+    sim::World world(1, false);
+    sim::Mix mix;
+    mix.broker.max_entities = mix.broker.entities_kept = 1;
+    sim::Cluster cluster(world, mix);
+    sim::Node& node = cluster.join();
+    node.on(sim::user);
+    REQUIRE(cluster.run_until([&] { return node.ready(); }, 1s));
+    node.on(sim::cube);
+    cluster.run_for(2s);
+    REQUIRE_FALSE(node.fresh(sim::cube));
+    CHECK_FALSE(cluster.leader()->status().nodes.at(0).fresh);
+
+    SUBCASE("it gives that entity up") { node.unregister(1); }
+    SUBCASE("it gives the other up") { node.unregister(0); }
+    CHECK(cluster.run_until([&] { return node.ready() && cluster.leader()->status().nodes.at(0).fresh; }, 2s));
+}

@@ -22,6 +22,9 @@ inline constexpr std::array<std::string_view, 3> key_names{"a", "b", "c"};
 inline constexpr std::size_t entity_count = entity_names.size();
 inline constexpr std::size_t key_count = key_names.size();
 
+/// No node's key may announce an entity that begins with this.
+inline constexpr std::string_view forbidden = "forbidden";
+
 inline constexpr EntityId all = 0;
 inline constexpr EntityId user = 4;
 inline constexpr EntityId page = 5;  ///< Each shows a user.

@@ -22,10 +22,21 @@ void Store::commit(const std::vector<Record>& records) {
             world_->saw(Seen::repeated_appends);
             continue;
         }
+        if (record.forgetting) forget(*record.forgetting);
         disk_.log.position = record.position;
         disk_.log.heads[record.batch.entity] = record.batch.last();
         disk_.log.records.push_back(record);
     }
+}
+
+void Store::forget(const Forgetting& forgetting) {
+    world_->saw(Seen::forgettings);
+    RecoveredLog& log = disk_.log;
+    log.floor = forgetting.floor;
+    for (const std::string& entity : forgetting.entities) log.heads.erase(entity);
+    // A real store trims at every commit, and this one only now and then.
+    const auto is_forgotten = [&](const Record& record) { return !log.heads.contains(record.batch.entity); };
+    log.records.erase(log.records.begin(), std::find_if(log.records.rbegin(), log.records.rend(), is_forgotten).base());
 }
 
 void Store::trim(Position first_retained) {

@@ -32,6 +32,8 @@ private:
         std::uint64_t run = 0;
     };
 
+    void forget(const Forgetting& forgetting);
+
     World* world_;
     bool durable_;
     Disk disk_;

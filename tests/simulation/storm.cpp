@@ -74,6 +74,10 @@ Duration Storm::some_downtime() {
 
 void Storm::write() {
     Node& node = *slots_[random_->below(slots_.size())];
+    if (random_->percent(mix_->forbidden_writes)) {
+        as_application(node, Duration::zero(),
+                       [&node, count = 1 + random_->below(4)] { node.announce_forbidden(count); });
+    }
     const Write write = cluster_->stage().database.commit(some_write());
     as_application(node, random_->skewed(mix_->latency), [&node, write] { node.announce(write); });
 }

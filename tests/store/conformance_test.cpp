@@ -89,6 +89,30 @@ TEST_CASE("a store takes the same records again, and remembers the head of an en
     CHECK(log.heads.at("table") == 1);
 }
 
+TEST_CASE("a store forgets entities and keeps their floor, also when given the same work again") {
+    StoreUnderTest store;
+    store.restart(run_number(1));
+    detail::Commit earlier = commit_of(1, 3);
+    earlier.records[2].batch.entity = "table";
+    earlier.records[2].batch.first = 1;
+    store->commit(earlier);
+    detail::Commit commit = commit_of(4, 4);
+    commit.records[0].batch.first = 3;
+    commit.records[0].forgetting = std::make_shared<const detail::Forgetting>(detail::Forgetting{{"cube", "table"}, 2});
+    commit.keep_from = 4;
+    store->commit(commit);
+    store->commit(commit);
+
+    const detail::RecoveredLog log = store.restart(run_number(2));
+    if (!store->durable()) return;
+    CHECK(log.floor == 2);
+    CHECK(log.heads == std::map<std::string, detail::Sequence>{{"cube", 3}});
+    CHECK(keys_in(log.records) == "key-4 ");
+    detail::RunStart anew = run_number(3);
+    anew.new_history = true;
+    CHECK(store.restart(anew).floor == 0);
+}
+
 TEST_CASE("a new history empties a store's log, and leaves it the latest failures and the lease") {
     StoreUnderTest store;
     store.restart(run_number(1));

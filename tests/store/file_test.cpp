@@ -51,12 +51,12 @@ TEST_CASE_FIXTURE(WrittenFile, "a second broker is refused, by any name for the 
 TEST_CASE_FIXTURE(WrittenFile, "a file that is newer or not ours is refused with the cause, and left as it is") {
     std::string cause = "it is not a Wipecast store";
     SUBCASE("a newer format") {
-        edit("PRAGMA user_version=2");
-        cause = "it has format version 2 and this broker reads up to version 1";
+        edit("PRAGMA user_version=3");
+        cause = "it has format version 3 and this broker reads up to version 2";
     }
     SUBCASE("a newer format, so far only in the write-ahead log") {
-        detail::sqlite::Database(path).execute("PRAGMA user_version=2");
-        cause = "it has format version 2";
+        detail::sqlite::Database(path).execute("PRAGMA user_version=3");
+        cause = "it has format version 3";
     }
     SUBCASE("text") { directory.write("log.db", "entity,action,key\n"); }
     SUBCASE("another program's database") {

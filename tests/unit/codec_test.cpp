@@ -32,26 +32,27 @@ bool refused(std::string_view frame) { return recoded(frame).empty(); }
 
 Report full_report() {
     const WallTime time(Millis(1'700'000'000'123));
-    return {1,
-            2,
-            false,
-            "refusal",
-            {"0.1.0",
-             3,
-             4,
-             Millis(5),
-             Millis(6),
-             7,
-             8,
-             {9, 10, 11, 12, 13, 14},
-             25,
-             BrokerRole::standby,
-             26,
-             "leader",
-             "standing by"},
-            {{"node", 15, "host", {"a", "b"}, 16, true, true, true, "reason", 17, Millis(18), 19, Millis(20)}},
-            {{"lost", 21, "lost host", time}},
-            {{"failed", "cube", "key", 22, "why", 23, 24, time}}};
+    return {
+        1,
+        2,
+        false,
+        "refusal",
+        {"0.1.0",
+         3,
+         4,
+         Millis(5),
+         Millis(6),
+         7,
+         8,
+         {9, 10, 11, 12, 13, 14},
+         25,
+         BrokerRole::standby,
+         26,
+         "leader",
+         "standing by"},
+        {{"node", 15, "host", {"a", "b"}, 16, true, true, true, "reason", 17, Millis(18), 19, Millis(20), "unheard"}},
+        {{"lost", 21, "lost host", time}},
+        {{"failed", "cube", "key", 22, "why", 23, 24, time}}};
 }
 
 /// One message of each type, with no field left at its default.
@@ -59,19 +60,22 @@ std::vector<std::string> samples() {
     const Block block = std::make_shared<const std::string>("\x01\x01\x00k"s);
     std::vector<std::string> frames;
     for (const auto& body : std::vector<decltype(NodeMessage::body)>{
-             Hello{2, 3, 4, 5, "näme", "host", true, 6, 7, 8},
+             Hello{2, 3, 4, 5, "näme", "host", true, 6, 7, 8, 9},
              Subscribe{1, {"a", "b"}, {{"c", true, 300, 200}}, true, true, Scan::from_start, "after"},
              Announce{1, {{2, "cube", 1, block}, {3, "table", 1, block}}},
-             Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble"}}}, Heartbeat{1}, Query{1, Subject::failures},
+             Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble"}}}, Heartbeat{1, "unheard"}, Query{1, Subject::failures},
              Goodbye{}}) {
         frames.push_back(encoded(NodeMessage{UINT64_MAX, 300, 1ULL << 40U, body}));
     }
     for (const auto& body : std::vector<decltype(BrokerMessage::body)>{
              Welcome{2, 3, 4, "inproc://events", Millis(3000), Millis(250), false}, Rejected{"no"}, Rejoin{1, 2},
              Subscribed{1, {{"cube", 2, 3}}, true, "refusal"}, Events{{{"cube", 2, 1, "origin", 3, block}}}, Pulse{},
-             Retry{"cube", 1, 2}, ResetOrder{"cube", 1, "reason"}, Grant{1, 2, false, {{"cube", 3, true}}},
-             Accepted{1, Millis(2), Millis(3)}, Refused{1, "reason"}, Settled{{{1, 2, {{"node", 3, true, 4, "why"}}}}},
-             Failed{full_report().failures[0]}, full_report(), Standby{1, full_report().broker}}) {
+             Retry{"cube", 1, 2}, ResetOrder{"cube", 1, "reason", true}, Grant{1, 2, false, {{"cube", 3, true}}},
+             Accepted{1, Millis(2), Millis(3)}, Refused{1, "reason"},
+             Settled{
+                 {{1, 2, {{"node", 3, true, 4, "why"}}, 5, 6}},
+                 std::make_shared<const std::vector<StragglerRange>>(1, StragglerRange{"node", 7, true, 8, 9, "why"})},
+             Stalled{"reason"}, Failed{full_report().failures[0]}, full_report(), Standby{1, full_report().broker}}) {
         frames.push_back(encoded(BrokerMessage{UINT64_MAX, 300, 1ULL << 40U, body}));
     }
     return frames;
@@ -158,10 +162,17 @@ TEST_CASE("a damaged message is refused, or else reads as one that survives a ro
 }
 
 TEST_CASE("an extra field of any type is ignored") {
-    for (const std::string& extra : {"\xc0"s, "\xff"s, "\xca\x40\x40\0\0"s, "\xa1x"s, "\xc4\x01\xff"s, "\xd4\x01\x02"s,
-                                     "\x90"s, "\x80"s, "\x92\x91\x01\x81\xa1k\x92\x01\x02"s}) {
+    for (const std::string& extra : {"\xc0"s, "\xff"s, "\xca\x40\x40\0\0"s, "\xc4\x01\xff"s, "\xd4\x01\x02"s, "\x90"s,
+                                     "\x80"s, "\x92\x91\x01\x81\xa1k\x92\x01\x02"s}) {
         CHECK(recoded(heartbeat_with(extra)) == encoded(NodeMessage{1, 2, 3, Heartbeat{4}}));
     }
+    CHECK(recoded("\x95\xa7goodbye\x01\x02\x03\xa1x") == encoded(NodeMessage{1, 2, 3, Goodbye{}}));
+}
+
+TEST_CASE("an optional field is read if it is there, and may be absent") {
+    CHECK(recoded(heartbeat_with("\xa1x")) == encoded(NodeMessage{1, 2, 3, Heartbeat{4, "x"}}));
+    CHECK_FALSE(refused("\x95\xa9heartbeat\x01\x02\x03\x04"));
+    CHECK(refused("\x94\xa9heartbeat\x01\x02\x03"));
 }
 
 TEST_CASE("an extra field in a record does not shift the fields after the record") {

@@ -163,7 +163,8 @@ Receipt Sender::await(const Ticket& ticket) {
 
 std::string Sender::why_waiting(const Receipt& receipt) const {
     if (!receipt.reason.empty()) return receipt.reason;
-    return receipt.accepted() ? "a node has yet to apply the event or lose its lease" : "no answer from " + broker_;
+    return receipt.accepted() ? "a node has yet to apply the event or lose its lease"
+                              : "the broker at " + broker_ + " has yet to accept it";
 }
 
 void Sender::tick() {

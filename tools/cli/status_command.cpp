@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <wipecast/wipecast.hpp>
 
 #include "tools/cli/command.hpp"
@@ -25,7 +27,8 @@ JsonObject node_as_json(const NodeStatus& node) {
         .boolean("observer", node.observer)
         .text("reason", node.reason)
         .milliseconds("lag_ms", node.lag)
-        .milliseconds("silent_ms", node.silent_for);
+        .milliseconds("silent_ms", node.silent_for)
+        .text("unheard_events", node.unheard_events);
 }
 
 JsonObject broker_as_json(const BrokerStatus& broker) {
@@ -87,6 +90,7 @@ std::string describe_leader(const BrokerStatus& broker) {
         const std::string place = broker.leader.empty() ? "" : ": " + printable(broker.leader);
         text += "leader in term " + std::to_string(broker.term) + place + "\n";
     }
+    if (!broker.reason.empty()) text += "accepting nothing: " + printable(broker.reason) + "\n";
     text += counted(totals.events, "event") + ", " + counted(totals.retransmissions, "retransmission") + ", " +
             counted(totals.failures, "failure") + ", " + counted(totals.resets, "reset");
     if (totals.refused != 0) text += ", " + grouped(totals.refused) + " refused";
@@ -104,6 +108,18 @@ std::string entities_of(const NodeStatus& node) {
     return node.entities.empty() ? "(built-in)" : joined(node.entities, names_in_a_list, node.entity_count);
 }
 
+std::string reason_of(const NodeStatus& node) {
+    std::string reason = node.observer ? "" : node.reason;
+    if (node.unheard_events.empty()) return reason;
+    return (reason.empty() ? "" : reason + "; ") + "cannot hear events at " + node.unheard_events;
+}
+
+std::string advice_on(const Status& status) {
+    if (std::ranges::all_of(status.nodes, &std::string::empty, &NodeStatus::unheard_events)) return {};
+    return "\na node that cannot hear events is served over control; open that port, or give the broker "
+           "--advertise-events\n";
+}
+
 std::string format_status(const Status& status) {
     if (status.broker.role == BrokerRole::standby) return describe_standby(status.broker);
     std::vector<Row> rows;
@@ -115,7 +131,7 @@ std::string format_status(const Status& status) {
                         {grouped(node.lag_events) + age},
                         {grouped(node.retransmissions)},
                         {entities_of(node)},
-                        {node.observer ? "" : node.reason}});
+                        {reason_of(node)}});
     }
     for (const LostNode& node : status.lost) {
         rows.push_back({{node.name},
@@ -128,12 +144,14 @@ std::string format_status(const Status& status) {
     }
     const std::vector<Column> columns{{"NODE"},         {"HOST"},     {"STATE"}, {"BEHIND", true},
                                       {"RESENT", true}, {"ENTITIES"}, {"REASON"}};
-    return describe_leader(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows));
+    return describe_leader(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows)) +
+           advice_on(status);
 }
 
 /// Why `--check` fails; empty if it passes.
 std::string why_check_fails(const Status& status) {
     if (status.broker.role == BrokerRole::standby) return "this broker stands by, so it cannot vouch for any node";
+    if (!status.broker.reason.empty()) return "the broker accepts nothing: " + printable(status.broker.reason);
     std::vector<std::string> ailing;
     for (const NodeStatus& node : status.nodes) {
         if (!node.fresh && !node.observer) ailing.push_back(node.name + " is not fresh");
@@ -148,8 +166,8 @@ public:
         return {
             .name = "status",
             .summary = "Show who listens, and who is behind",
-            .flags = {switch_flag("--check", "Exit 3 on a standby, or if a node is lost or not fresh (observers apart)",
-                                  check_),
+            .flags = {switch_flag("--check",
+                                  "Exit 3 on a standby or a failing store, or if a node is lost or not fresh", check_),
                       timeout_flag(timeout_), json_flag(json_)},
             .examples = R"(  wipecast status
   wipecast status --check --timeout 2s >/dev/null

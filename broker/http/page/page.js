@@ -73,7 +73,10 @@ function rowOfNode(node) {
   const [state, tone] = node.observer ? ["observer", ""] : node.fresh ? ["fresh", "good"] : ["not fresh", "bad"];
   const behind = node.lag_events ? `${counted(node.lag_events, "event")}, ${duration(node.lag_ms)}` : "0";
   const entities = node.every_entity ? "(every)" : listed(node.entities, node.entity_count) || "(built-in)";
-  const cells = [node.name, state, behind, number(node.retransmissions), node.host, entities, node.reason];
+  const unheard = node.unheard_events &&
+    `cannot hear events at ${node.unheard_events}; open that port, or give the broker --advertise-events`;
+  const reason = [node.reason, unheard].filter(Boolean).join("; ");
+  const cells = [node.name, state, behind, number(node.retransmissions), node.host, entities, reason];
   // A node that changes state gets a new row, so that no other row has to move.
   return {id: `${state} ${node.id}`, tone, cells, name: node.name, reason: node.reason, entities: node.entities};
 }

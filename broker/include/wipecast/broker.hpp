@@ -70,6 +70,9 @@ struct BrokerOptions {
     DiagnosticHandler on_diagnostic{};
     /// With PostgreSQL: how long a leader leads without reaching the database, and so how soon a standby takes over.
     std::chrono::milliseconds term{2000};
+    /// The address that nodes are told to dial for events, if a port mapping or a proxy hides `events` from them.
+    /// The host `*` stands for the one that the node dialled.
+    std::string advertise_events{};
 };
 
 /// A broker on a thread of its own, serving from construction until `stop` or destruction. With PostgreSQL it begins

@@ -77,7 +77,7 @@ RecoveredLog LogReader::take(Connection& connection) {
     for (int row = 0; row < runs.size(); ++row) log.runs.push_back({runs.number(row, 0), runs.number(row, 1)});
     const Rows heads =
         connection.query("SELECT entity, sequence FROM wipecast_store.heads WHERE history = $1", history);
-    for (int row = 0; row < heads.size(); ++row) log.heads[heads.text(row, 0)] = heads.number(row, 1);
+    for (int row = 0; row < heads.size(); ++row) add_head(log, heads.text(row, 0), heads.number(row, 1));
     read_failures(connection, log);
     log.records.reserve(records_.size());
     std::ranges::move(std::exchange(records_, {}), std::back_inserter(log.records));

@@ -51,6 +51,15 @@ trimmed AS (
     DELETE FROM wipecast_store.batches WHERE history = (SELECT history FROM held) AND position >= $4 AND position < $5)
 UPDATE wipecast_store.state SET position = greatest(held.position, $6), lease_ms = $7 FROM held RETURNING true)";
 
+/// An entity that has come back has a head above the floor.
+constexpr std::string_view forget_sql = R"(,
+marked AS (UPDATE wipecast_store.format SET version = $5 WHERE version < $5 AND EXISTS (SELECT FROM held)),
+forgotten AS (
+    DELETE FROM wipecast_store.heads
+    WHERE history = (SELECT history FROM held) AND entity IN (SELECT unnest($6)) AND sequence <= $4)
+INSERT INTO wipecast_store.heads SELECT history, '', $4 FROM held
+ON CONFLICT (history, entity) DO UPDATE SET sequence = greatest(heads.sequence, $4) RETURNING true)";
+
 constexpr std::string_view add_failures_sql = R"(,
 added AS (
     INSERT INTO wipecast_store.failures
@@ -167,7 +176,9 @@ void PostgresStore::commit(const Commit& commit) {
     auto next = std::ranges::upper_bound(commit.records, position_, {}, &Record::position);
     do {
         const auto first = next;
+        if (first != commit.records.end() && first->forgetting) forget(*first->forgetting, commit);
         for (std::size_t bytes = 0; next != commit.records.end() && bytes < bytes_a_statement; ++next) {
+            if (next != first && next->forgetting) break;
             bytes += next->weight();
         }
         append({first, next}, commit);
@@ -191,6 +202,15 @@ void PostgresStore::append(std::span<const Record> records, const Commit& commit
     first_kept_ = commit.keep_from;
     position_ = last;
     witness_->note({run_.run, position_});
+}
+
+void PostgresStore::forget(const Forgetting& forgetting, const Commit& commit) {
+    append({}, commit);  // Trims, so that no batch outlives the head of its entity.
+    Columns<0, 1> columns;
+    for (const std::string& entity : forgetting.entities) columns.add({}, {entity});
+    expect_written(connection_.query(
+        conditional(forget_sql),
+        std::move(columns).after({run_.token, run_.run, position_, forgetting.floor, format_with_floor})));
 }
 
 void PostgresStore::add_failures(const Commit& commit) {

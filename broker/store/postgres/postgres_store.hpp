@@ -30,6 +30,7 @@ private:
     /// Returns why it began a new history unasked, if it did.
     std::string record_start(const RunStart& start);
     void append(std::span<const Record> records, const Commit& commit);
+    void forget(const Forgetting& forgetting, const Commit& commit);
     void add_failures(const Commit& commit);
     void expect_written(const Rows& rows) const;
 

@@ -1,9 +1,9 @@
 #include "broker/store/postgres/schema.hpp"
 
+#include "broker/store/store.hpp"
+
 namespace wipecast::detail::postgres {
 namespace {
-
-constexpr std::uint64_t store_format = 1;
 
 /// Users' text is bytea, so that the database's encoding does not matter.
 constexpr const char* make_tables = R"(
@@ -81,9 +81,9 @@ bool may_pass(const Error& error) {
 void check_format(Connection& connection) {
     const Rows format = connection.query("SELECT version::bigint FROM wipecast_store.format");
     if (format.size() != 1 || format.is_null(0, 0) || format.number(0, 0) == 0) refuse_as_foreign(connection);
-    if (const std::uint64_t version = format.number(0, 0); version > store_format) {
+    if (const std::uint64_t version = format.number(0, 0); version > format_with_floor) {
         throw Unavailable(connection.name() + ": the store has format " + std::to_string(version) +
-                          ", and this broker knows only format " + std::to_string(store_format) + "; upgrade it");
+                          ", and this broker reads up to format " + std::to_string(format_with_floor) + "; upgrade it");
     }
 }
 

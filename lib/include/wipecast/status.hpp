@@ -25,6 +25,8 @@ struct NodeStatus {
     std::chrono::milliseconds lag{};      ///< The age of the oldest of those.
     std::uint64_t retransmissions = 0;
     std::chrono::milliseconds silent_for{};
+    /// The events address that it dials and cannot hear, so that it is served over control. Empty if it hears it.
+    std::string unheard_events{};
 };
 
 /// A subscriber that went silent for two leases without saying goodbye.
@@ -94,7 +96,7 @@ struct BrokerStatus {
     BrokerRole role = BrokerRole::leader;
     std::uint64_t term = 0;  ///< Grows with each takeover. It is 0 unless the store is shared.
     std::string leader{};    ///< With a shared store, the address and host of the broker that leads, if it is known.
-    std::string reason{};    ///< Why it stands by.
+    std::string reason{};    ///< Why it stands by; or, on the leader, why its store takes no writes.
 };
 
 struct Status {

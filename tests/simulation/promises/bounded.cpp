@@ -22,7 +22,37 @@ void check_log_size(const BrokerSettings& settings, const RecoveredLog& committe
         if (&record != &uncommitted.back()) waiting += record.weight();
     }
     check_size("the broker", "bytes in its log", logged, settings.retain);
-    check_size("the broker", "bytes waiting for the store", waiting, settings.max_uncommitted_bytes);
+    check_size("the broker", "bytes in the store's next commits", waiting, settings.max_commit_bytes);
+}
+
+void check_broker_memory(const BrokerCore& core) {
+    constexpr std::size_t largest_record = 1024;
+    check_size("the broker", "bytes waiting for the store", core.uncommitted_bytes(),
+               core.settings().max_uncommitted_bytes + largest_record);
+}
+
+void check_receipt_size(const Settled& settled, std::uint64_t revision) {
+    if (revision == 0) {
+        check_size("a receipt for a node of revision 0", "ranges", settled.ranges ? settled.ranges->size() : 0, 0);
+        return;
+    }
+    for (const ChunkReceipt& receipt : settled.receipts)
+        check_size("a receipt", "stragglers of its own", receipt.stragglers.size(), 0);
+}
+
+void check_pace_after_refusal(const std::string& node, const Announce& announce,
+                              const std::set<std::uint64_t>& refused) {
+    if (!refused.contains(announce.oldest - 1)) return;
+    check_size(node, "chunks on the way after a refusal", announce.chunks.back().id - announce.oldest + 1, 1);
+}
+
+void SilentNodeCheck::on_sent(Secret node, const Events& events) {
+    for (const Batch& batch : events.batches) {
+        std::set<Sequence>& sent = sent_[node][batch.entity];
+        if (sent.insert(batch.first).second || batch.first == *sent.begin()) continue;
+        throw Violation(promise::bounded, "the broker repeats more than one batch of " + batch.entity + " to n" +
+                                              std::to_string(node) + ", which is silent");
+    }
 }
 
 void check_replay_size(const BrokerSettings& settings, const std::vector<Addressed>& replies) {

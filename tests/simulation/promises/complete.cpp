@@ -16,8 +16,9 @@ std::size_t Hearing::check_event(std::uint64_t history, const Batch& batch, Sequ
     if (!entities_[entity]) throw violation(", which it did not ask for");
     const std::vector<Ledger::Entry>& events = ledger_->events(entity);
     const std::size_t index = ledger_->index_of(history, entity, sequence);
-    if (index >= events.size() || events[index].history != history || events[index].code != event.code ||
-        events[index].key != event.key || events[index].origin_id != batch.origin_id) {
+    if (index >= events.size() || events[index].history != history || events[index].sequence != sequence ||
+        events[index].code != event.code || events[index].key != event.key ||
+        events[index].origin_id != batch.origin_id) {
         throw violation(", but history " + std::to_string(history) + " has no such event there");
     }
     const Place& place = places_[entity];

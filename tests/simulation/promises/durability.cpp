@@ -4,10 +4,11 @@ namespace wipecast::sim {
 
 void check_continues_log(const Ledger& ledger, const Record& record) {
     const EntityId entity = id_of(record.batch.entity);
+    const Sequence next = ledger.head(entity) + 1;
+    const bool may_skip = ledger.has_forgotten() || record.forgetting;
     if (record.position == ledger.position() + 1 &&
-        ledger.index_of(ledger.history(), entity, record.batch.first) == ledger.events(entity).size()) {
+        (record.batch.first == next || (may_skip && record.batch.first > next)))
         return;
-    }
     throw Violation(promise::durability, record.batch.entity + ' ' + std::to_string(record.batch.first) +
                                              " does not follow what was accepted before it");
 }

@@ -1,5 +1,7 @@
 #include "tests/simulation/promises/liveness.hpp"
 
+#include <set>
+
 #include "tests/simulation/promises/durability.hpp"
 
 namespace wipecast::sim {
@@ -8,19 +10,25 @@ namespace {
 /// Empty if nothing is.
 std::string what_is_amiss(Cluster& cluster) {
     std::size_t subscribers = 0;
+    std::set<std::string> with_one_port;
     for (Node* node : cluster.open_nodes()) {
         const std::string& name = node->process().name();
         if (!node->tickets().empty()) return name + " has a ticket that has not settled";
         if (!node->ready()) return name + " is not fresh, or not confirmed";
         if (node->caches().busy()) return name + " has a read that has not returned";
         if (node->entities().any()) ++subscribers;
+        if (node->link().has_one_port()) with_one_port.insert(name);
     }
     if (cluster.leader() == nullptr) return "no broker serves";
     const Status status = cluster.leader()->status();
     for (const NodeStatus& node : status.nodes) {
         if (node.lag_events > 0) return "the broker holds " + node.name + " to be behind";
+        if (node.unheard_events.empty() == with_one_port.contains(node.name)) {
+            return "the broker is wrong about whether " + node.name + " hears broadcasts";
+        }
         if (!node.fresh && !node.observer) return "the broker holds " + node.name + " to be unfresh: " + node.reason;
     }
+    if (cluster.leader()->stragglers_held() > 0) return "the broker holds stragglers, though no node is behind";
     if (status.nodes.size() == subscribers) return {};
     return "the broker lists " + std::to_string(status.nodes.size()) + " subscribers, not " +
            std::to_string(subscribers);

@@ -1,7 +1,9 @@
 #include "tests/simulation/promises/receipts.hpp"
 
+#include <set>
 #include <utility>
 
+#include "lib/src/stragglers.hpp"
 #include "tests/simulation/process.hpp"
 
 namespace wipecast::sim {
@@ -75,6 +77,11 @@ void check_settled_in_time(const Ledger& ledger, Secret announcer, const Settled
     for (const ChunkReceipt& receipt : settled.receipts) {
         const Ledger::Acceptance* chunk = ledger.find(announcer, receipt.id);
         if (chunk == nullptr) throw Violation(promise::durability, "a chunk settled that was never accepted");
+        std::set<std::uint64_t> named;
+        for (const ChunkStraggler& node : stragglers_of(receipt, settled.ranges)) {
+            if (!named.insert(node.node_id).second)
+                throw Violation(promise::receipts, "a receipt names " + node.node + " twice");
+        }
         if (now > std::max(ledger.first_of(*chunk).accepted + on_the_slowest_clock, excused_until)) {
             throw Violation(promise::receipts, ledger.label(chunk->entity, chunk->first) + " settled only at " +
                                                    text_of(now) + ", and the lease is " + text_of(lease));
