@@ -83,8 +83,8 @@ class Program:
 
 
 class Broker(Program):
-    def __init__(self, case, *flags, lease="1s", store="memory", listen=None):
-        addresses = ["--listen", listen, "--events", ANY_PORT] if listen else ["--listen", ANY_PORT]
+    def __init__(self, case, *flags, lease="1s", store="memory", listen=None, events=ANY_PORT):
+        addresses = ["--listen", listen, "--events", events] if listen else ["--listen", ANY_PORT]
         super().__init__(case, [PROGRAMS / "wipecast-broker", *addresses, "--http", "127.0.0.1:0",
                                 "--lease", lease, "--store", store, *flags])
         self.case = case

@@ -79,4 +79,4 @@ class LongAnswers(HttpCase):
         self.assertGreater(max(len(receipt["stragglers"]) for _, receipt in receipts), 10)
         self.assertLessEqual({len(receipt["stragglers"]) for _, receipt in receipts if "stragglers_omitted" in receipt},
                              {10})
-        self.assertLess(self.peak_memory() - before, 72 * MIB)
+        self.assertLess(self.peak_memory() - before, 48 * MIB)

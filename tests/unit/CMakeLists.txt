@@ -3,11 +3,12 @@ wipecast_add_test(unit_tests
         block_test.cpp
         codec_test.cpp
         endpoint_test.cpp
+        growth_test.cpp
         held_receipts_test.cpp
         leadership_test.cpp
         limits_test.cpp
         protocol_page_test.cpp
         text_decoder_test.cpp
         text_test.cpp
-    LIBRARIES wipecast::broker wipecast_http wipecast_internal)
+    LIBRARIES wipecast::broker wipecast::node wipecast_http wipecast_internal)
 target_compile_definitions(unit_tests PRIVATE WIPECAST_PROTOCOL_PAGE="${PROJECT_SOURCE_DIR}/docs/protocol.md")
