@@ -1,45 +1,72 @@
-"""The relay keeps its pace under an old snapshot, and when the database's clock goes back."""
+"""The relay keeps its pace: when idle, under an old snapshot, and when the database's clock goes back."""
 
 import glob
+import statistics
 import unittest
 
 from harness import eventually
 from postgres import BIN, Server
 from relay_harness import RelayCase, Session, announcing, share_server, updates
 
+SCANS = "WITH unseen|txid_current_snapshot.*outbox"
+
 
 def setUpModule():
     share_server("shared_preload_libraries=pg_stat_statements", "autovacuum=off")
 
 
-class OldSnapshot(RelayCase):
-    """Deleted rows stay in the indexes. The tests count the buffers that claims read."""
-
+class CountingCase(RelayCase):
     def setUp(self):
         super().setUp()
         self.relay()
         self.sql("CREATE EXTENSION pg_stat_statements")
+
+    def total(self, expression, pattern):
+        return float(self.sql(f"SELECT {expression} FROM pg_stat_statements WHERE query ~ '{pattern}'") or 0)
+
+
+class Polling(CountingCase):
+    def test_a_lone_commit_is_claimed_within_a_few_polls(self):
+        polls = []
+        for key in range(9):
+            self.sql(announcing(key) + "SELECT pg_stat_statements_reset()")
+            self.await_backlog(0)
+            polls.append(self.total("sum(calls)", "txid_current_snapshot"))
+        # The claim that runs in any case comes once in 50 polls.
+        self.assertLess(statistics.median(polls), 20)
+
+    def test_most_polls_of_a_quiet_database_read_no_table(self):
+        self.sql("SELECT pg_stat_statements_reset()")
+        eventually(lambda: self.total("sum(calls)", "txid_current_snapshot") >= 100, "the polls")
+        self.assertLess(self.total("sum(calls)", SCANS), self.total("sum(calls)", "txid_current_snapshot") / 2)
+
+
+class OldSnapshot(CountingCase):
+    """Deleted rows stay in the indexes."""
+
+    def setUp(self):
+        super().setUp()
         self.holder = Session(self, self.url)
 
     def drain(self, rows):
-        """Returns the buffers that a claim read, on average."""
+        """Returns the buffers that a scan for new rows read, on average."""
         self.sql("SELECT pg_stat_statements_reset(); INSERT INTO wipecast.outbox (entity, action, key)"
                  f"SELECT 'cube', 'update', n FROM generate_series(1, {rows}) n")
         self.await_backlog(0)
-        buffers, claims = self.sql("SELECT sum(shared_blks_hit + shared_blks_read), sum(calls) FROM pg_stat_statements "
-                                   "WHERE query LIKE '%WITH unseen%'").split("|")
-        return int(buffers) / int(claims)
+        return self.total("sum(shared_blks_hit + shared_blks_read) / sum(calls)", SCANS)
 
     def assert_flat(self, holding):
         self.holder.run("BEGIN ISOLATION LEVEL REPEATABLE READ;" + holding)
 
         def lone_event():
-            self.drain(1)  # The stretch before it is scanned once more.
-            return self.drain(1)
-        self.drain(4000)
+            # The stretch before an event is scanned once more, so the first of these may pay for the last batch.
+            return min(self.drain(1) for _ in range(3))
+        self.drain(2000)
         early = lone_event()
-        self.drain(30_000)
-        self.assertLess(lone_event(), early + 50)
+        self.drain(20_000)
+        late = lone_event()
+        self.assertGreater(late, 0)
+        self.assertLess(late, early + 50)
 
     def test_a_claim_reads_no_more_after_many_rows_while_a_reader_holds_it(self):
         self.assert_flat("SELECT 1")

@@ -23,14 +23,16 @@ std::string sql_for_milliseconds(const std::string& time) {
     return "(floor(date_part('epoch', " + time + ") * 1000)::bigint - 1)::text";
 }
 
+// With = for <=, the primary key would give the order too, and lead through every refused row.
+std::string sql_for_new_rows(std::int64_t first_id) {
+    return "SELECT id FROM wipecast.outbox WHERE due <= '-infinity' AND (due, id) >= ('-infinity', " +
+           sql_for_bigint(first_id) + ") ORDER BY due, id";
+}
+
 // New rows and rows that are due again each have a share, so that neither kind starves the other. It returns only
 // ids: the server would hold the rows' locks while a long answer waited for a frozen relay.
-// With = for <=, the primary key would give the order too, and lead through every refused row.
 std::string sql_for_claim(std::int64_t first_id, std::int64_t first_due) {
-    return R"(
-WITH unseen AS (SELECT id FROM wipecast.outbox WHERE due <= '-infinity' AND (due, id) >= ('-infinity', )" +
-           sql_for_bigint(first_id) + R"()
-                ORDER BY due, id LIMIT 2000 FOR UPDATE SKIP LOCKED),
+    return "WITH unseen AS (" + sql_for_new_rows(first_id) + R"( LIMIT 2000 FOR UPDATE SKIP LOCKED),
      overdue AS (SELECT id, due FROM wipecast.outbox WHERE due <= now() AND due >= )" +
            sql_for_time(first_due) + R"(
                  ORDER BY due, id LIMIT 1000 FOR UPDATE SKIP LOCKED),
@@ -76,14 +78,24 @@ std::set<std::string> open_transactions_of(const std::string& snapshot) {
 
 }  // namespace
 
-bool OutboxTable::may_have_news() { return cursor_.is_behind() || database_.snapshot() != claimed_snapshot_; }
+bool OutboxTable::has_new_rows() {
+    // The snapshot alone settles it in a quiet database. In a busy one, it would be one question more.
+    if (is_quiet_ && !cursor_.is_behind() && database_.snapshot() == scanned_snapshot_) return false;
+    const auto found = database_.run("SELECT txid_current_snapshot()::text, (" + sql_for_new_rows(cursor_.start()) +
+                                     " LIMIT 1)::text");
+    is_quiet_ = found.text(0, 0) == scanned_snapshot_;
+    if (!found.is_null(0, 1)) return true;
+    scanned_snapshot_ = found.text(0, 0);
+    cursor_.advance({.open_transactions = open_transactions_of(scanned_snapshot_)});
+    return false;
+}
 
 OutboxBatch OutboxTable::claim() {
     const auto claimed = write(sql_for_claim(cursor_.start(), overdue_from_));
     const bool more_unseen = claimed.text(0, 3) == "true";
     const bool more_overdue = claimed.text(0, 4) == "true";
-    claimed_snapshot_ = claimed.text(0, 0);
-    cursor_.advance({.open_transactions = open_transactions_of(claimed_snapshot_),
+    scanned_snapshot_ = claimed.text(0, 0);
+    cursor_.advance({.open_transactions = open_transactions_of(scanned_snapshot_),
                      .last_id = claimed.is_null(0, 2) ? std::nullopt : std::optional(parse_bigint(claimed.text(0, 2))),
                      .reached_end = !more_unseen});
     overdue_from_ = parse_bigint(claimed.text(0, 5));
@@ -117,7 +129,7 @@ void OutboxTable::sweep() {
     const auto missed = write(sql_for_sweep(cursor_.start(), overdue_from_));
     if (!missed.is_null(0, 0)) {
         cursor_.restart_at(parse_bigint(missed.text(0, 0)));
-        claimed_snapshot_.clear();
+        scanned_snapshot_.clear();
     }
     if (!missed.is_null(0, 1)) overdue_from_ = parse_bigint(missed.text(0, 1));
 }

@@ -42,8 +42,8 @@ public:
 
     explicit OutboxTable(Database& database) : database_(database) {}
 
-    /// Whether `claim` may find a new row. It reads no table, and cannot tell of a row that has become due again.
-    [[nodiscard]] bool may_have_news();
+    /// Much cheaper than a claim that finds nothing. It does not tell of rows that have become due again.
+    [[nodiscard]] bool has_new_rows();
     /// The next batch, by id. Other relays pass over it for two seconds. It goes on from where the last claim ended.
     [[nodiscard]] OutboxBatch claim();
     /// Reads the whole index, and leads `claim` to any row that it would not come to: one that is behind it, or that
@@ -66,7 +66,8 @@ private:
     Database& database_;
     OutboxCursor cursor_;
     std::int64_t overdue_from_ = 0;  ///< The cursor for rows that are due again, in the database's Unix milliseconds.
-    std::string claimed_snapshot_;
+    std::string scanned_snapshot_;
+    bool is_quiet_ = false;  ///< Nothing was written between the last two scans.
 };
 
 }  // namespace wipecast::cli

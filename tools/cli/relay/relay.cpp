@@ -17,9 +17,9 @@ namespace {
 
 constexpr std::chrono::milliseconds relay_wait_slice{100};
 /// For the rows that no commit tells of: those whose claim ran out, and those that were put off.
-constexpr std::chrono::milliseconds overdue_interval{250};
-/// A claim that takes this long and finds nothing is reading dead rows, and must not be repeated at the usual rate.
-constexpr std::chrono::milliseconds slow_empty_claim{50};
+constexpr std::chrono::milliseconds overdue_interval{500};
+/// A scan that takes this long and finds nothing may be reading dead rows, and is not repeated at the usual rate.
+constexpr std::chrono::milliseconds slow_empty_scan{50};
 constexpr std::chrono::seconds wait_for_audience{1};
 constexpr std::chrono::milliseconds reconnect_pause{250};
 constexpr std::chrono::seconds look_interval{1};
@@ -106,16 +106,22 @@ void Relay::install() {
 
 Relay::Clock::time_point Relay::relay_batch() {
     const auto start = Clock::now();
-    if (start < next_claim_ && !outbox_.may_have_news()) return start + settings_.poll;
-
-    const OutboxBatch batch = outbox_.claim();
-    const auto claimed = Clock::now();
+    OutboxBatch batch;
+    if (start >= next_claim_ || outbox_.has_new_rows()) {
+        batch = outbox_.claim();
+        next_claim_ = batch.is_full ? start : Clock::now() + overdue_interval;
+    }
     database_trouble_.clear(database_.name() + " answers again");
-    next_claim_ = batch.is_full ? claimed : claimed + overdue_interval;
-    if (batch.rows.empty() && claimed - start >= slow_empty_claim) return claimed + overdue_interval;
+    if (batch.rows.empty()) {
+        const auto end = Clock::now();
+        const Clock::duration rest = end - start >= slow_empty_scan
+                                         ? std::min<Clock::duration>(4 * (end - start), overdue_interval)
+                                         : Clock::duration::zero();
+        return std::max(start + settings_.poll, end + rest);
+    }
     deliver(batch.rows);
     // Under load, the pause lets a batch gather, which costs the database less than many small ones.
-    return batch.is_full ? start : start + settings_.poll;
+    return batch.is_full ? start : Clock::now() + settings_.poll;
 }
 
 void Relay::deliver(const std::vector<OutboxRow>& rows) {
