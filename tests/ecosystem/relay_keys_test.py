@@ -37,6 +37,23 @@ class Spellings(RelayCase):
                  "UPDATE t SET k = 'abc'")
         self.assertCountEqual(self.relayed(), [("e", "drop", "a  "), ("e", "drop", "a"), ("e", "create", "abc")])
 
+    def test_an_open_session_goes_on_when_the_key_changes_its_type(self):
+        self.relay()
+        self.sql("CREATE TABLE t (k int); SELECT wipecast.watch('t', 'e', 'k')")
+        for n, kind in enumerate(["int", "bigint", "numeric(20)", "text", "char(1)"]):
+            self.sql(f"ALTER TABLE t ALTER k TYPE {kind}; INSERT INTO t VALUES ('{n}')")
+        self.assertEqual(self.relayed(), [("e", "create", str(n)) for n in range(5)])
+
+    def test_a_key_is_never_cast_by_the_code_of_its_type(self):
+        self.relay()
+        self.sql("""CREATE TYPE size AS ENUM ('small');
+            CREATE FUNCTION as_text(size) RETURNS text LANGUAGE sql AS $$SELECT 'cast'$$;
+            CREATE FUNCTION as_json(size) RETURNS json LANGUAGE sql AS $$SELECT '"cast"'::json$$;
+            CREATE CAST (size AS text) WITH FUNCTION as_text AS IMPLICIT;
+            CREATE CAST (size AS json) WITH FUNCTION as_json;
+            CREATE TABLE t (k size); SELECT wipecast.watch('t', 'e', 'k'); INSERT INTO t VALUES ('small')""")
+        self.assertEqual(self.relayed(), [("e", "create", "small")])
+
     def test_watch_warns_where_equal_keys_have_several_spellings(self):
         self.install()
         self.sql("CREATE EXTENSION citext; CREATE DOMAIN email AS citext; CREATE TYPE pair AS (a int, b numeric)")

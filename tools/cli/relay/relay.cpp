@@ -20,6 +20,9 @@ constexpr std::chrono::milliseconds relay_wait_slice{100};
 constexpr std::chrono::milliseconds overdue_interval{500};
 /// A scan that takes this long and finds nothing may be reading dead rows, and is not repeated at the usual rate.
 constexpr std::chrono::milliseconds slow_empty_scan{50};
+/// After a batch of this many rows, a longer pause lets more gather. Each batch has a cost to the database.
+constexpr std::size_t busy_batch_rows = 10;
+constexpr std::chrono::milliseconds busy_pause{40};
 constexpr std::chrono::seconds wait_for_audience{1};
 constexpr std::chrono::milliseconds reconnect_pause{250};
 constexpr std::chrono::seconds look_interval{1};
@@ -120,8 +123,8 @@ Relay::Clock::time_point Relay::relay_batch() {
         return std::max(start + settings_.poll, end + rest);
     }
     deliver(batch.rows);
-    // Under load, the pause lets a batch gather, which costs the database less than many small ones.
-    return batch.is_full ? start : Clock::now() + settings_.poll;
+    if (batch.is_full) return start;
+    return Clock::now() + (batch.rows.size() < busy_batch_rows ? settings_.poll : std::max(settings_.poll, busy_pause));
 }
 
 void Relay::deliver(const std::vector<OutboxRow>& rows) {

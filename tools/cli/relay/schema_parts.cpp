@@ -147,17 +147,34 @@ END $$;
                                          2};
 
 // The settings keep a key's text the same in every writer's session. It comes from format(), since a cast could run
-// the table owner's code with our rights. A key that cannot travel is a reset, or its row could never be deleted.
-// So is a key in a virtual column, which a trigger sees as NULL. COALESCE turns a domain into its base type.
+// the table owner's code with the trigger's rights. COALESCE turns a domain into its base type.
+constexpr SchemaPart print_keys_part{"_print_keys", PartKind::public_function, R"(
+CREATE OR REPLACE FUNCTION wipecast._print_keys(old_row anyelement, new_row anyelement, key_column text,
+                                                OUT old_key text, OUT new_key text, OUT key_type regtype)
+LANGUAGE plpgsql SET DateStyle = 'ISO' SET TimeZone = 'UTC' SET IntervalStyle = 'postgres' SET extra_float_digits = 1
+SET bytea_output = 'hex' AS $$
+BEGIN
+    EXECUTE format('SELECT CASE num_nulls($1.%1$I) WHEN 0 THEN format(''%%s'', $1.%1$I) END,
+                           CASE num_nulls($2.%1$I) WHEN 0 THEN format(''%%s'', $2.%1$I) END,
+                           pg_typeof(COALESCE($1.%1$I, NULL))', key_column)
+        INTO old_key, new_key, key_type USING old_row, new_row;
+END $$;
+)",
+                                     2};
+
+// The usual types print alike under any settings, and take a cheaper way. It leads through JSON, since a plan that
+// named the record's fields would fail once the column changed its type.
+// A key that cannot travel is a reset, or its row could never be deleted. So is a key in a virtual column, which a
+// trigger sees as NULL.
 constexpr SchemaPart trigger_part{"announce_change", PartKind::restricted_function, R"(
 CREATE OR REPLACE FUNCTION wipecast.announce_change() RETURNS trigger LANGUAGE plpgsql
-SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO' SET TimeZone = 'UTC'
-SET IntervalStyle = 'postgres' SET extra_float_digits = 1 SET bytea_output = 'hex' AS $$
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     entity text := TG_ARGV[0];
     old_key text;
     new_key text;
     key_type regtype;
+    keys record;
 BEGIN
     IF TG_WHEN <> 'AFTER' OR TG_NARGS <> 2 OR (TG_LEVEL <> 'ROW' AND TG_OP <> 'TRUNCATE') THEN
         RAISE trigger_protocol_violated USING MESSAGE =
@@ -167,15 +184,19 @@ BEGIN
         RETURN NULL;
     END IF;
     BEGIN
-        EXECUTE format('SELECT CASE num_nulls($1.%1$I) WHEN 0 THEN format(''%%s'', $1.%1$I) END,
-                               CASE num_nulls($2.%1$I) WHEN 0 THEN format(''%%s'', $2.%1$I) END,
-                               pg_typeof(COALESCE($1.%1$I, NULL))', TG_ARGV[1])
-            INTO old_key, new_key, key_type USING OLD, NEW;
+        EXECUTE format('SELECT $1.%1$I AS was, $2.%1$I AS becomes, pg_typeof($1.%1$I) AS kind', TG_ARGV[1])
+            INTO keys USING OLD, NEW;
     EXCEPTION WHEN undefined_column THEN
         RAISE undefined_column USING
             MESSAGE = format('wipecast: %s no longer has the key column %I', TG_RELID::regclass, TG_ARGV[1]),
             HINT = format('Call wipecast.unwatch for the entity %L, then wipecast.watch.', entity);
     END;
+    IF keys.kind = ANY ('{smallint, integer, bigint, text, varchar, uuid}'::regtype[]) THEN
+        old_key := to_jsonb(keys) ->> 'was';
+        new_key := to_jsonb(keys) ->> 'becomes';
+    ELSE
+        SELECT * INTO old_key, new_key, key_type FROM wipecast._print_keys(OLD, NEW, TG_ARGV[1]);
+    END IF;
     IF greatest(octet_length(old_key), octet_length(new_key)) > 8192 OR (getdatabaseencoding() <> 'UTF8' AND NOT (
         coalesce(length(wipecast._utf8_or_null(coalesce(old_key, ''))) <= 8192, false) AND
         coalesce(length(wipecast._utf8_or_null(coalesce(new_key, ''))) <= 8192, false))) THEN
@@ -324,9 +345,9 @@ END $$;
 )"};
 
 constexpr std::array all_parts{
-    outbox_part,  format_part,   revision_part,       backlog_part,       utf8_part,           check_entity_part,
-    next_id_part, announce_part, announce_reset_part, insert_change_part, other_spelling_part, trigger_part,
-    family_part,  digest_part,   loose_equality_part, watch_part,         unwatch_part};
+    outbox_part,  format_part,   revision_part,       backlog_part,        utf8_part,           check_entity_part,
+    next_id_part, announce_part, announce_reset_part, insert_change_part,  other_spelling_part, print_keys_part,
+    trigger_part, family_part,   digest_part,         loose_equality_part, watch_part,          unwatch_part};
 
 }  // namespace
 
