@@ -121,7 +121,8 @@ class Delivery(RelayCase):
                  f"FROM generate_series(1, {rows}) n")
         self.await_backlog(0)
         self.assertGreaterEqual(json.loads(self.broker.cli("status", "--json").stdout)["broker"]["events"], rows)
-        self.assertLess(peak_memory() - before, 32_000_000)
+        if not os.environ.get("SANITIZED"):  # A sanitizer holds on to what is freed.
+            self.assertLess(peak_memory() - before, 32_000_000)
         relay.stop()
 
         def statistic(expression, view):
