@@ -2,12 +2,6 @@ find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 add_library(wipecast_broker STATIC
-    binding.cpp
-    broker.cpp
-    channels.cpp
-    checks.cpp
-    connection_shedder.cpp
-    console.cpp
     core/broker_core.cpp
     core/broker_state.cpp
     core/entities.cpp
@@ -22,16 +16,22 @@ add_library(wipecast_broker STATIC
     core/settlement.cpp
     core/straggler_list.cpp
     core/subscriptions.cpp
-    driver.cpp
-    gatekeeper.cpp
-    runs.cpp
+    election/elector.cpp
+    runtime/admin_api.cpp
+    runtime/broker.cpp
+    runtime/checks.cpp
+    runtime/driver.cpp
+    runtime/runs.cpp
+    runtime/submissions.cpp
     store/committer.cpp
-    store/elector.cpp
     store/sqlite.cpp
     store/sqlite_store.cpp
     store/store.cpp
     store/store_file.cpp
-    submissions.cpp)
+    transport/binding.cpp
+    transport/channels.cpp
+    transport/connection_shedder.cpp
+    transport/gatekeeper.cpp)
 add_library(wipecast::broker ALIAS wipecast_broker)
 target_include_directories(wipecast_broker PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE SQLite::SQLite3 $<BUILD_INTERFACE:wipecast_internal>)
@@ -39,7 +39,7 @@ set_target_properties(wipecast_broker PROPERTIES POSITION_INDEPENDENT_CODE ON)
 if(WIPECAST_POSTGRES)
     target_sources(wipecast_broker PRIVATE
         store/postgres/log_reader.cpp
-        store/postgres/postgres_seat.cpp
+        store/postgres/postgres_lease.cpp
         store/postgres/postgres_store.cpp
         store/postgres/schema.cpp
         $<TARGET_OBJECTS:wipecast_postgres>)

@@ -8,24 +8,24 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 add_library(wipecast_lib STATIC
-    src/block.cpp
-    src/clock.cpp
-    src/codec.cpp
-    src/curve.cpp
-    src/endpoint.cpp
-    src/event.cpp
-    src/keys.cpp
-    src/limits.cpp
-    src/nearest_name.cpp
-    src/random.cpp
-    src/socket.cpp
-    src/text.cpp
-    src/text_decoder.cpp
-    src/text_file.cpp
-    src/thread.cpp
-    src/token_list.cpp
-    src/utf8.cpp
-    src/waker.cpp)
+    net/curve.cpp
+    net/endpoint.cpp
+    net/keys.cpp
+    net/socket.cpp
+    os/clock.cpp
+    os/random.cpp
+    os/thread.cpp
+    os/waker.cpp
+    text/nearest_name.cpp
+    text/text.cpp
+    text/text_decoder.cpp
+    text/text_file.cpp
+    text/utf8.cpp
+    wire/block.cpp
+    wire/codec.cpp
+    wire/event.cpp
+    wire/limits.cpp
+    wire/value_list.cpp)
 target_include_directories(wipecast_lib
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE ${PROJECT_SOURCE_DIR})

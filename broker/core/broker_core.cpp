@@ -14,7 +14,7 @@
 #include "broker/core/sessions.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

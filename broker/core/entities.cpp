@@ -7,7 +7,7 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/core/subscriptions.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::entities {
 namespace {

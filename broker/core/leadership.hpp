@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/src/messages.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::detail {
 

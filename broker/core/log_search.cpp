@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lib/src/block.hpp"
+#include "lib/wire/block.hpp"
 
 namespace wipecast::detail::log_search {
 

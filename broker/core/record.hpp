@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/src/messages.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::detail {
 

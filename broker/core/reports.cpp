@@ -8,7 +8,7 @@
 
 #include "broker/core/grants.hpp"
 #include "broker/core/log_search.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::reports {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "broker/core/effects.hpp"
 #include "broker/core/straggler_list.hpp"
-#include "lib/src/fifo.hpp"
+#include "lib/containers/fifo.hpp"
 
 namespace wipecast::detail {
 

@@ -8,7 +8,7 @@
 
 #include "broker/core/intake.hpp"
 #include "broker/core/subscriptions.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::sessions {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <wipecast/limits.hpp>
 
-#include "lib/src/clock.hpp"
+#include "lib/os/clock.hpp"
 
 namespace wipecast::detail {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "lib/src/clock.hpp"
+#include "lib/os/clock.hpp"
 
 namespace wipecast::detail {
 

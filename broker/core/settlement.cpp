@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "broker/core/grants.hpp"
-#include "lib/src/stragglers.hpp"
+#include "lib/wire/stragglers.hpp"
 
 namespace wipecast::detail::settlement {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 
-#include "lib/src/messages.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::detail {
 

@@ -8,7 +8,7 @@
 #include "broker/core/grants.hpp"
 #include "broker/core/retransmission.hpp"
 #include "broker/core/settlement.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::subscriptions {
 namespace {

@@ -6,7 +6,7 @@
 #include <wipecast/text.hpp>
 
 #include "broker/http/json.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 

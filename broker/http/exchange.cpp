@@ -1,6 +1,6 @@
 #include "broker/http/exchange.hpp"
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "broker/submissions.hpp"
+#include "broker/runtime/submissions.hpp"
 
 // One HTTP request and its answer, with no type of the server's library.
 namespace wipecast::http {

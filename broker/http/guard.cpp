@@ -6,7 +6,7 @@
 
 #include <boost/beast/core/detail/base64.hpp>
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 

@@ -11,7 +11,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 

@@ -23,8 +23,8 @@
 #include "broker/http/announcements.hpp"
 #include "broker/http/spare_descriptors.hpp"
 #include "broker/http/views.hpp"
-#include "lib/src/thread.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/os/thread.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 

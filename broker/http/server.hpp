@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "broker/console.hpp"
+#include "broker/runtime/admin_api.hpp"
 #include "broker/http/guard.hpp"
-#include "lib/src/endpoint.hpp"
+#include "lib/net/endpoint.hpp"
 
 namespace wipecast::http {
 

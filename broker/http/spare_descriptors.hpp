@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "lib/src/descriptor.hpp"
+#include "lib/os/descriptor.hpp"
 
 namespace wipecast::http {
 

@@ -5,7 +5,7 @@
 #include "broker/http/json.hpp"
 #include "broker/http/metrics.hpp"
 #include "embedded_files.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/console.hpp"
+#include "broker/runtime/admin_api.hpp"
 #include "broker/http/exchange.hpp"
 
 namespace wipecast::http {

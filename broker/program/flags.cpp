@@ -12,8 +12,8 @@
 #include <wipecast/text.hpp>
 
 #include "broker/program/toml_files.hpp"
-#include "lib/src/text_file.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/text_file.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

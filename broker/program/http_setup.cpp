@@ -5,8 +5,8 @@
 
 #include <wipecast/text.hpp>
 
-#include "lib/src/text_file.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/text_file.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

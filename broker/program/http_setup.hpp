@@ -4,7 +4,7 @@
 
 #include "broker/http/guard.hpp"
 #include "broker/program/settings.hpp"
-#include "lib/src/endpoint.hpp"
+#include "lib/net/endpoint.hpp"
 
 namespace wipecast::detail {
 

@@ -13,15 +13,15 @@
 #include <wipecast/keys.hpp>
 #include <wipecast/text.hpp>
 
-#include "broker/checks.hpp"
+#include "broker/runtime/checks.hpp"
 #include "broker/http/server.hpp"
 #include "broker/program/flags.hpp"
 #include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
 #include "broker/store/store_unreachable.hpp"
 #include "lib/postgres/hidden_passwords.hpp"
-#include "lib/src/pattern_warning.hpp"
-#include "lib/src/text_file.hpp"
+#include "lib/text/pattern_warning.hpp"
+#include "lib/text/text_file.hpp"
 
 namespace {
 

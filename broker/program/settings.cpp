@@ -4,9 +4,9 @@
 
 #include <wipecast/text.hpp>
 
-#include "broker/checks.hpp"
+#include "broker/runtime/checks.hpp"
 #include "broker/store/store.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

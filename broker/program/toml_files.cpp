@@ -8,8 +8,8 @@
 
 #include <wipecast/text.hpp>
 
-#include "broker/checks.hpp"
-#include "lib/src/utf8.hpp"
+#include "broker/runtime/checks.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

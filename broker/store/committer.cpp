@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "lib/src/thread.hpp"
+#include "lib/os/thread.hpp"
 
 namespace wipecast::detail {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "broker/store/store.hpp"
-#include "lib/src/waker.hpp"
+#include "lib/os/waker.hpp"
 
 namespace wipecast::detail {
 

@@ -5,9 +5,9 @@
 #include "broker/store/memory_store.hpp"
 #include "broker/store/sqlite_store.hpp"
 #include "lib/postgres/url.hpp"
-#include "lib/src/block.hpp"
-#include "lib/src/quick_hash.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/wire/block.hpp"
+#include "lib/containers/quick_hash.hpp"
+#include "lib/text/utf8.hpp"
 #ifdef WIPECAST_POSTGRES
 #include "broker/store/postgres/postgres_store.hpp"
 #endif

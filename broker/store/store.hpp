@@ -7,7 +7,7 @@
 #include <wipecast/broker.hpp>
 
 #include "broker/core/record.hpp"
-#include "broker/store/seat_store.hpp"
+#include "broker/store/lease_store.hpp"
 
 namespace wipecast::detail {
 

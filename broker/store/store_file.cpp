@@ -10,7 +10,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
-#include "broker/lock_file.hpp"
+#include "lib/os/lock_file.hpp"
 #include "broker/store/store.hpp"
 
 namespace wipecast::detail {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "lib/src/descriptor.hpp"
+#include "lib/os/descriptor.hpp"
 
 namespace wipecast::detail {
 

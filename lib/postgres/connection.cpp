@@ -13,8 +13,8 @@
 #include <wipecast/text.hpp>
 
 #include "lib/postgres/url.hpp"
-#include "lib/src/clock.hpp"
-#include "lib/src/thread.hpp"
+#include "lib/os/clock.hpp"
+#include "lib/os/thread.hpp"
 
 namespace wipecast::detail::postgres {
 namespace {

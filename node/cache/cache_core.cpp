@@ -7,7 +7,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

@@ -10,10 +10,10 @@
 
 #include <wipecast/cache.hpp>
 
-#include "lib/src/string_map.hpp"
+#include "lib/containers/string_map.hpp"
 #include "node/cache/contents.hpp"
 #include "node/cache/recent_changes.hpp"
-#include "node/core/gate.hpp"
+#include "node/core/fresh_until.hpp"
 
 namespace wipecast::detail {
 

@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "node/cache/shelf.hpp"
+#include "node/cache/entry_index.hpp"
 
 namespace wipecast::detail {
 

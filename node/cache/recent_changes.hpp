@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "lib/src/clock.hpp"
-#include "node/cache/shelf.hpp"
+#include "lib/os/clock.hpp"
+#include "node/cache/entry_index.hpp"
 
 namespace wipecast::detail {
 

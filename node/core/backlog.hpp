@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "lib/src/block.hpp"
-#include "lib/src/quick_hash.hpp"
-#include "lib/src/string_map.hpp"
-#include "node/core/fate.hpp"
+#include "lib/wire/block.hpp"
+#include "lib/containers/quick_hash.hpp"
+#include "lib/containers/string_map.hpp"
+#include "node/core/chunk_outcome.hpp"
 
 namespace wipecast::detail {
 

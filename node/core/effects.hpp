@@ -6,7 +6,7 @@
 #include <wipecast/diagnostic.hpp>
 #include <wipecast/options.hpp>
 
-#include "lib/src/messages.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/src/topic.hpp"
+#include "lib/wire/topic.hpp"
 #include "node/core/session.hpp"
 
 namespace wipecast::detail {

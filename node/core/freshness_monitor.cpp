@@ -5,7 +5,7 @@
 #include <wipecast/event.hpp>
 #include <wipecast/text.hpp>
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

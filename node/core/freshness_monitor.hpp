@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/core/gate.hpp"
+#include "node/core/fresh_until.hpp"
 #include "node/core/subscriber.hpp"
 
 namespace wipecast::detail {

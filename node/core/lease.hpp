@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "lib/src/messages.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::detail {
 

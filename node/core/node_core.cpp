@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "lib/src/codec.hpp"
+#include "lib/wire/codec.hpp"
 
 namespace wipecast::detail {
 

@@ -4,7 +4,7 @@
 
 #include <wipecast/text.hpp>
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 

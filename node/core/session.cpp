@@ -4,7 +4,7 @@
 
 #include <wipecast/text.hpp>
 
-#include "lib/src/quick_hash.hpp"
+#include "lib/containers/quick_hash.hpp"
 
 namespace wipecast::detail {
 namespace {

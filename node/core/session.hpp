@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "lib/src/fifo.hpp"
+#include "lib/containers/fifo.hpp"
 #include "node/core/effects.hpp"
 
 namespace wipecast::detail {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/src/fifo.hpp"
+#include "lib/containers/fifo.hpp"
 #include "node/core/lease.hpp"
 
 namespace wipecast::detail {

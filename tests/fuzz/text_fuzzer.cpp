@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "broker/checks.hpp"
+#include "broker/runtime/checks.hpp"
 #include "broker/program/toml_files.hpp"
-#include "lib/src/curve.hpp"
-#include "lib/src/endpoint.hpp"
-#include "lib/src/text_decoder.hpp"
-#include "lib/src/text_file.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/net/curve.hpp"
+#include "lib/net/endpoint.hpp"
+#include "lib/text/text_decoder.hpp"
+#include "lib/text/text_file.hpp"
+#include "lib/text/utf8.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace wipecast::fuzz {

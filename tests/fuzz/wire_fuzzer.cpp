@@ -8,8 +8,8 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/core/broker_core.hpp"
-#include "lib/src/block.hpp"
-#include "lib/src/codec.hpp"
+#include "lib/wire/block.hpp"
+#include "lib/wire/codec.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace wipecast::detail {

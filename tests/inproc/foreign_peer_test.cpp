@@ -4,9 +4,9 @@
 
 #include <doctest/doctest.h>
 
-#include "lib/src/block.hpp"
-#include "lib/src/codec.hpp"
-#include "lib/src/topic.hpp"
+#include "lib/wire/block.hpp"
+#include "lib/wire/codec.hpp"
+#include "lib/wire/topic.hpp"
 #include "tests/inproc/cluster.hpp"
 
 namespace wipecast::test {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/src/codec.hpp"
-#include "lib/src/topic.hpp"
+#include "lib/wire/codec.hpp"
+#include "lib/wire/topic.hpp"
 
 namespace wipecast::test {
 

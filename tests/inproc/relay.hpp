@@ -14,8 +14,8 @@
 
 #include <wipecast/broker.hpp>
 
-#include "lib/src/messages.hpp"
-#include "lib/src/socket.hpp"
+#include "lib/wire/messages.hpp"
+#include "lib/net/socket.hpp"
 
 namespace wipecast::test {
 

@@ -1,7 +1,7 @@
 #include "tests/safety/raw_peer.hpp"
 
-#include "lib/src/curve.hpp"
-#include "lib/src/socket.hpp"
+#include "lib/net/curve.hpp"
+#include "lib/net/socket.hpp"
 #include "tests/support/wait.hpp"
 
 namespace wipecast::test {

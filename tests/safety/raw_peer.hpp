@@ -8,7 +8,7 @@
 
 #include <wipecast/options.hpp>
 
-#include "lib/src/codec.hpp"
+#include "lib/wire/codec.hpp"
 
 namespace wipecast::test {
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "broker/core/broker_core.hpp"
-#include "lib/src/block.hpp"
+#include "lib/wire/block.hpp"
 
 namespace wipecast::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "lib/src/codec.hpp"
-#include "lib/src/topic.hpp"
+#include "lib/wire/codec.hpp"
+#include "lib/wire/topic.hpp"
 #include "tests/simulation/describe.hpp"
 #include "tests/simulation/promises/durability.hpp"
 #include "tests/simulation/promises/receipts.hpp"

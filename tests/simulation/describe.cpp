@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "lib/src/codec.hpp"
-#include "lib/src/stragglers.hpp"
+#include "lib/wire/codec.hpp"
+#include "lib/wire/stragglers.hpp"
 
 namespace wipecast::sim {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/src/messages.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::sim {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "node/core/node_core.hpp"
-#include "node/listener_map.hpp"
+#include "node/delivery/listener_map.hpp"
 #include "tests/simulation/caches.hpp"
 #include "tests/simulation/promises/complete.hpp"
 

@@ -1,6 +1,6 @@
 #include "tests/simulation/ledger.hpp"
 
-#include "lib/src/block.hpp"
+#include "lib/wire/block.hpp"
 
 namespace wipecast::sim {
 

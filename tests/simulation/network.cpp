@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/src/topic.hpp"
+#include "lib/wire/topic.hpp"
 
 namespace wipecast::sim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "lib/src/codec.hpp"
+#include "lib/wire/codec.hpp"
 #include "tests/simulation/describe.hpp"
 #include "tests/simulation/promises/bounded.hpp"
 #include "tests/simulation/promises/freshness.hpp"

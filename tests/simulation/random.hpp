@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <random>
 
-#include "lib/src/clock.hpp"
+#include "lib/os/clock.hpp"
 
 namespace wipecast::sim {
 

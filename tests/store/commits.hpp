@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "broker/store/store.hpp"
-#include "lib/src/block.hpp"
+#include "lib/wire/block.hpp"
 
 namespace wipecast::test {
 

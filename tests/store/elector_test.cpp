@@ -1,4 +1,4 @@
-#include "broker/store/elector.hpp"
+#include "broker/election/elector.hpp"
 
 #include <atomic>
 

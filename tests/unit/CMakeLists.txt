@@ -11,6 +11,6 @@ wipecast_add_test(unit_tests
         protocol_page_test.cpp
         text_decoder_test.cpp
         text_test.cpp
-        ${PROJECT_SOURCE_DIR}/tools/cli/relay/outbox_cursor.cpp
+        ${PROJECT_SOURCE_DIR}/tools/sources/outbox/outbox_cursor.cpp
     LIBRARIES wipecast::broker wipecast::node wipecast_http wipecast_internal)
 target_compile_definitions(unit_tests PRIVATE WIPECAST_PROTOCOL_PAGE="${PROJECT_SOURCE_DIR}/docs/protocol.md")

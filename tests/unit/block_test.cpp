@@ -1,4 +1,4 @@
-#include "lib/src/block.hpp"
+#include "lib/wire/block.hpp"
 
 #include <random>
 #include <string>

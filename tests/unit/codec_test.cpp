@@ -1,4 +1,4 @@
-#include "lib/src/codec.hpp"
+#include "lib/wire/codec.hpp"
 
 #include <random>
 #include <set>

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "broker/core/broker_core.hpp"
-#include "lib/src/codec.hpp"
+#include "lib/wire/codec.hpp"
 #include "node/core/node_core.hpp"
 
 namespace wipecast::detail {

@@ -1,4 +1,4 @@
-#include "lib/src/endpoint.hpp"
+#include "lib/net/endpoint.hpp"
 
 #include <string>
 

@@ -1,4 +1,4 @@
-#include "tools/cli/relay/outbox_cursor.hpp"
+#include "tools/sources/outbox/outbox_cursor.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "lib/src/text_decoder.hpp"
+#include "lib/text/text_decoder.hpp"
 
 #include <string>
 

@@ -6,7 +6,7 @@
 
 #include <wipecast/error.hpp>
 
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast {
 namespace {

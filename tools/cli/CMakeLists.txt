@@ -3,35 +3,35 @@ find_package(CURL 7.80 REQUIRED)
 add_subdirectory(input)
 
 add_executable(wipecast-cli
-    announce_command.cpp
-    audience.cpp
-    command.cpp
-    command_line.cpp
-    console.cpp
-    failures_command.cpp
-    forward_command.cpp
-    forwarder.cpp
-    http_client.cpp
-    http_target.cpp
-    json_object.cpp
-    keygen_command.cpp
-    kylin_route.cpp
-    latch.cpp
-    line_writer.cpp
-    listen_command.cpp
-    listen_output.cpp
-    listening.cpp
-    log_command.cpp
+    announce/audience.cpp
+    announce/sender.cpp
+    announce/tally.cpp
+    announce/ticket_window.cpp
+    commands/announce.cpp
+    commands/command.cpp
+    commands/command_line.cpp
+    commands/failures.cpp
+    commands/forward.cpp
+    commands/keygen.cpp
+    commands/listen.cpp
+    commands/log.cpp
+    commands/relay.cpp
+    commands/reset.cpp
+    commands/status.cpp
+    listen/forwarder.cpp
+    listen/http_client.cpp
+    listen/http_target.cpp
+    listen/kylin_route.cpp
+    listen/listen_output.cpp
+    listen/listening.cpp
+    listen/shell_command.cpp
     main.cpp
-    relay_command.cpp
-    reset_command.cpp
-    sender.cpp
-    shell_command.cpp
-    status_command.cpp
-    table.cpp
-    tally.cpp
-    ticket_window.cpp
-    wording.cpp)
+    output/console.cpp
+    output/json_object.cpp
+    output/latch.cpp
+    output/line_writer.cpp
+    output/table.cpp
+    output/wording.cpp)
 set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
 target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-cli
@@ -39,13 +39,13 @@ target_link_libraries(wipecast-cli
 if(WIPECAST_POSTGRES)
     find_package(Boost 1.74 REQUIRED)
     target_sources(wipecast-cli PRIVATE
-        relay/database.cpp
-        relay/outbox_cursor.cpp
-        relay/outbox_table.cpp
-        relay/relay.cpp
-        relay/schema.cpp
-        relay/schema_parts.cpp)
+        ../sources/outbox/database.cpp
+        ../sources/outbox/outbox_cursor.cpp
+        ../sources/outbox/outbox_table.cpp
+        ../sources/outbox/schema.cpp
+        ../sources/outbox/schema_parts.cpp
+        ../sources/pump/relay.cpp)
     target_link_libraries(wipecast-cli PRIVATE wipecast_postgres Boost::headers)
 endif()
 # CLI11 runs once, and takes long to optimise.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,9 +8,9 @@
 #include <wipecast/keys.hpp>
 
 #include "lib/postgres/hidden_passwords.hpp"
-#include "tools/cli/command.hpp"
-#include "tools/cli/command_line.hpp"
-#include "tools/cli/console.hpp"
+#include "tools/cli/commands/command.hpp"
+#include "tools/cli/commands/command_line.hpp"
+#include "tools/cli/output/console.hpp"
 
 namespace wipecast::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/store/store.hpp"
-#include "lib/src/utf8.hpp"
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::postgres {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "broker/store/postgres/postgres_seat.hpp"
+#include "broker/store/postgres/postgres_lease.hpp"
 #include "broker/store/store_unreachable.hpp"
 
 namespace wipecast::detail::postgres {

@@ -6,7 +6,7 @@
 
 #include "broker/store/postgres/log_reader.hpp"
 #include "broker/store/postgres/schema.hpp"
-#include "broker/store/postgres/witness.hpp"
+#include "broker/store/postgres/high_water_mark.hpp"
 #include "broker/store/store.hpp"
 
 namespace wipecast::detail::postgres {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "lib/postgres/connection.hpp"
-#include "lib/src/clock.hpp"
+#include "lib/os/clock.hpp"
 
 namespace wipecast::detail::postgres {
 

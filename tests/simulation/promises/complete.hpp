@@ -2,7 +2,7 @@
 
 // Promise 1: a listener gets every event of its entities once and in order, or else a reset before any later event.
 
-#include "lib/src/block.hpp"
+#include "lib/wire/block.hpp"
 #include "tests/simulation/ledger.hpp"
 
 namespace wipecast::sim {

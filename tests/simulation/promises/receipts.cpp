@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "lib/src/stragglers.hpp"
+#include "lib/wire/stragglers.hpp"
 #include "tests/simulation/process.hpp"
 
 namespace wipecast::sim {

@@ -2,7 +2,7 @@
 
 // Promise 3: which events have settled, and that they do so in time. What follows from that is in freshness.hpp.
 
-#include "node/core/fate.hpp"
+#include "node/core/chunk_outcome.hpp"
 #include "tests/simulation/stage.hpp"
 
 namespace wipecast::sim {

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "broker/store/lease_store.hpp"
+#include "lib/os/waker.hpp"
+
+namespace wipecast::detail {
+
+/// Runs Leadership against a shared store, on a thread of its own. A term ends by the clock of whoever asks for
+/// `token`, so a database that hangs that thread cannot prolong it.
+class Elector {
+public:
+    struct Standing {
+        std::uint64_t term = 0;
+        std::string leader{};
+        std::string reason{};   ///< Why we do not lead, if we do not.
+        bool is_fault = false;  ///< The reason would keep us from taking over.
+    };
+
+    /// `name` is what others will know us by. It wakes `waker` after each answer from the store.
+    Elector(std::unique_ptr<SeatStore> store, Millis term, std::string name, const Waker& waker);
+    ~Elector() { stop(); }
+    Elector(const Elector&) = delete;
+    Elector& operator=(const Elector&) = delete;
+    Elector(Elector&&) = delete;
+    Elector& operator=(Elector&&) = delete;
+
+    /// Under which we lead; 0 if we do not. A token that has ended never comes back.
+    [[nodiscard]] std::uint64_t token(Instant now);
+    [[nodiscard]] Instant leads_until();
+    [[nodiscard]] Standing standing(Instant now);
+    /// The answer to each wake-up of a broker that is in order. One that gives none for two terms is stuck, or cannot
+    /// use the log, so we give up the seat, and leave it to others for as long again.
+    void note_fit();
+    /// Gives up the seat, so the broker must have stopped serving.
+    void stop();
+
+private:
+    void run();
+    void resign(std::string reason, std::unique_lock<std::mutex>& lock);
+    /// Without the lock while it waits for the store.
+    void ask(Leadership::Request request, std::unique_lock<std::mutex>& lock);
+
+    std::unique_ptr<SeatStore> store_;
+    Duration patience_;
+    std::string name_;
+    const Waker* waker_;
+    std::uint64_t first_token_;
+
+    std::mutex mutex_;  ///< Guards the next five.
+    Leadership leadership_;
+    Leadership::Request last_request_ = Leadership::Request::look;
+    std::string trouble_;  ///< Why the last request failed, or we have resigned.
+    Instant unfit_since_ = never;
+    bool stopping_ = false;
+
+    std::condition_variable stopped_;
+    std::thread thread_;
+};
+
+}  // namespace wipecast::detail

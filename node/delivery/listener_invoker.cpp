@@ -1,0 +1,65 @@
+#include "node/delivery/listener_invoker.hpp"
+
+#include <utility>
+
+namespace wipecast::detail {
+
+void Round::enter(Registration& listener) {
+    leave();
+    ++listener.calls;
+    entered_ = &listener;
+}
+
+void Round::leave() {
+    Registration* listener = std::exchange(entered_, nullptr);
+    if (listener == nullptr) return;
+    --listener->calls;
+    if (listener->active) return;
+    const std::lock_guard lock(board_->mutex);
+    board_->changed.notify_all();
+}
+
+void Round::call_built_in(Registration& listener, const Event& event) {
+    if (listener.kind == Registration::Kind::on && listener.entities.front() != event.entity) {
+        call_reset(listener, {event.entity, "an event of " + event.entity + " was announced"});
+        return;
+    }
+    attempt(listener, [&] {
+        if (!listener.listener) {
+            listener.on_event(event);
+        } else if (event.entity == built_in::all) {
+            listener.listener->on_clear_all(*owner_);
+        } else if (event.entity == built_in::project_schema) {
+            listener.listener->on_project_schema_change(*owner_, event.key);
+        } else if (event.entity == built_in::project_data) {
+            listener.listener->on_project_data_change(*owner_, event.key);
+        } else {
+            listener.listener->on_project_acl_change(*owner_, event.key);
+        }
+    });
+}
+
+void Round::call_reset(Registration& listener, const Reset& reset) {
+    attempt(listener, [&] {
+        if (listener.listener) {
+            listener.listener->on_reset(*owner_, reset);
+        } else if (listener.kind == Registration::Kind::on) {
+            listener.on_reset({listener.entities.front(), reset.reason});
+        } else {
+            listener.on_reset(reset);
+        }
+    });
+}
+
+std::string Round::trouble() const {
+    try {
+        if (first_error_) std::rethrow_exception(first_error_);
+    } catch (const std::exception& error) {
+        return error.what();
+    } catch (...) {
+        return "an exception that is not a std::exception";
+    }
+    return {};
+}
+
+}  // namespace wipecast::detail

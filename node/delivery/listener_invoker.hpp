@@ -1,0 +1,65 @@
+#pragma once
+
+#include <exception>
+#include <vector>
+
+#include "node/runtime/node_lock.hpp"
+#include "node/delivery/registration.hpp"
+
+namespace wipecast::detail {
+
+/// Calls listeners on the dispatch thread, with no lock held: it picks the method that an event or a reset means to
+/// each, keeps a call from overlapping the listener's removal, and gathers what they throw.
+class Round {
+public:
+    Round(Broadcaster& owner, Board& board) : owner_(&owner), board_(&board) {}
+    ~Round() { leave(); }
+    Round(const Round&) = delete;
+    Round& operator=(const Round&) = delete;
+    Round(Round&&) = delete;
+    Round& operator=(Round&&) = delete;
+
+    /// For an entity that is not built in. This is the path of nearly every event.
+    void call(Registration& listener, const Event& event) {
+        attempt(listener, [&] {
+            listener.listener ? listener.listener->on_entity_change(*owner_, event) : listener.on_event(event);
+        });
+    }
+    void call_built_in(Registration& listener, const Event& event);
+    void call_reset(Registration& listener, const Reset& reset);
+
+    /// Must come before the last listener called can be destroyed.
+    void leave();
+
+    [[nodiscard]] const std::vector<ListenerId>& threw() const { return threw_; }
+    [[nodiscard]] const std::exception_ptr& first_error() const { return first_error_; }
+    /// The message of the first exception.
+    [[nodiscard]] std::string trouble() const;
+
+private:
+    template <typename Call>
+    void attempt(Registration& listener, const Call& call) {
+        // A lone listener stays entered for a whole batch, which saves two atomic writes an event.
+        if (entered_ != &listener) enter(listener);
+        if (!listener.active) {
+            leave();
+            return;
+        }
+        try {
+            call();
+        } catch (...) {
+            if (!first_error_) first_error_ = std::current_exception();
+            threw_.push_back(listener.id);
+        }
+    }
+
+    void enter(Registration& listener);
+
+    Broadcaster* owner_;
+    Board* board_;
+    Registration* entered_ = nullptr;
+    std::vector<ListenerId> threw_;
+    std::exception_ptr first_error_;
+};
+
+}  // namespace wipecast::detail

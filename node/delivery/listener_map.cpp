@@ -1,0 +1,102 @@
+#include "node/delivery/listener_map.hpp"
+
+#include <algorithm>
+
+#include <wipecast/error.hpp>
+#include <wipecast/limits.hpp>
+
+namespace wipecast::detail {
+
+void ListenerMap::add(const std::shared_ptr<Registration>& registration, Instant now) {
+    const auto is_new = [&](const std::string& entity) { return !is_built_in(entity) && !by_entity_.contains(entity); };
+    const std::size_t total = by_entity_.size() + std::ranges::count_if(registration->entities, is_new);
+    if (total > limits::max_entities_per_node) {
+        throw InvalidInput("that makes " + std::to_string(total) + " entities and the limit is " +
+                           std::to_string(limits::max_entities_per_node) + " a node; watch every entity instead");
+    }
+    if (registration->id == 0) registration->id = ++last_id_;
+    if (all_.empty()) {
+        for (const std::string_view entity : built_in::entities) subscriber_->subscribe(entity, now);
+    }
+    registration->active = true;
+    all_.push_back(registration);
+    for (const std::string& entity : registration->entities) {
+        if (is_built_in(entity)) continue;
+        by_entity_[entity].push_back(registration);
+        subscriber_->subscribe(entity, now);
+    }
+    if (registration->every) {
+        every_.push_back(registration);
+        subscriber_->set_every(true, now);
+    }
+    ++version_;
+}
+
+void ListenerMap::remove(Registration& registration, Instant now) {
+    const auto is_it = [&](const std::shared_ptr<Registration>& other) { return other.get() == &registration; };
+    const auto position = std::ranges::find_if(all_, is_it);
+    if (position == all_.end()) return;
+    deactivate(*position);
+    all_.erase(position);
+    if (std::erase_if(every_, is_it) > 0 && every_.empty()) subscriber_->set_every(false, now);
+    for (const std::string& entity : registration.entities) {
+        const auto found = by_entity_.find(entity);
+        if (found == by_entity_.end()) continue;
+        std::erase_if(found->second, is_it);
+        if (!found->second.empty()) continue;
+        by_entity_.erase(found);
+        subscriber_->unsubscribe(entity);
+    }
+    if (all_.empty()) {
+        for (const std::string_view entity : built_in::entities) subscriber_->unsubscribe(entity);
+    }
+    ++version_;
+}
+
+void ListenerMap::deactivate(const std::shared_ptr<Registration>& registration) {
+    registration->active = false;
+    std::erase_if(removed_, [](const auto& entry) { return entry.second.expired(); });
+    if (registration->listener && registration->calls > 0)
+        removed_.emplace_back(registration->listener.get(), registration);
+}
+
+Registrations ListenerMap::removed_of(const Listener& listener) const {
+    Registrations found;
+    for (const auto& [address, removed] : removed_) {
+        if (address != &listener) continue;
+        if (std::shared_ptr<Registration> registration = removed.lock()) found.push_back(std::move(registration));
+    }
+    return found;
+}
+
+Registrations ListenerMap::take_all() {
+    for (const std::shared_ptr<Registration>& registration : all_) deactivate(registration);
+    every_.clear();
+    by_entity_.clear();
+    ++version_;
+    return std::exchange(all_, {});
+}
+
+Registrations ListenerMap::listeners_of(std::string_view entity) const {
+    Registrations listeners = is_built_in(entity) ? all_ : every_;
+    if (const auto found = by_entity_.find(entity); found != by_entity_.end()) {
+        listeners.insert(listeners.end(), found->second.begin(), found->second.end());
+    }
+    std::erase_if(listeners, [](const std::shared_ptr<Registration>& listener) {
+        return listener->leaving || listener->kind == Registration::Kind::cache;
+    });
+    std::ranges::sort(listeners, {}, [](const std::shared_ptr<Registration>& listener) {
+        return std::pair(listener->kind == Registration::Kind::fixed, listener->id);
+    });
+    return listeners;
+}
+
+Registrations ListenerMap::registrations_of(const Listener& listener) const {
+    Registrations found;
+    std::ranges::copy_if(all_, std::back_inserter(found), [&](const std::shared_ptr<Registration>& other) {
+        return other->listener.get() == &listener;
+    });
+    return found;
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,230 @@
+#include "node/runtime/driver.hpp"
+
+#include <algorithm>
+
+#include <wipecast/text.hpp>
+
+namespace wipecast::detail {
+namespace {
+
+constexpr Duration time_slice = Millis(10);
+
+}  // namespace
+
+Driver::Driver(const Options& options, NodeSettings settings, Notifier& notifier)
+    : board_(settings.board),
+      notifier_(&notifier),
+      brokers_(options.broker),
+      waker_(std::make_shared<Waker>()),
+      link_(std::make_unique<Link>(options, waker_)),
+      core_(std::move(settings), BootClock::now()) {
+    describe_connection();
+}
+
+void Driver::run() {
+    std::unique_lock lock(board_->mutex);
+    Ready ready{};
+    while (true) {
+        receive(ready);
+        const Instant now = BootClock::now();
+        if (std::exchange(link_changed_, false)) core_.on_link(link_up_, now);
+        if (now >= give_way_at_) {
+            give_way_ = true;
+            give_way_at_ = now + time_slice;
+        }
+        close_if_due();
+        if (closed_) break;
+        core_.advance(now);
+        dial();
+        carry_out_effects();
+        ready = look_at_sockets();
+        // Keeping an earlier time, though nothing is due then, spares the next sender from waking us for its timer.
+        wakes_at_ = std::min({core_.next_deadline(), close_by_, wakes_at_ > now ? wakes_at_ : never});
+        const bool busy = ready[0] || ready[1] || link_changed_;
+        const Instant deadline = wakes_at_;
+        const Waker::Descriptors descriptors = link_->descriptors();
+        const bool has_job = core_.inbox().may_have_job();
+        const Waiters waiters = take_waiters();
+        lock.unlock();
+        // Outside the lock, or each would wake only to wait for it.
+        if (has_job) work_.notify_one();
+        notify(waiters);
+        if (!busy) ready = waker_->sleep(descriptors, deadline);
+        lock.lock();
+    }
+    link_->linger();
+    std::unique_ptr<Link> link = std::move(link_);
+    lock.unlock();
+    link.reset();
+    lock.lock();
+    finished_ = true;
+    board_->changed.notify_all();
+}
+
+void Driver::receive(const Ready& ready) {
+    // Few enough that announcers and the dispatcher soon get the lock.
+    constexpr int most_at_once = 64;
+    const Ready unread = std::exchange(unread_, {});
+    zmq::message_t frame;
+    if (ready[0] || unread[0]) {
+        control_used_ = true;
+        for (int read = 0; read < most_at_once && link_->receive_control(frame); ++read) {
+            core_.on_control_frame(frame.to_string_view(), BootClock::now());
+        }
+    }
+    if (ready[1] || unread[1]) {
+        int read = 0;
+        for (; read < most_at_once && link_->receive_events(frame); ++read) {
+            core_.on_events_frame(frame.to_string_view(), BootClock::now());
+        }
+        events_used_ = read == most_at_once;  // A read that finds nothing is as good as a look.
+    }
+}
+
+void Driver::dial() {
+    NodeEffects& effects = core_.effects();
+    if (std::exchange(effects.dial, false)) {
+        link_->dial(std::exchange(had_session_, false));
+        link_up_ = link_changed_ = false;
+        control_used_ = true;
+    }
+    if (std::exchange(effects.dial_events, false))
+        core_.on_events_address(link_->dial_events(core_.session().terms().events));
+    if (link_->connect()) control_used_ = events_used_ = true;
+    watch_handshakes();
+    if (link_->trouble() == link_trouble_) return;
+    link_trouble_ = link_->trouble();
+    if (!link_trouble_.empty()) effects.report(Diagnostic::Level::warning, link_trouble_);
+    effects.changed = true;
+}
+
+void Driver::watch_handshakes() {
+    const HandshakeWatch::Failure failure = link_->handshake_failure(core_.session().joined());
+    if (failure.certain) {
+        core_.on_turned_away(failure.cause);
+    } else if (!failure.cause.empty() && failed_handshake_ != failure.cause) {
+        failed_handshake_ = failure.cause;
+        core_.effects().changed = true;
+        core_.effects().report(Diagnostic::Level::warning, describe_failed_handshake());
+    }
+}
+
+std::string Driver::describe_failed_handshake() const {
+    return "the handshake with " + link_->broker() + " failed: " + failed_handshake_;
+}
+
+Driver::Ready Driver::look_at_sockets() {
+    Ready ready{};
+    if (std::exchange(control_used_, false)) {
+        const Link::Readiness control = link_->control_readiness();
+        ready[0] = control.input;
+        if (std::exchange(link_up_, control.up) != control.up) link_changed_ = true;
+    }
+    if (std::exchange(events_used_, false)) ready[1] = link_->has_events();
+    return ready;
+}
+
+void Driver::flush() {
+    if (closed_) return;
+    core_.advance(BootClock::now());
+    carry_out_effects();
+    notify(take_waiters());
+    if (core_.inbox().may_have_job() && !board_->inside_listener()) work_.notify_one();
+    const Ready ready = look_at_sockets();
+    unread_ = {unread_[0] || ready[0], unread_[1] || ready[1], false};
+    const NodeEffects& effects = core_.effects();
+    if (ready[0] || ready[1] || link_changed_ || effects.dial || effects.dial_events ||
+        core_.next_deadline() < wakes_at_) {
+        wakes_at_ = std::min(wakes_at_, core_.next_deadline());
+        waker_->wake();
+    }
+}
+
+void Driver::carry_out_effects() {
+    NodeEffects& effects = core_.effects();
+    for (const TopicChange& change : effects.topics) link_->change(change);
+    events_used_ = events_used_ || !effects.topics.empty();
+    effects.topics.clear();
+    for (const NodeMessage& message : effects.messages) link_->send(message);
+    control_used_ = control_used_ || !effects.messages.empty();
+    effects.messages.clear();
+
+    if (effects.changed) describe_connection();
+    for (Diagnostic& diagnostic : effects.diagnostics) notifier_->post(std::move(diagnostic));
+    effects.diagnostics.clear();
+    for (Failure& failure : effects.failures) notifier_->post(std::move(failure));
+    effects.failures.clear();
+    for (Freshness& freshness : effects.freshness) notifier_->post(std::move(freshness));
+    effects.freshness.clear();
+    for (Report& report : effects.reports) queries_.on_report(std::move(report));
+    effects.changed = effects.changed || !effects.reports.empty();
+    effects.reports.clear();
+}
+
+Driver::Waiters Driver::take_waiters() {
+    NodeEffects& effects = core_.effects();
+    return {.accepted = std::exchange(effects.accepted, false),
+            .settled = std::exchange(effects.settled, false),
+            .changed = std::exchange(effects.changed, false)};
+}
+
+void Driver::notify(const Waiters& waiters) {
+    if (waiters.accepted) board_->accepted.notify_all();
+    if (waiters.settled) board_->settled.notify_all();
+    if (waiters.changed) board_->changed.notify_all();
+}
+
+void Driver::describe_connection() {
+    const Session& session = core_.session();
+    const std::string& stall = core_.outbox().stall();
+    board_->stall = stall.empty() ? "" : "the broker waits for its store: " + stall;
+    std::string& text = board_->not_connected;
+    if (session.joined()) {
+        if (!text.empty()) core_.effects().report(Diagnostic::Level::info, "connected to " + link_->broker());
+        had_session_ = true;
+        failed_handshake_.clear();
+        text.clear();
+    } else if (!session.rejection().empty()) {
+        text = "refused by " + link_->broker() + ": " + session.rejection();
+    } else if (!failed_handshake_.empty()) {
+        text = describe_failed_handshake();
+    } else if (session.standbys() > 0) {
+        text = "no leader answers at " + brokers_ + "; a standby says: " + printable(session.standby().reason);
+    } else {
+        text = link_trouble_.empty() ? "no answer from " + brokers_ : link_trouble_;
+    }
+}
+
+void Driver::begin_closing(Instant deadline) {
+    close_by_ = std::min(close_by_, deadline);
+    work_.notify_all();
+    board_->changed.notify_all();
+    waker_->wake();
+}
+
+void Driver::on_dispatch_ended() {
+    dispatch_ended_ = true;
+    waker_->wake();
+}
+
+void Driver::close_if_due() {
+    if (!closing()) return;
+    const Instant now = BootClock::now();
+    unsent_ = core_.outbox().unanswered();
+    if (now < close_by_ && (!dispatch_ended_ || unsent_ > 0)) {
+        // Nothing is applied any more, so no receipt may wait for us while the outbox drains.
+        if (dispatch_ended_) core_.unsubscribe_all(now);
+        return;
+    }
+    if (unsent_ > 0) {
+        core_.effects().report(Diagnostic::Level::error,
+                               "closed with " + std::to_string(unsent_) + " announcement(s) that no broker accepted");
+    }
+    core_.close(now);
+    core_.effects().changed = false;
+    carry_out_effects();
+    closed_ = true;
+    notify({.accepted = true, .settled = true, .changed = true});
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,289 @@
+#include "node/runtime/node.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <wipecast/error.hpp>
+#include <wipecast/limits.hpp>
+#include <wipecast/text.hpp>
+
+#include "lib/net/host_name.hpp"
+#include "lib/os/random.hpp"
+#include "lib/os/thread.hpp"
+#include "lib/text/utf8.hpp"
+
+namespace wipecast::detail {
+namespace {
+
+Hello identity_of(const Options& options) {
+    if (options.name.size() > limits::max_name_bytes) {
+        throw InvalidInput("name is " + std::to_string(options.name.size()) + " bytes and the limit is " +
+                           std::to_string(limits::max_name_bytes));
+    }
+    if (!is_utf8(options.name)) throw InvalidInput("name " + quote(options.name) + " is not valid UTF-8");
+    if (options.outbox_events == 0 || options.outbox_bytes == 0) throw InvalidInput("the outbox must have some room");
+    const std::string host = host_name();
+    return {.id = random_id(),
+            .name = options.name.empty() ? host + '-' + std::to_string(getpid()) : options.name,
+            .host = host,
+            .observer = options.observer,
+            .revision = protocol_revision};
+}
+
+}  // namespace
+
+Node::Node(Broadcaster& owner, const Options& options)
+    : identity_(identity_of(options)),
+      when_full_(options.when_full),
+      full_timeout_(options.full_timeout),
+      drain_timeout_(options.drain_timeout),
+      board_(std::make_shared<Board>()),
+      notifier_(options),
+      driver_(options,
+              {.identity = identity_,
+               .secret = random_id(),
+               .has_key = !options.secret_key.empty(),
+               .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
+               .inbox_bytes = options.inbox_bytes,
+               .board = board_},
+              notifier_),
+      listeners_(driver_.core().subscriber()),
+      dispatcher_(owner, identity_.id, *board_, driver_, listeners_, caches_) {}
+
+void Node::start() {
+    driver_thread_ = start_thread("wipecast-node", [self = shared_from_this()] { self->driver_.run(); });
+    try {
+        dispatch_thread_ = start_thread("wipecast-listen", [self = shared_from_this()] {
+            self->dispatcher_.run();
+            self->board_->dispatch_thread = std::thread::id();  // The next thread may get the same id.
+        });
+    } catch (const Unavailable&) {
+        close(Millis::zero());
+        driver_thread_.join();
+        throw;
+    }
+}
+
+Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_view key) {
+    if (key.size() > limits::max_key_bytes || !is_plain_ascii(key)) check_key(key);
+    if (inherited()) return {};
+    if (caches_.count > 0) caches_.evict(entity, PackedEvent{code, key});
+    Lock lock(board_->mutex);
+    Outbox& outbox = driver_.core().outbox();
+    const bool was_full = outbox.full();
+    if (was_full) [[unlikely]]
+        wait_for_room(lock);
+    if (driver_.closed()) return {};
+    Claim claim = outbox.add(entity, {code, key});
+    // Only an event that begins a draft, or collapses the outbox, gives us anything new to send.
+    if ((claim.index == 0 || was_full) && (outbox.can_send() || driver_.core().effects().changed)) driver_.flush();
+    return {std::move(claim.fate), claim.index};
+}
+
+void Node::wait_for_room(Lock& lock) {
+    if (when_full_ != WhenFull::wait || board_->inside_listener()) return;
+    const auto has_room = [&] { return driver_.closed() || !driver_.core().outbox().full(); };
+    if (board_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
+    throw Unavailable(board_->why_unaccepted().empty()
+                          ? "the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{}))
+                          : board_->why_unaccepted());
+}
+
+void Node::notify(std::string_view entity, Action action, std::string_view key, bool with_static) {
+    check_entity(entity);
+    check_key(key);
+    if (inherited()) return;
+    dispatcher_.notify(
+        {.entity = std::string(entity), .action = action, .key = std::string(key), .origin = name(), .own = true},
+        with_static);
+}
+
+bool Node::add(const std::shared_ptr<Registration>& registration) {
+    if (inherited()) return false;
+    Lock lock(board_->mutex);
+    if (driver_.closing()) return false;
+    if (registration->listener) {
+        for (const std::shared_ptr<Registration>& earlier : listeners_.registrations_of(*registration->listener)) {
+            if (!earlier->leaving) return false;
+            registration->id = earlier->id;  // So that a second try of the `all` event finds it.
+        }
+    }
+    listeners_.add(registration, BootClock::now());
+    driver_.flush();
+    wait_for_barrier(lock, *registration);
+    return true;
+}
+
+void Node::wait_for_barrier(Lock& lock, const Registration& registration) {
+    NodeCore& core = driver_.core();
+    std::vector<std::string_view> entities(built_in::entities.begin(), built_in::entities.end());
+    entities.insert(entities.end(), registration.entities.begin(), registration.entities.end());
+    const auto has_started = [&](std::string_view entity) {
+        const Inbox::Entry* entry = core.inbox().find(entity);
+        return entry != nullptr && entry->second.started;
+    };
+    const Instant began = BootClock::now();
+    while (registration.active && !driver_.closing()) {
+        if (std::ranges::all_of(entities, has_started) && (!registration.every || core.subscriber().every_started()))
+            return;
+        // Asked each time, since the first welcome tells us the lease.
+        const Duration left = began + core.session().terms().lease - BootClock::now();
+        if (left > Duration::zero()) {
+            board_->changed.wait_for(lock, left);
+            continue;
+        }
+        for (const std::string_view entity : entities) core.subscriber().began_late(entity);
+        if (registration.every) core.subscriber().every_began_late();
+        driver_.flush();
+        return;
+    }
+}
+
+void Node::remove(const std::shared_ptr<Registration>& registration) {
+    if (inherited()) return;
+    Lock lock(board_->mutex);
+    remove(lock, {registration});
+}
+
+bool Node::remove(const Listener& listener) {
+    if (inherited()) return false;
+    Registrations found;
+    Lock lock(board_->mutex);
+    found = listeners_.registrations_of(listener);
+    const bool was_registered =
+        std::ranges::any_of(found, [](const auto& registration) { return !registration->leaving; });
+    // One that another thread, or the listener itself, has removed may still be running.
+    std::ranges::copy(listeners_.removed_of(listener), std::back_inserter(found));
+    remove(lock, found);
+    // While we waited for it, it may have registered again from on_clear_all.
+    for (Registrations again; !(again = listeners_.registrations_of(listener)).empty();) {
+        std::ranges::copy(again, std::back_inserter(found));
+        remove(lock, again);
+    }
+    return was_registered;
+}
+
+void Node::remove(Lock& lock, const Registrations& registrations) {
+    for (const std::shared_ptr<Registration>& registration : registrations)
+        listeners_.remove(*registration, BootClock::now());
+    driver_.flush();
+    if (board_->inside_listener()) return;
+    board_->changed.wait(lock, [&] {
+        return std::ranges::all_of(registrations, [](const auto& registration) { return registration->calls == 0; });
+    });
+}
+
+bool Node::fresh(std::string_view entity) {
+    if (inherited()) return false;
+    const Lock lock(board_->mutex);
+    return !driver_.closing() && driver_.core().freshness().fresh_until(entity) > BootClock::now();
+}
+
+bool Node::fresh(const Registration& registration) {
+    if (inherited()) return false;
+    const Lock lock(board_->mutex);
+    FreshnessMonitor& freshness = driver_.core().freshness();
+    if (registration.every && !freshness.all_fresh(BootClock::now())) return false;
+    Instant until = freshness.fresh_until(built_in::all);
+    for (const std::string& entity : registration.entities) until = std::min(until, freshness.fresh_until(entity));
+    return registration.active && !driver_.closing() && until > BootClock::now();
+}
+
+std::vector<std::shared_ptr<const Gate>> Node::gates_of(const Registration& registration) {
+    std::vector<std::shared_ptr<const Gate>> gates;
+    const Lock lock(board_->mutex);
+    if (!registration.active || driver_.closing()) return gates;
+    for (const std::string& entity : registration.entities) gates.push_back(driver_.core().freshness().gate(entity));
+    return gates;
+}
+
+bool Node::wait_fresh(Millis timeout) {
+    if (inherited()) return false;
+    if (board_->inside_listener())
+        throw UsageError("wait_fresh inside a listener would block the delivery that it waits for");
+    Lock lock(board_->mutex);
+    NodeCore& core = driver_.core();
+    const auto is_ready = [&] {
+        if (identity_.observer || core.inbox().streams().empty()) return core.subscriber().confirmed();
+        return core.freshness().all_fresh(BootClock::now());
+    };
+    return board_->changed.wait_for(lock, bounded(timeout), [&] { return driver_.closing() || is_ready(); }) &&
+           !driver_.closing();
+}
+
+Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
+    if (inherited()) throw Unavailable("this node belongs to the parent process");
+    const Instant deadline = BootClock::now() + bounded(timeout);
+    const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
+    Lock lock(board_->mutex);
+    const Session& session = driver_.core().session();
+    // Whoever names one broker asks about that one. Not at its first answer, as its name may have other addresses.
+    const auto only_stands_by = [&, enough = session.standbys() + 4] {
+        return subject == Subject::status && session.standbys() >= enough &&
+               driver_.brokers().find(',') == std::string::npos;
+    };
+    for (std::uint64_t tries = 0;; ++tries) {
+        board_->changed.wait_for(lock, left(), [&] {
+            return driver_.closed() || session.joined() || !session.rejection().empty() || only_stands_by();
+        });
+        if (driver_.closed()) throw Unavailable("the node is closed");
+        if (only_stands_by()) return {.broker = session.standby()};
+        if (!session.joined()) throw Unavailable(board_->not_connected);
+        const std::uint64_t id = driver_.queries().open();
+        driver_.core().ask({.id = id, .subject = subject, .search = search});
+        driver_.flush();
+        board_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
+                                 [&] { return driver_.closed() || driver_.queries().answered(id); });
+        Report report = driver_.queries().close(id);
+        if (!report.refusal.empty())
+            throw Unavailable("refused by " + driver_.brokers() + ": " + printable(report.refusal));
+        if (report.last) return report;
+        if (left() == Duration::zero()) throw Unavailable("no answer from " + driver_.brokers());
+    }
+}
+
+bool Node::closing() {
+    if (inherited()) return true;
+    const Lock lock(board_->mutex);
+    return driver_.closing();
+}
+
+std::size_t Node::close(Millis timeout) {
+    if (inherited()) return 0;
+    Lock lock(board_->mutex);
+    dispatcher_.stop();
+    driver_.begin_closing(BootClock::now() + bounded(timeout));
+    if (board_->inside_listener()) return driver_.unsent();
+    board_->changed.wait(lock, [&] { return driver_.finished(); });
+    const std::size_t unsent = driver_.unsent();
+    lock.unlock();
+    notifier_.finish();
+    return unsent;
+}
+
+void Node::release() {
+    if (inherited()) {
+        // Destroying it would touch threads and sockets that only the parent has, so a child keeps it for ever.
+        std::ignore = new std::shared_ptr<Node>(shared_from_this());
+        return;
+    }
+    if (!board_->inside_listener()) {
+        close(drain_timeout_);
+        driver_thread_.join();
+        dispatch_thread_.join();
+        return;
+    }
+    Registrations released;
+    Lock lock(board_->mutex);
+    released = listeners_.take_all();
+    dispatcher_.stop();
+    driver_.begin_closing(BootClock::now() + bounded(drain_timeout_));
+    driver_.on_dispatch_ended();
+    lock.unlock();
+    driver_thread_.join();
+    notifier_.finish();
+    dispatch_thread_.detach();
+}
+
+}  // namespace wipecast::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "node/delivery/dispatcher.hpp"
+
+namespace wipecast::detail {
+
+/// All that stands behind a Broadcaster. Its threads, subscriptions and caches share it, so it may outlive its owner.
+/// Every member is safe from any thread. In a forked child each acts as on a closed node, and takes no lock.
+class Node : public std::enable_shared_from_this<Node> {
+public:
+    /// Throws InvalidInput for a bad option.
+    Node(Broadcaster& owner, const Options& options);
+    /// Starts the threads.
+    void start();
+
+    Ticket announce(std::string_view entity, std::uint8_t code, std::string_view key);
+    void notify(std::string_view entity, Action action, std::string_view key, bool with_static);
+
+    /// Registers, and waits for the barrier. False if its listener is registered already, or the node is closing.
+    bool add(const std::shared_ptr<Registration>& registration);
+    void remove(const std::shared_ptr<Registration>& registration);
+    bool remove(const Listener& listener);
+
+    [[nodiscard]] bool fresh(std::string_view entity);
+    [[nodiscard]] bool fresh(const Registration& registration);
+    [[nodiscard]] bool wait_fresh(Millis timeout);
+    /// Throws Unavailable.
+    [[nodiscard]] Report ask(Subject subject, Millis timeout, const LogSearch& search = {});
+
+    std::size_t close(Millis timeout);
+    /// Closes, and sees that nothing calls the owner again.
+    void release();
+
+    /// One for each of its entities; none unless it is registered.
+    [[nodiscard]] std::vector<std::shared_ptr<const Gate>> gates_of(const Registration& registration);
+    [[nodiscard]] NodeCaches& caches() { return caches_; }
+
+    [[nodiscard]] bool inside_listener() const { return board_->inside_listener(); }
+    [[nodiscard]] const ForkGuard& fork_guard() const { return board_->fork; }
+    [[nodiscard]] bool inherited() const { return board_->fork.inherited(); }
+    [[nodiscard]] bool closing();
+    [[nodiscard]] const std::string& name() const { return identity_.name; }
+    [[nodiscard]] Millis drain_timeout() const { return drain_timeout_; }
+
+private:
+    using Lock = std::unique_lock<std::mutex>;
+
+    void wait_for_room(Lock& lock);
+    void wait_for_barrier(Lock& lock, const Registration& registration);
+    void remove(Lock& lock, const Registrations& registrations);
+
+    Hello identity_;
+    WhenFull when_full_;
+    std::optional<Millis> full_timeout_;
+    Millis drain_timeout_;
+    std::shared_ptr<Board> board_;
+    Notifier notifier_;
+    Driver driver_;
+    ListenerMap listeners_;
+    NodeCaches caches_;
+    Dispatcher dispatcher_;
+    std::thread driver_thread_;
+    std::thread dispatch_thread_;
+};
+
+}  // namespace wipecast::detail

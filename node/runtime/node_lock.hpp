@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "node/runtime/fork_guard.hpp"
+
+namespace wipecast::detail {
+
+/// A node's one lock and what its threads wait on. Tickets keep it after the node has gone.
+struct Board {
+    /// Guards the core, the sockets, the listener map and every fate. Never held while a user's code runs.
+    std::mutex mutex;
+    std::condition_variable accepted;  ///< A ticket left the outbox.
+    std::condition_variable settled;   ///< A ticket became final.
+    std::condition_variable changed;   ///< The session, a subscription, freshness, a query or a listener's call.
+    std::string not_connected;         ///< Why there is no session; empty if there is one.
+    std::string stall;                 ///< Why the broker accepts nothing, if it has said so.
+    std::atomic<std::thread::id> dispatch_thread;
+    ForkGuard fork;
+
+    [[nodiscard]] const std::string& why_unaccepted() const { return not_connected.empty() ? stall : not_connected; }
+    [[nodiscard]] bool inside_listener() const { return dispatch_thread.load() == std::this_thread::get_id(); }
+};
+
+}  // namespace wipecast::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include <wipecast/broadcaster.hpp>
+
+#include "tools/cli/announce/audience.hpp"
+#include "tools/cli/commands/command.hpp"
+#include "tools/cli/output/latch.hpp"
+#include "tools/cli/announce/tally.hpp"
+#include "tools/cli/announce/ticket_window.hpp"
+
+namespace wipecast::cli {
+
+struct SendSettings {
+    bool until_settled = true;  ///< Otherwise until accepted.
+    std::chrono::milliseconds timeout = default_timeout;
+    bool json = false;
+};
+
+/// Announces what a source gives it, follows every ticket, and prints the outcome.
+/// The source runs on a thread of its own, so that a quiet stream does not hide a broker that has gone.
+class Sender {
+public:
+    Sender(const Options& options, const SendSettings& settings);
+
+    /// Once only. `expected` is the number of events, if known. Returns when all have got as far as the settings ask.
+    /// Errors: what the source threw, or Unavailable; either says how many were accepted.
+    Tally send(const std::function<void()>& source, std::uint64_t expected = 0);
+
+    // For the source. Each waits while too much is outstanding, and throws to end a source that is no longer wanted.
+    void announce(std::string_view entity, Action action, std::string_view key);
+    void announce_reset(std::string_view entity);
+
+private:
+    using Clock = std::chrono::steady_clock;
+    struct Unwanted : std::exception {};
+
+    void run_source(const std::function<void()>& source);
+    void track(std::string_view entity, Ticket ticket, std::size_t bytes);
+    void stop_source(std::thread& thread);
+
+    void follow_tickets();
+    void follow_taken();
+    [[nodiscard]] bool is_done(const Receipt& receipt) const;
+    [[nodiscard]] Receipt await(const Ticket& ticket);
+    [[nodiscard]] std::string why_waiting(const Receipt& receipt) const;
+    void tally_the_rest();
+    void tick();
+    void conclude(const std::string& trouble, Clock::duration elapsed);
+
+    SendSettings settings_;
+    std::string broker_;
+    const Latch& interrupted_ = catch_interruptions();
+    Broadcaster node_;
+    TicketWindow window_;
+    Audience audience_;
+    std::atomic<bool> source_wanted_ = true;
+    std::exception_ptr source_error_;
+
+    std::vector<TicketWindow::Entry> taken_;
+    std::size_t tallied_ = 0;  ///< How many of `taken_` are in the tally.
+    Tally tally_;
+    std::uint64_t expected_ = 0;
+    Clock::time_point next_progress_;
+    std::string explained_;  ///< The reason for waiting that was last shown.
+};
+
+}  // namespace wipecast::cli

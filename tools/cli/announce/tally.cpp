@@ -1,0 +1,100 @@
+#include "tools/cli/announce/tally.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <wipecast/text.hpp>
+
+#include "tools/cli/output/json_object.hpp"
+#include "tools/cli/output/table.hpp"
+#include "tools/cli/output/wording.hpp"
+
+namespace wipecast::cli {
+namespace {
+
+std::vector<Tally::StragglingNode> stragglers_by_name(const Tally& tally) {
+    std::vector<Tally::StragglingNode> nodes;
+    nodes.reserve(tally.stragglers.size());
+    for (const auto& [id, node] : tally.stragglers) nodes.push_back(node);
+    std::ranges::stable_sort(nodes, {}, [](const Tally::StragglingNode& node) { return node.straggler.node; });
+    return nodes;
+}
+
+std::string who_applied(const Tally& tally) {
+    if (!tally.fewest_applied) return "who applied is not known";
+    std::string text = grouped(*tally.fewest_applied) + " applied";
+    if (tally.events != 1) text = *tally.fewest_applied == 0 ? "some applied by no node" : "at least " + text + " each";
+    for (const auto outcome : {Straggler::Outcome::reset, Straggler::Outcome::fenced}) {
+        const auto nodes = std::ranges::count_if(
+            tally.stragglers, [&](const auto& entry) { return entry.second.straggler.outcome == outcome; });
+        if (nodes != 0) text += ", " + std::to_string(nodes) + " " + std::string(to_string(outcome));
+    }
+    if (tally.undetailed != 0) text += " (not known for " + counted(tally.undetailed, "event") + ")";
+    return text;
+}
+
+}  // namespace
+
+void Tally::add(const Receipt& receipt) {
+    ++events;
+    if (receipt.accepted()) ++accepted;
+    if (receipt.state == Receipt::State::refused && refused++ == 0) refusal = receipt.reason;
+    if (!receipt.settled()) return;
+    ++settled;
+    if (!receipt.detailed) {
+        if (undetailed++ == 0) lack_of_detail = receipt.reason;
+        return;
+    }
+    fewest_applied = std::min<std::uint64_t>(receipt.applied, fewest_applied.value_or(receipt.applied));
+    for (const Straggler& straggler : receipt.stragglers) {
+        StragglingNode& node = stragglers[straggler.node_id];
+        const bool worse =
+            straggler.outcome == Straggler::Outcome::fenced && node.straggler.outcome != straggler.outcome;
+        if (node.events++ == 0 || worse) node.straggler = straggler;
+    }
+}
+
+Receipt::State Tally::state() const {
+    if (refused != 0) return Receipt::State::refused;
+    if (settled == events) return Receipt::State::settled;
+    return accepted == events ? Receipt::State::accepted : Receipt::State::queued;
+}
+
+std::string format_tally(const Tally& tally, std::chrono::nanoseconds elapsed) {
+    const bool usual = tally.stragglers.empty() && tally.undetailed == 0;
+    std::string text = tally.events == 1 ? "" : counted(tally.events, "event") + " ";
+    text += paint(usual ? Colour::green : Colour::yellow, to_string(tally.state())) + " in " + format_duration(elapsed);
+    if (tally.events != 0 && tally.state() == Receipt::State::settled) text += ": " + who_applied(tally);
+
+    std::vector<Row> rows;
+    for (const auto& [straggler, events] : stragglers_by_name(tally)) {
+        rows.push_back({{straggler.node},
+                        {std::string(to_string(straggler.outcome)), Colour::yellow},
+                        {tally.events == 1 ? "" : counted(events, "event")},
+                        {straggler.reason}});
+    }
+    return text + "\n" + format_table({{}, {}, {.right_aligned = true}, {}}, rows, "  ");
+}
+
+std::string format_tally_as_json(const Tally& tally, std::chrono::nanoseconds elapsed) {
+    std::vector<JsonObject> stragglers;
+    for (const auto& [straggler, events] : stragglers_by_name(tally)) {
+        stragglers.emplace_back()
+            .text("node", straggler.node)
+            .text("outcome", to_string(straggler.outcome))
+            .text("reason", straggler.reason)
+            .id("node_id", straggler.node_id)
+            .number("events", events);
+    }
+    return JsonObject()
+        .number("events", tally.events)
+        .text("state", to_string(tally.state()))
+        .number("applied", tally.fewest_applied.value_or(0))
+        .objects("stragglers", stragglers)
+        .number("accepted", tally.accepted)
+        .boolean("detailed", tally.settled == tally.events && tally.undetailed == 0)
+        .milliseconds("elapsed_ms", std::chrono::round<std::chrono::milliseconds>(elapsed))
+        .line();
+}
+
+}  // namespace wipecast::cli

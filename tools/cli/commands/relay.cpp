@@ -1,0 +1,73 @@
+#include <wipecast/error.hpp>
+#include <wipecast/text.hpp>
+
+#include "lib/postgres/url.hpp"
+#include "tools/cli/commands/command.hpp"
+
+#ifdef WIPECAST_POSTGRES
+#include "tools/sources/pump/relay.hpp"
+#endif
+
+namespace wipecast::cli {
+namespace {
+
+class RelayCommand : public Command {
+public:
+    Usage usage() override {
+        Flag timeout = timeout_flag(timeout_);
+        timeout.help =
+            "Give up a connection to the database that is silent this long (default " + format_duration(timeout_) + ")";
+        const Flag poll{"--poll", "DURATION", "Look for new events this often (default " + format_duration(poll_) + ")",
+                        [this](const std::string& value) {
+                            poll_ = parse_duration(value);
+                            if (poll_.count() <= 0 || poll_ > std::chrono::minutes(1)) {
+                                throw InvalidInput("it must be from 1ms to 1m");
+                            }
+                        }};
+        return {
+            .name = "relay",
+            .operands = "URL",
+            .max_operands = any_number,  // The usual error would repeat the extra word, which may be a password.
+            .summary = "Announce what a PostgreSQL database's transactions commit",
+            .flags = {switch_flag("--install", "First make the outbox and its functions, or upgrade them", install_),
+                      poll, timeout},
+            .examples = R"(  wipecast relay postgresql://app@db-1/shop --install
+
+Then, in the database, announce each change of a table by its key column, or one event in any transaction:
+  SELECT wipecast.watch('prices', 'price', 'item');
+  SELECT wipecast.announce('price', 'update', 'tea');
+
+Delivery is at least once. The promise of freshness starts when the broker accepts an event, not at the commit.)"};
+    }
+
+    ExitCode run(const std::vector<std::string>& operands, [[maybe_unused]] Options options) override {
+        if (operands.size() == 1 && !detail::postgres::is_url(operands.front()) &&
+            operands.front().find(':') != std::string::npos) {
+            throw InvalidInput(
+                "relay works with PostgreSQL only; give it a URL such as postgresql://USER@HOST:PORT/DATABASE");
+        }
+        if (operands.size() != 1 || !detail::postgres::is_url(operands.front())) {
+            throw InvalidInput("relay needs one URL, such as postgresql://USER@HOST:PORT/DATABASE");
+        }
+        if (timeout_ > std::chrono::hours(1)) throw InvalidInput("--timeout: it must be at most 1h");
+#ifdef WIPECAST_POSTGRES
+        Relay({.url = operands.front(), .install = install_, .timeout = timeout_, .poll = poll_}, options).run();
+        return ExitCode::done;
+#else
+        throw Unavailable(
+            "relay needs libpq, and this wipecast was built without it; install libpq-dev, and build "
+            "with -DWIPECAST_POSTGRES=ON");
+#endif
+    }
+
+private:
+    bool install_ = false;
+    std::chrono::milliseconds timeout_ = std::chrono::seconds(5);
+    std::chrono::milliseconds poll_{10};
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_relay_command() { return std::make_unique<RelayCommand>(); }
+
+}  // namespace wipecast::cli

@@ -1,0 +1,36 @@
+#include <wipecast/wipecast.hpp>
+
+#include "tools/cli/commands/command.hpp"
+#include "tools/cli/announce/sender.hpp"
+
+namespace wipecast::cli {
+namespace {
+
+class ResetCommand : public Command {
+public:
+    Usage usage() override {
+        return {.name = "reset",
+                .operands = "ENTITY",
+                .max_operands = 1,
+                .summary = "Tell every node to drop everything of an entity",
+                .flags = {timeout_flag(settings_.timeout), json_flag(settings_.json)},
+                .examples = "  wipecast reset cube\n  wipecast reset all      Every entity, on every node"};
+    }
+
+    ExitCode run(const std::vector<std::string>& operands, Options options) override {
+        if (operands.empty()) throw InvalidInput("reset needs an ENTITY; \"all\" means every one");
+        check_entity(operands[0]);
+        Sender sender(options, settings_);
+        sender.send([&] { sender.announce_reset(operands[0]); }, 1);
+        return ExitCode::done;
+    }
+
+private:
+    SendSettings settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_reset_command() { return std::make_unique<ResetCommand>(); }
+
+}  // namespace wipecast::cli

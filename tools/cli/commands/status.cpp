@@ -1,0 +1,196 @@
+#include <algorithm>
+
+#include <wipecast/wipecast.hpp>
+
+#include "tools/cli/commands/command.hpp"
+#include "tools/cli/output/console.hpp"
+#include "tools/cli/output/json_object.hpp"
+#include "tools/cli/output/table.hpp"
+#include "tools/cli/output/wording.hpp"
+
+namespace wipecast::cli {
+namespace {
+
+constexpr std::size_t names_in_a_list = 4;
+
+JsonObject node_as_json(const NodeStatus& node) {
+    return JsonObject()
+        .text("name", node.name)
+        .texts("entities", node.entities)
+        .boolean("fresh", node.fresh)
+        .number("lag_events", node.lag_events)
+        .number("retransmissions", node.retransmissions)
+        .id("id", node.id)
+        .text("host", node.host)
+        .number("entity_count", node.entity_count)
+        .boolean("every_entity", node.every_entity)
+        .boolean("observer", node.observer)
+        .text("reason", node.reason)
+        .milliseconds("lag_ms", node.lag)
+        .milliseconds("silent_ms", node.silent_for)
+        .text("unheard_events", node.unheard_events);
+}
+
+JsonObject broker_as_json(const BrokerStatus& broker) {
+    return JsonObject()
+        .text("version", broker.version)
+        .text("role", broker.role == BrokerRole::leader ? "leader" : "standby")
+        .number("term", broker.term)
+        .text("leader", broker.leader)
+        .text("reason", broker.reason)
+        .id("history", broker.history)
+        .id("run", broker.run)
+        .milliseconds("uptime_ms", broker.uptime)
+        .milliseconds("lease_ms", broker.lease)
+        .number("entities", broker.entities)
+        .number("log_bytes", broker.log_bytes)
+        .number("store_bytes", broker.store_bytes)
+        .number("events", broker.counters.events)
+        .number("retransmissions", broker.counters.retransmissions)
+        .number("failures", broker.counters.failures)
+        .number("resets", broker.counters.resets)
+        .number("malformed", broker.counters.malformed)
+        .number("refused", broker.counters.refused);
+}
+
+std::string format_status_as_json(const Status& status) {
+    std::vector<JsonObject> nodes;
+    nodes.reserve(status.nodes.size());
+    for (const NodeStatus& node : status.nodes) nodes.push_back(node_as_json(node));
+    std::vector<JsonObject> lost;
+    for (const LostNode& node : status.lost) {
+        lost.emplace_back()
+            .text("name", node.name)
+            .id("id", node.id)
+            .text("host", node.host)
+            .text("last_heard", utc_time(node.last_heard));
+    }
+    return JsonObject()
+        .objects("nodes", nodes)
+        .objects("lost", lost)
+        .object("broker", broker_as_json(status.broker))
+        .line();
+}
+
+std::string describe_process(const BrokerStatus& broker) {
+    return "broker " + printable(broker.version) + ", up " + format_duration(broker.uptime) + ", lease " +
+           format_duration(broker.lease);
+}
+
+std::string describe_standby(const BrokerStatus& broker) {
+    const std::string term = broker.term == 0 ? "" : " in term " + std::to_string(broker.term);
+    return describe_process(broker) + "\nstandby" + term + ": " + printable(broker.reason) +
+           "\n\nonly the leader knows the nodes; to ask it, list all the brokers in --broker\n";
+}
+
+std::string describe_leader(const BrokerStatus& broker) {
+    const Counters& totals = broker.counters;
+    std::string text = describe_process(broker) + ", log " + format_size(broker.log_bytes) + "\n";
+    if (broker.term != 0) {
+        const std::string place = broker.leader.empty() ? "" : ": " + printable(broker.leader);
+        text += "leader in term " + std::to_string(broker.term) + place + "\n";
+    }
+    if (!broker.reason.empty()) text += "accepting nothing: " + printable(broker.reason) + "\n";
+    text += counted(totals.events, "event") + ", " + counted(totals.retransmissions, "retransmission") + ", " +
+            counted(totals.failures, "failure") + ", " + counted(totals.resets, "reset");
+    if (totals.refused != 0) text += ", " + grouped(totals.refused) + " refused";
+    if (totals.malformed != 0) text += ", " + counted(totals.malformed, "malformed frame");
+    return text + "\n";
+}
+
+Cell state_of(const NodeStatus& node) {
+    if (node.observer) return {"observer", Colour::dim};
+    return node.fresh ? Cell{"fresh", Colour::green} : Cell{"not fresh", Colour::red};
+}
+
+std::string entities_of(const NodeStatus& node) {
+    if (node.every_entity) return "(every)";
+    return node.entities.empty() ? "(built-in)" : joined(node.entities, names_in_a_list, node.entity_count);
+}
+
+std::string reason_of(const NodeStatus& node) {
+    std::string reason = node.observer ? "" : node.reason;
+    if (node.unheard_events.empty()) return reason;
+    return (reason.empty() ? "" : reason + "; ") + "cannot hear events at " + node.unheard_events;
+}
+
+std::string advice_on(const Status& status) {
+    if (std::ranges::all_of(status.nodes, &std::string::empty, &NodeStatus::unheard_events)) return {};
+    return "\na node that cannot hear events is served over control; open that port, or give the broker "
+           "--advertise-events\n";
+}
+
+std::string format_status(const Status& status) {
+    if (status.broker.role == BrokerRole::standby) return describe_standby(status.broker);
+    std::vector<Row> rows;
+    for (const NodeStatus& node : status.nodes) {
+        const std::string age = node.lag_events == 0 ? "" : " (" + format_duration(node.lag) + ")";
+        rows.push_back({{node.name},
+                        {node.host},
+                        state_of(node),
+                        {grouped(node.lag_events) + age},
+                        {grouped(node.retransmissions)},
+                        {entities_of(node)},
+                        {reason_of(node)}});
+    }
+    for (const LostNode& node : status.lost) {
+        rows.push_back({{node.name},
+                        {node.host},
+                        {"lost", Colour::red},
+                        {},
+                        {},
+                        {},
+                        {"last heard " + local_time(node.last_heard)}});
+    }
+    const std::vector<Column> columns{{"NODE"},         {"HOST"},     {"STATE"}, {"BEHIND", true},
+                                      {"RESENT", true}, {"ENTITIES"}, {"REASON"}};
+    return describe_leader(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows)) +
+           advice_on(status);
+}
+
+/// Why `--check` fails; empty if it passes.
+std::string why_check_fails(const Status& status) {
+    if (status.broker.role == BrokerRole::standby) return "this broker stands by, so it cannot vouch for any node";
+    if (!status.broker.reason.empty()) return "the broker accepts nothing: " + printable(status.broker.reason);
+    std::vector<std::string> ailing;
+    for (const NodeStatus& node : status.nodes) {
+        if (!node.fresh && !node.observer) ailing.push_back(node.name + " is not fresh");
+    }
+    for (const LostNode& node : status.lost) ailing.push_back(node.name + " is lost");
+    return joined(ailing, names_in_a_list);
+}
+
+class StatusCommand : public Command {
+public:
+    Usage usage() override {
+        return {
+            .name = "status",
+            .summary = "Show who listens, and who is behind",
+            .flags = {switch_flag("--check",
+                                  "Exit 3 on a standby or a failing store, or if a node is lost or not fresh", check_),
+                      timeout_flag(timeout_), json_flag(json_)},
+            .examples = R"(  wipecast status
+  wipecast status --check --timeout 2s >/dev/null
+  wipecast status --json | jq '.nodes[] | select(.lag_events > 0)')"};
+    }
+
+    ExitCode run(const std::vector<std::string>& /*operands*/, Options options) override {
+        const Status status = Broadcaster(options).status(timeout_);
+        print(json_ ? format_status_as_json(status) : format_status(status));
+        const std::string cause = check_ ? why_check_fails(status) : "";
+        if (cause.empty()) return ExitCode::done;
+        report_error("--check: " + cause);
+        return ExitCode::check_failed;
+    }
+
+private:
+    std::chrono::milliseconds timeout_ = default_timeout;
+    bool check_ = false;
+    bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_status_command() { return std::make_unique<StatusCommand>(); }
+
+}  // namespace wipecast::cli

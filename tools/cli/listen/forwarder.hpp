@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "tools/cli/listen/http_client.hpp"
+#include "tools/cli/listen/listening.hpp"
+
+namespace wipecast::cli {
+
+/// Hands events and resets to a server by Kylin's routes.
+class Forwarder : public Recipient {
+public:
+    explicit Forwarder(HttpClient& server) : server_(server) {}
+
+    void take(const Broadcaster& node, const Event& event) override;
+    void take(const Broadcaster& node, const Reset& reset) override;
+    /// Nothing records what the server missed while no forwarder ran, so it is cleared.
+    void catch_up(const Broadcaster& node) override;
+
+private:
+    /// Two equal ones mean that the broker accepted no event or reset in between.
+    struct LogEnd {
+        std::uint64_t history = 0;
+        std::uint64_t run = 0;
+        std::uint64_t events = 0;
+        bool operator==(const LogEnd&) const = default;
+    };
+
+    [[nodiscard]] static std::optional<LogEnd> ask_log_end(const Broadcaster& node);
+    void clear_server(const Broadcaster& node);
+
+    HttpClient& server_;
+    std::mutex mutex_;
+    bool never_cleared_ = true;
+    std::optional<LogEnd> cleared_through_;  ///< Read before the last successful clearing began.
+    std::set<std::string> unfit_entities_;   ///< Those warned of.
+};
+
+}  // namespace wipecast::cli

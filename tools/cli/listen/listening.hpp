@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <wipecast/wipecast.hpp>
+
+#include "tools/cli/output/latch.hpp"
+#include "tools/cli/listen/listen_output.hpp"
+
+namespace wipecast::cli {
+
+/// What a listening command does with each event and reset, before its line is printed.
+class Recipient {
+public:
+    Recipient() = default;
+    virtual ~Recipient() = default;
+    Recipient(const Recipient&) = delete;
+    Recipient& operator=(const Recipient&) = delete;
+    Recipient(Recipient&&) = delete;
+    Recipient& operator=(Recipient&&) = delete;
+
+    // Each is a listener: throwing asks for another attempt.
+    virtual void take(const Broadcaster& node, const Event& event) = 0;
+    virtual void take(const Broadcaster& node, const Reset& reset) = 0;
+
+    /// Makes up for the time before the subscription, which is now in force. It may run beside `take`.
+    /// After an Error the node unsubscribes, so as not to pass for fresh, and tries again later.
+    virtual void catch_up(const Broadcaster& /*node*/) {}
+    /// Cuts short the `take` in hand, from another thread.
+    virtual void stop() {}
+};
+
+struct ListenSettings {
+    std::string name{};
+    std::uint64_t count = 0;  ///< 0: no end.
+    bool observe = false;
+    bool json = false;
+};
+
+/// One run of `listen` or `forward`, from connecting to leaving the cluster.
+class Listening {
+public:
+    /// `recipient` may be null, and must otherwise outlive this.
+    Listening(const ListenSettings& settings, const Options& options, Recipient* recipient);
+
+    /// `activity` precedes the entities in the note that says "ready", as in "listening to".
+    void run(const std::vector<std::string>& entities, const std::string& activity);
+
+private:
+    [[nodiscard]] Options completed(Options options);
+    // These two return false if it is time to end instead.
+    [[nodiscard]] bool join(const std::vector<std::string>& entities, Subscription& subscription);
+    [[nodiscard]] bool wait_until_fresh(const std::string& why_slow);
+    [[nodiscard]] bool should_end(std::chrono::milliseconds wait);
+    template <typename Notice>
+    void hand_over(const Notice& notice);
+    void on_event(const Event& event);
+    void on_reset(const Reset& reset);
+    void leave();
+    [[noreturn]] void leave_unapplied();
+
+    ListenSettings settings_;
+    std::string broker_;
+    Recipient* recipient_;
+    const Latch& interrupted_ = catch_interruptions();
+    Latch ended_;
+    ListenOutput output_;
+    std::uint64_t events_ = 0;
+    Broadcaster node_;  ///< Last, since its threads use the rest.
+};
+
+}  // namespace wipecast::cli

@@ -1,0 +1,41 @@
+#include "tools/sources/outbox/database.hpp"
+
+#include <charconv>
+
+#include "tools/cli/output/wording.hpp"
+
+namespace wipecast::cli {
+namespace {
+
+// A queue's statistics are always out of date, so the planner gets no choice. The server must not hold a snapshot
+// for an answer that a vanished relay never takes.
+constexpr const char* relay_settings =
+    "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; "
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; "
+    "SET LOCAL tcp_user_timeout = 5000; ";
+
+}  // namespace
+
+Database::Database(const std::string& url, std::chrono::milliseconds patience)
+    : connection_({.url = url, .application = "wipecast relay", .patience = patience, .leave_session_alone = true}),
+      local_settings_(relay_settings + ("SET LOCAL statement_timeout = " + std::to_string(patience.count())) +
+                      "; SET LOCAL lock_timeout = " + std::to_string(patience.count()) + ";\n") {}
+
+detail::postgres::Rows Database::run(const std::string& statements) {
+    return connection_.script(local_settings_ + statements);
+}
+
+std::string Database::snapshot() {
+    return connection_.script("SELECT pg_catalog.txid_current_snapshot()::pg_catalog.text").text(0, 0);
+}
+
+std::int64_t parse_bigint(std::string_view text) {
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc{} || end != text.end()) {
+        throw InvalidInput("the database gave " + in_quotes(text) + " for a number");
+    }
+    return number;
+}
+
+}  // namespace wipecast::cli

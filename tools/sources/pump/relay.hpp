@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <wipecast/broadcaster.hpp>
+
+#include "tools/cli/announce/audience.hpp"
+#include "tools/cli/output/latch.hpp"
+#include "tools/sources/pump/chore.hpp"
+#include "tools/sources/outbox/database.hpp"
+#include "tools/sources/outbox/outbox_table.hpp"
+#include "tools/sources/pump/standing_warning.hpp"
+
+namespace wipecast::cli {
+
+struct RelaySettings {
+    std::string url{};
+    bool install = false;
+    std::chrono::milliseconds timeout{};  ///< The longest that the database may be silent.
+    std::chrono::milliseconds poll{};     ///< How often to look for new rows.
+};
+
+/// One run of `relay`: it moves the outbox's rows to the broker, a batch at a time.
+class Relay {
+public:
+    Relay(const RelaySettings& settings, const Options& options);
+
+    /// Returns on SIGINT or SIGTERM. Errors: Unavailable if it cannot start, or the outbox changes its format.
+    void run();
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    [[nodiscard]] bool prepare_database();
+    void install();
+    /// Returns when to call it again.
+    [[nodiscard]] Clock::time_point relay_batch();
+    void deliver(const std::vector<OutboxRow>& rows);
+    [[nodiscard]] Ticket announce(const OutboxRow& row);
+    /// Still `queued` only if it is time to end.
+    [[nodiscard]] Receipt await_answer(const Ticket& ticket);
+    void put_off(const OutboxTable::Selection& rows, const std::string& reason);
+    void look_around();
+    void look_at_backlog();
+    /// Logs a failure of the database, and returns whether there was none.
+    bool try_database(const std::function<void()>& work);
+    void pause_until(Clock::time_point end) const;
+
+    RelaySettings settings_;
+    std::string broker_;
+    const Latch& interrupted_ = catch_interruptions();
+    Database database_;
+    OutboxTable outbox_{database_};
+    Broadcaster node_;
+    Audience audience_;
+    Chore sweep_;
+    Chore backlog_count_;
+
+    StandingWarning database_trouble_;
+    StandingWarning broker_trouble_;
+    StandingWarning old_backlog_;
+    Clock::time_point next_look_;
+    Clock::time_point next_claim_;  ///< At the latest.
+    Clock::time_point leave_by_ = Clock::time_point::max();
+};
+
+}  // namespace wipecast::cli
