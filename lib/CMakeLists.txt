@@ -22,6 +22,7 @@ add_library(wipecast_lib STATIC
     text/text_file.cpp
     text/utf8.cpp
     wire/block.cpp
+    wire/code.cpp
     wire/codec.cpp
     wire/event.cpp
     wire/limits.cpp

@@ -5,8 +5,8 @@
 
 #include <msgpack/pack.hpp>
 
-#include "lib/wire/value_list.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/value_list.hpp"
 
 namespace wipecast::detail {
 namespace {
@@ -86,6 +86,7 @@ private:
 
     void put(std::uint64_t number) { packer_.pack_uint64(number); }
     void put(bool truth) { truth ? packer_.pack_true() : packer_.pack_false(); }
+    void put(Code code) { put(static_cast<std::uint64_t>(code)); }
     void put(Scan scan) { put(static_cast<std::uint64_t>(scan)); }
     void put(BrokerRole role) { put(static_cast<std::uint64_t>(role)); }
     void put(Subject subject) { put(static_cast<std::uint64_t>(subject)); }
@@ -179,6 +180,7 @@ private:
         return true;
     }
 
+    bool get(Code& code) { return get_up_to(code, static_cast<std::uint64_t>(Code::internal)); }
     bool get(Scan& scan) { return get_up_to(scan, static_cast<std::uint64_t>(Scan::from_start)); }
     bool get(BrokerRole& role) { return get_up_to(role, static_cast<std::uint64_t>(BrokerRole::standby)); }
     bool get(Subject& subject) { return get_up_to(subject, UINT8_MAX); }

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <wipecast/code.hpp>
 #include <wipecast/status.hpp>
 
 #include "lib/os/clock.hpp"
@@ -292,7 +293,9 @@ struct Refused {
     static constexpr std::string_view type = "refused";
     std::uint64_t id = 0;
     std::string reason{};
-    static auto fields(auto& m) { return std::tie(m.id, m.reason); }
+    Code code = Code::none;
+    static constexpr std::size_t required = 2;
+    static auto fields(auto& m) { return std::tie(m.id, m.reason, m.code); }
 };
 
 /// Answers an announcement that must wait for the store.
@@ -364,8 +367,11 @@ struct Report {
     std::vector<Failure> failures{};
     std::vector<LoggedEvent> events{};
     LogSearch search{};
+    Code code = Code::none;  ///< Of the refusal.
+    static constexpr std::size_t required = 10;
     static auto fields(auto& m) {
-        return std::tie(m.id, m.part, m.last, m.refusal, m.broker, m.nodes, m.lost, m.failures, m.events, m.search);
+        return std::tie(m.id, m.part, m.last, m.refusal, m.broker, m.nodes, m.lost, m.failures, m.events, m.search,
+                        m.code);
     }
 };
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <wipecast/code.hpp>
+
 namespace wipecast {
 
 /// A subscribed node that did not apply the event itself, yet cannot serve what the event made stale.
@@ -37,6 +39,7 @@ struct Receipt {
     /// restart.
     bool detailed = false;
     bool reached_log = false;  ///< What `accepted()` returns.
+    Code code = Code::none;    ///< What `reason` is about.
 
     [[nodiscard]] bool settled() const { return state == State::settled; }
     /// The broker accepted it, whatever happened afterwards.
