@@ -9,8 +9,8 @@
 #include "broker/core/retransmission.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
-#include "lib/wire/block.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/block.hpp"
 
 namespace wipecast::detail::intake {
 namespace {

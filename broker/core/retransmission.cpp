@@ -4,8 +4,8 @@
 
 #include <wipecast/text.hpp>
 
-#include "lib/wire/block.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/block.hpp"
 
 namespace wipecast::detail::retransmission {
 namespace {

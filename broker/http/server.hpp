@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "broker/runtime/admin_api.hpp"
 #include "broker/http/guard.hpp"
+#include "broker/runtime/admin_api.hpp"
 #include "lib/net/endpoint.hpp"
 
 namespace wipecast::http {

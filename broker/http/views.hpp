@@ -1,7 +1,7 @@
 #pragma once
 
-#include "broker/runtime/admin_api.hpp"
 #include "broker/http/exchange.hpp"
+#include "broker/runtime/admin_api.hpp"
 
 namespace wipecast::http {
 

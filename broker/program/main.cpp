@@ -13,11 +13,11 @@
 #include <wipecast/keys.hpp>
 #include <wipecast/text.hpp>
 
-#include "broker/runtime/checks.hpp"
 #include "broker/http/server.hpp"
 #include "broker/program/flags.hpp"
 #include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
+#include "broker/runtime/checks.hpp"
 #include "broker/store/store_unreachable.hpp"
 #include "lib/postgres/hidden_passwords.hpp"
 #include "lib/text/pattern_warning.hpp"

@@ -5,8 +5,8 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/store/store.hpp"
-#include "lib/postgres/url.hpp"
 #include "lib/net/curve.hpp"
+#include "lib/postgres/url.hpp"
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {

@@ -8,11 +8,11 @@
 
 #include <wipecast/broker.hpp>
 
-#include "broker/transport/channels.hpp"
 #include "broker/core/broker_core.hpp"
-#include "broker/store/committer.hpp"
 #include "broker/election/elector.hpp"
 #include "broker/runtime/submissions.hpp"
+#include "broker/store/committer.hpp"
+#include "broker/transport/channels.hpp"
 
 namespace wipecast {
 

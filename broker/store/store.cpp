@@ -4,10 +4,10 @@
 
 #include "broker/store/memory_store.hpp"
 #include "broker/store/sqlite_store.hpp"
-#include "lib/postgres/url.hpp"
-#include "lib/wire/block.hpp"
 #include "lib/containers/quick_hash.hpp"
+#include "lib/postgres/url.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/block.hpp"
 #ifdef WIPECAST_POSTGRES
 #include "broker/store/postgres/postgres_store.hpp"
 #endif

@@ -10,8 +10,8 @@
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
-#include "lib/os/lock_file.hpp"
 #include "broker/store/store.hpp"
+#include "lib/os/lock_file.hpp"
 
 namespace wipecast::detail {
 

@@ -9,9 +9,9 @@
 
 #include <wipecast/error.hpp>
 
+#include "lib/net/socket.hpp"
 #include "lib/os/lock_file.hpp"
 #include "lib/os/random.hpp"
-#include "lib/net/socket.hpp"
 
 namespace wipecast::detail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <wipecast/context.hpp>
 
-#include "lib/os/descriptor.hpp"
 #include "lib/net/endpoint.hpp"
+#include "lib/os/descriptor.hpp"
 
 namespace wipecast::detail {
 

@@ -3,9 +3,9 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/runtime/checks.hpp"
+#include "lib/net/socket.hpp"
 #include "lib/wire/block.hpp"
 #include "lib/wire/codec.hpp"
-#include "lib/net/socket.hpp"
 #include "lib/wire/topic.hpp"
 
 namespace wipecast::detail {

@@ -5,9 +5,9 @@
 
 #include <wipecast/broker.hpp>
 
+#include "broker/core/effects.hpp"
 #include "broker/transport/binding.hpp"
 #include "broker/transport/connection_shedder.hpp"
-#include "broker/core/effects.hpp"
 #include "broker/transport/gatekeeper.hpp"
 #include "lib/os/waker.hpp"
 

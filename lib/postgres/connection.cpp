@@ -12,9 +12,9 @@
 
 #include <wipecast/text.hpp>
 
-#include "lib/postgres/url.hpp"
 #include "lib/os/clock.hpp"
 #include "lib/os/thread.hpp"
+#include "lib/postgres/url.hpp"
 
 namespace wipecast::detail::postgres {
 namespace {

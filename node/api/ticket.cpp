@@ -2,8 +2,8 @@
 
 #include <wipecast/error.hpp>
 
-#include "node/runtime/node_lock.hpp"
 #include "node/core/chunk_outcome.hpp"
+#include "node/runtime/node_lock.hpp"
 
 namespace wipecast {
 namespace {

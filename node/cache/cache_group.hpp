@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/wire/block.hpp"
 #include "lib/containers/string_map.hpp"
+#include "lib/wire/block.hpp"
 #include "node/cache/cache_core.hpp"
 #include "node/core/stream.hpp"
 

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/os/clock.hpp"
 #include "lib/containers/quick_hash.hpp"
+#include "lib/os/clock.hpp"
 #include "node/cache/shard_lock.hpp"
 
 namespace wipecast::detail {

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "lib/wire/block.hpp"
 #include "lib/containers/quick_hash.hpp"
 #include "lib/containers/string_map.hpp"
+#include "lib/wire/block.hpp"
 #include "node/core/chunk_outcome.hpp"
 
 namespace wipecast::detail {

@@ -4,10 +4,10 @@
 #include <deque>
 #include <exception>
 
-#include "node/runtime/node_caches.hpp"
-#include "node/runtime/driver.hpp"
-#include "node/delivery/listener_map.hpp"
 #include "node/delivery/listener_invoker.hpp"
+#include "node/delivery/listener_map.hpp"
+#include "node/runtime/driver.hpp"
+#include "node/runtime/node_caches.hpp"
 
 namespace wipecast::detail {
 

@@ -3,8 +3,8 @@
 #include <exception>
 #include <vector>
 
-#include "node/runtime/node_lock.hpp"
 #include "node/delivery/registration.hpp"
+#include "node/runtime/node_lock.hpp"
 
 namespace wipecast::detail {
 

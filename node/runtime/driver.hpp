@@ -4,11 +4,11 @@
 #include <memory>
 #include <optional>
 
-#include "node/runtime/node_lock.hpp"
 #include "node/core/node_core.hpp"
-#include "node/transport/link.hpp"
+#include "node/runtime/node_lock.hpp"
 #include "node/runtime/notifier.hpp"
 #include "node/runtime/queries.hpp"
+#include "node/transport/link.hpp"
 
 namespace wipecast::detail {
 

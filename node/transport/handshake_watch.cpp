@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "lib/os/random.hpp"
 #include "lib/net/socket.hpp"
+#include "lib/os/random.hpp"
 
 namespace wipecast::detail {
 

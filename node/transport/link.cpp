@@ -3,9 +3,9 @@
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 
-#include "lib/wire/codec.hpp"
 #include "lib/net/curve.hpp"
 #include "lib/net/socket.hpp"
+#include "lib/wire/codec.hpp"
 #include "lib/wire/topic.hpp"
 
 namespace wipecast::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "broker/runtime/checks.hpp"
 #include "broker/program/toml_files.hpp"
+#include "broker/runtime/checks.hpp"
 #include "lib/net/curve.hpp"
 #include "lib/net/endpoint.hpp"
 #include "lib/text/text_decoder.hpp"

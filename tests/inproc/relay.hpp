@@ -14,8 +14,8 @@
 
 #include <wipecast/broker.hpp>
 
-#include "lib/wire/messages.hpp"
 #include "lib/net/socket.hpp"
+#include "lib/wire/messages.hpp"
 
 namespace wipecast::test {
 

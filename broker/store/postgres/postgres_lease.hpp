@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "broker/store/postgres/schema.hpp"
-#include "broker/store/postgres/high_water_mark.hpp"
 #include "broker/store/lease_store.hpp"
+#include "broker/store/postgres/high_water_mark.hpp"
+#include "broker/store/postgres/schema.hpp"
 
 namespace wipecast::detail::postgres {
 

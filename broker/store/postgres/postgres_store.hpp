@@ -4,9 +4,9 @@
 #include <span>
 #include <string>
 
+#include "broker/store/postgres/high_water_mark.hpp"
 #include "broker/store/postgres/log_reader.hpp"
 #include "broker/store/postgres/schema.hpp"
-#include "broker/store/postgres/high_water_mark.hpp"
 #include "broker/store/store.hpp"
 
 namespace wipecast::detail::postgres {

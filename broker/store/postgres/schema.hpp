@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "lib/postgres/connection.hpp"
 #include "lib/os/clock.hpp"
+#include "lib/postgres/connection.hpp"
 
 namespace wipecast::detail::postgres {
 

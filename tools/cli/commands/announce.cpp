@@ -2,10 +2,10 @@
 
 #include <wipecast/wipecast.hpp>
 
-#include "tools/cli/commands/command.hpp"
-#include "tools/cli/output/console.hpp"
-#include "tools/cli/input/event_input.hpp"
 #include "tools/cli/announce/sender.hpp"
+#include "tools/cli/commands/command.hpp"
+#include "tools/cli/input/event_input.hpp"
+#include "tools/cli/output/console.hpp"
 #include "tools/cli/output/wording.hpp"
 
 namespace wipecast::cli {

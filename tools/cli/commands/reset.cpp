@@ -1,7 +1,7 @@
 #include <wipecast/wipecast.hpp>
 
-#include "tools/cli/commands/command.hpp"
 #include "tools/cli/announce/sender.hpp"
+#include "tools/cli/commands/command.hpp"
 
 namespace wipecast::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "tools/cli/output/console.hpp"
 #include "tools/cli/listen/kylin_route.hpp"
+#include "tools/cli/output/console.hpp"
 #include "tools/cli/output/wording.hpp"
 
 namespace wipecast::cli {

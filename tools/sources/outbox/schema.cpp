@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "tools/sources/outbox/schema_parts.hpp"
 #include "tools/cli/output/wording.hpp"
+#include "tools/sources/outbox/schema_parts.hpp"
 
 namespace wipecast::cli {
 namespace {

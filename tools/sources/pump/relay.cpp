@@ -9,8 +9,8 @@
 #include <wipecast/text.hpp>
 
 #include "tools/cli/output/console.hpp"
-#include "tools/sources/outbox/schema.hpp"
 #include "tools/cli/output/wording.hpp"
+#include "tools/sources/outbox/schema.hpp"
 
 namespace wipecast::cli {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "tools/cli/announce/audience.hpp"
 #include "tools/cli/output/latch.hpp"
-#include "tools/sources/pump/chore.hpp"
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_table.hpp"
+#include "tools/sources/pump/chore.hpp"
 #include "tools/sources/pump/standing_warning.hpp"
 
 namespace wipecast::cli {
