@@ -17,7 +17,6 @@ add_library(wipecast_broker STATIC
     core/straggler_list.cpp
     core/subscriptions.cpp
     election/elector.cpp
-    runtime/admin_api.cpp
     runtime/broker.cpp
     runtime/checks.cpp
     runtime/driver.cpp

@@ -64,7 +64,7 @@ class Connection;
 
 struct Shared {
     Access access;
-    detail::Console console;
+    detail::AdminApi* admin;
     std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
     std::list<Connection*> connections{};  ///< The one whose last request began longest ago first.
     std::size_t waiting = 0;
@@ -271,15 +271,15 @@ private:
     void show_view() {
         const bool is_list = request_.target.starts_with("/v1/");
         if (is_list) make_room_for_list();
-        respond(view(request_, shared_->console));
+        respond(view(request_, *shared_->admin));
         if (is_list) shared_->list_bytes += list_bytes_ = output_.size();
     }
 
     void announce(Announcement announcement) {
         if (shared_->waiting >= max_waiting) throw Unavailable("too many announcements are waiting for an answer");
         auto turn = std::make_shared<Connection*>(this);
-        shared_->console.submit(std::exchange(announcement.events, {}), "http " + client_,
-                                {receipt_handler(turn), announcement.until_settled});
+        shared_->admin->submit(std::exchange(announcement.events, {}), "http " + client_,
+                               {receipt_handler(turn), announcement.until_settled});
         turn_ = std::move(turn);
         ++shared_->waiting;
         release_body();
@@ -315,7 +315,7 @@ private:
         turn_.reset();
         --shared_->waiting;
         const Announcement announcement = *std::exchange(announcement_, std::nullopt);
-        respond(answer_to(announcement, receipt_, receipt_.receipt->accepted() ? "" : shared_->console.trouble()));
+        respond(answer_to(announcement, receipt_, receipt_.receipt->accepted() ? "" : shared_->admin->trouble()));
     }
 
     void respond(const Response& response) {
@@ -427,13 +427,13 @@ private:
     std::thread thread_;
 };
 
-Server::Server(const detail::Endpoint& address, Access access, detail::Console console) {
+Server::Server(const detail::Endpoint& address, Access access, detail::AdminApi& admin) {
     const auto url_of = [](const detail::Endpoint& endpoint) { return "http" + endpoint.text().substr(3); };
     detail::Endpoint bound = address.resolve().front();
     try {
         loop_ = std::make_unique<Loop>(
             Tcp::endpoint(asio::ip::make_address(bound.place == "*" ? "0.0.0.0" : bound.place), bound.port),
-            Shared{std::move(access), console});
+            Shared{std::move(access), &admin});
     } catch (const boost::system::system_error& error) {
         throw Unavailable("cannot listen on " + url_of(address) + ": " + error.code().message());
     }

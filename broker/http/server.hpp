@@ -13,7 +13,7 @@ namespace wipecast::http {
 class Server {
 public:
     /// Throws Unavailable if the address cannot be bound.
-    Server(const detail::Endpoint& address, Access access, detail::Console console);
+    Server(const detail::Endpoint& address, Access access, detail::AdminApi& admin);
     ~Server();
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;

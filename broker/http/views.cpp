@@ -11,34 +11,34 @@ namespace wipecast::http {
 
 namespace {
 
-using detail::Console;
-using View = std::function<Response(const Console&)>;
+using detail::AdminApi;
+using View = std::function<Response(AdminApi&)>;
 
 constexpr std::size_t recent_events = 50;
 
 View file(std::string_view text, const std::string& type) {
-    return [=](const Console&) { return Response{.body = std::string(text), .type = type + "; charset=utf-8"}; };
+    return [=](AdminApi&) { return Response{.body = std::string(text), .type = type + "; charset=utf-8"}; };
 }
 
-Response readiness(const Console& console) {
-    const std::string trouble = console.trouble();
+Response readiness(AdminApi& admin) {
+    const std::string trouble = admin.trouble();
     // Only a leader is ever ready, so the usual probe is spared a status, which lists every node.
     if (trouble.empty()) return {.body = json::of_readiness(BrokerRole::leader, trouble)};
-    return {.status = 503, .body = json::of_readiness(console.status().broker.role, trouble)};
+    return {.status = 503, .body = json::of_readiness(admin.status().broker.role, trouble)};
 }
 
-Response status(const Console& console) {
-    return {.body = json::of_status(console.status(), console.settle_times(), console.trouble())};
+Response status(AdminApi& admin) {
+    return {.body = json::of_status(admin.status(), admin.settle_times(), admin.trouble())};
 }
 
-Response metrics(const Console& console) {
-    return {.body = metrics_of(console.status(), console.settle_times(), console.trouble().empty()),
+Response metrics(AdminApi& admin) {
+    return {.body = metrics_of(admin.status(), admin.settle_times(), admin.trouble().empty()),
             .type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 }  // namespace
 
-Response view(const Request& request, const Console& console) {
+Response view(const Request& request, AdminApi& admin) {
     static const std::map<std::string, View> views{
         {"/", file(embedded::index_html, "text/html")},
         {"/page.css", file(embedded::page_css, "text/css")},
@@ -48,9 +48,9 @@ Response view(const Request& request, const Console& console) {
         {"/readyz", readiness},
         {"/metrics", metrics},
         {"/v1/status", status},
-        {"/v1/failures", [](const Console& broker) { return Response{.body = json::of_failures(broker.failures())}; }},
+        {"/v1/failures", [](AdminApi& broker) { return Response{.body = json::of_failures(broker.failures())}; }},
         {"/v1/recent",
-         [](const Console& broker) { return Response{.body = json::of_events(broker.latest_events(recent_events))}; }},
+         [](AdminApi& broker) { return Response{.body = json::of_events(broker.latest_events(recent_events))}; }},
     };
     const auto found = views.find(request.path());
     if (found == views.end()) throw Refusal(404, "no route " + detail::quote(request.path()) + "; see /openapi.json");
@@ -60,7 +60,7 @@ Response view(const Request& request, const Console& console) {
     }
     // HAProxy checks with OPTIONS unless it is told otherwise, so a probe gives its usual answer.
     if (request.method == "OPTIONS" && !request.is_probe()) return {.type = "text/plain", .headers = allowed};
-    return found->second(console);
+    return found->second(admin);
 }
 
 }  // namespace wipecast::http

@@ -6,6 +6,6 @@
 namespace wipecast::http {
 
 /// Answers a request to any route that only reads. Throws Refusal for an unknown path or the wrong method.
-[[nodiscard]] Response view(const Request& request, const detail::Console& console);
+[[nodiscard]] Response view(const Request& request, detail::AdminApi& admin);
 
 }  // namespace wipecast::http

@@ -18,6 +18,7 @@
 #include "broker/program/http_setup.hpp"
 #include "broker/program/toml_files.hpp"
 #include "broker/runtime/checks.hpp"
+#include "broker/runtime/driver.hpp"
 #include "broker/store/store_unreachable.hpp"
 #include "lib/postgres/hidden_passwords.hpp"
 #include "lib/text/pattern_warning.hpp"
@@ -26,6 +27,8 @@
 namespace {
 
 using wipecast::Diagnostic;
+using wipecast::detail::AdminApi;
+using wipecast::detail::BrokerDriver;
 using wipecast::detail::Config;
 using wipecast::detail::HttpSetup;
 
@@ -76,7 +79,7 @@ void read_keys(Config& config) {
     config.broker.allowed_keys = read_allow_list(config.allow_file);
 }
 
-void reload_allow_list(wipecast::Broker& broker, const Config& config) {
+void reload_allow_list(BrokerDriver& broker, const Config& config) {
     if (config.allow_file.empty()) {
         spdlog::info("SIGHUP reloads the allow-list, and there is none");
         return;
@@ -90,10 +93,9 @@ void reload_allow_list(wipecast::Broker& broker, const Config& config) {
     }
 }
 
-std::unique_ptr<wipecast::http::Server> start_http(const HttpSetup& setup, bool asked_for, wipecast::Broker& broker) {
+std::unique_ptr<wipecast::http::Server> start_http(const HttpSetup& setup, bool asked_for, AdminApi& admin) {
     try {
-        auto server =
-            std::make_unique<wipecast::http::Server>(setup.address, setup.access, wipecast::detail::Console(broker));
+        auto server = std::make_unique<wipecast::http::Server>(setup.address, setup.access, admin);
         spdlog::info("status page and HTTP on {}", server->url());
         return server;
     } catch (const wipecast::Unavailable& error) {
@@ -105,13 +107,13 @@ std::unique_ptr<wipecast::http::Server> start_http(const HttpSetup& setup, bool 
 }
 
 /// Waits for a database that is down. Nothing if one of `signals` asks us to stop first.
-std::unique_ptr<wipecast::Broker> start_broker(const wipecast::BrokerOptions& options, sigset_t signals) {
+std::unique_ptr<BrokerDriver> start_broker(const wipecast::BrokerOptions& options, sigset_t signals) {
     sigdelset(&signals, SIGHUP);  // It stays pending until there is a broker to reload.
     const timespec pause{.tv_sec = 0, .tv_nsec = 500'000'000};
     std::string reported;
     while (true) {
         try {
-            return std::make_unique<wipecast::Broker>(options);
+            return std::make_unique<BrokerDriver>(options);
         } catch (const wipecast::detail::StoreUnreachable& error) {
             if (std::exchange(reported, error.what()) != error.what()) {
                 spdlog::warn("waiting for the database: {}", error.what());
@@ -132,9 +134,9 @@ void serve(const Config& config, const std::optional<HttpSetup>& http) {
     sigaddset(&awaited, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
 
-    const std::unique_ptr<wipecast::Broker> started = start_broker(options, awaited);
+    const std::unique_ptr<BrokerDriver> started = start_broker(options, awaited);
     if (!started) return;
-    wipecast::Broker& broker = *started;
+    BrokerDriver& broker = *started;
     auto server = http ? start_http(*http, !config.http.empty(), broker) : nullptr;
     spdlog::info("wipecast-broker {} listening on {}, events on {}", wipecast::version(), broker.endpoint(),
                  broker.events_endpoint());

@@ -3,31 +3,34 @@
 #include <string>
 #include <vector>
 
-#include <wipecast/broker.hpp>
+#include <wipecast/status.hpp>
 
 #include "broker/core/settle_times.hpp"
 #include "broker/runtime/submissions.hpp"
 
 namespace wipecast::detail {
 
-/// What the broker's own process may ask of it, beyond the public Broker. Safe from any thread but the broker's.
-class Console {
+/// What the HTTP server may ask of the broker. Safe from any thread but the broker's.
+class AdminApi {
 public:
-    explicit Console(Broker& broker) : broker_(&broker) {}
+    AdminApi() = default;
+    virtual ~AdminApi() = default;
+    AdminApi(const AdminApi&) = delete;
+    AdminApi& operator=(const AdminApi&) = delete;
+    AdminApi(AdminApi&&) = delete;
+    AdminApi& operator=(AdminApi&&) = delete;
 
-    [[nodiscard]] Status status() const { return broker_->status(); }
-    [[nodiscard]] std::vector<Failure> failures() const { return broker_->failures(); }
-    [[nodiscard]] std::vector<LoggedEvent> latest_events(std::size_t count) const;
-    [[nodiscard]] SettleTimes settle_times() const;
+    [[nodiscard]] virtual Status status() = 0;
+    // A standby gives an empty result for these three.
+    [[nodiscard]] virtual std::vector<Failure> failures() = 0;
+    [[nodiscard]] virtual std::vector<LoggedEvent> latest_events(std::size_t count) = 0;
+    [[nodiscard]] virtual SettleTimes settle_times() = 0;
     /// Why announcements would not be accepted now; empty if they would.
-    [[nodiscard]] std::string trouble() const;
+    [[nodiscard]] virtual std::string trouble() = 0;
 
     /// `submission` is not empty. Errors, with nothing announced: InvalidInput at the limit on entities, and
     /// Unavailable if the broker can take no more now.
-    void submit(const Submission& submission, const std::string& origin, Waiter waiter) const;
-
-private:
-    Broker* broker_;
+    virtual void submit(const Submission& submission, const std::string& origin, Waiter waiter) = 0;
 };
 
 }  // namespace wipecast::detail

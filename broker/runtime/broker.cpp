@@ -4,7 +4,7 @@
 
 namespace wipecast {
 
-Broker::Broker(BrokerOptions options) : driver_(std::make_unique<Driver>(std::move(options))) {}
+Broker::Broker(BrokerOptions options) : driver_(std::make_unique<detail::BrokerDriver>(std::move(options))) {}
 
 Broker::~Broker() = default;
 

@@ -3,16 +3,14 @@
 #include "broker/runtime/checks.hpp"
 #include "lib/os/thread.hpp"
 
-namespace wipecast {
-
-using detail::BootClock;
+namespace wipecast::detail {
 
 namespace {
 
-WallTime wall_time() { return std::chrono::floor<detail::Millis>(std::chrono::system_clock::now()); }
+WallTime wall_time() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
 
 BrokerOptions checked(BrokerOptions options) {
-    detail::check_options(options);
+    check_options(options);
     return options;
 }
 
@@ -20,28 +18,40 @@ std::string standing_by(const BrokerStatus& status) { return "this broker stands
 
 }  // namespace
 
-Broker::Driver::Driver(BrokerOptions options)
+BrokerDriver::BrokerDriver(BrokerOptions options)
     : options_(checked(std::move(options))),
       channels_(std::in_place, options_),
       endpoint_(channels_->control_endpoint().text()),
       events_endpoint_(channels_->events_endpoint().text()) {
     open_store();
-    thread_ = detail::start_thread("wipecast-broker", [this] { run(); });
+    thread_ = start_thread("wipecast-broker", [this] { run(); });
 }
 
-Status Broker::Driver::status() {
+Status BrokerDriver::status() {
     const std::lock_guard lock(core_mutex_);
-    const detail::Instant now = BootClock::now();
+    const Instant now = BootClock::now();
     return serves(now) ? core_->status(now) : Status{.broker = standby_status(now)};
 }
 
-std::vector<Failure> Broker::Driver::failures() {
-    return with_core([](const detail::BrokerCore& core) { return core.failures(); });
+std::vector<Failure> BrokerDriver::failures() {
+    const std::lock_guard lock(core_mutex_);
+    return serves(BootClock::now()) ? core_->failures() : std::vector<Failure>();
 }
 
-void Broker::Driver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
+std::vector<LoggedEvent> BrokerDriver::latest_events(std::size_t count) {
+    const std::lock_guard lock(core_mutex_);
+    const Instant now = BootClock::now();
+    return serves(now) ? core_->latest_events(count, now) : std::vector<LoggedEvent>();
+}
+
+SettleTimes BrokerDriver::settle_times() {
+    const std::lock_guard lock(core_mutex_);
+    return serves(BootClock::now()) ? core_->settle_times() : SettleTimes();
+}
+
+void BrokerDriver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     if (options_.secret_key.empty()) throw UsageError("a broker without a secret key has no allow-list");
-    detail::check_allowed_keys(allowed);
+    check_allowed_keys(allowed);
     const std::lock_guard lock(core_mutex_);
     if (!channels_) return;
     early_hellos_.clear();
@@ -51,17 +61,18 @@ void Broker::Driver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     waker_.wake();
 }
 
-std::string Broker::Driver::trouble() {
+std::string BrokerDriver::trouble() {
     const std::lock_guard lock(core_mutex_);
-    if (const detail::Instant now = BootClock::now(); !serves(now)) return standing_by(standby_status(now));
+    if (const Instant now = BootClock::now(); !serves(now)) return standing_by(standby_status(now));
     if (std::string store = committer_->trouble(); !store.empty()) return store;
     if (between_runs_) return "the broker is starting a new history";
     return channels_ ? channels_->trouble() : "";
 }
 
-void Broker::Driver::submit(std::vector<detail::Chunk> chunks, const std::string& origin, detail::Waiter waiter) {
+void BrokerDriver::submit(const Submission& submission, const std::string& origin, Waiter waiter) {
+    std::vector<Chunk> chunks = submission.chunks();
     const std::lock_guard lock(core_mutex_);
-    const detail::Instant now = BootClock::now();
+    const Instant now = BootClock::now();
     if (!serves(now)) throw Unavailable(standing_by(standby_status(now)));
     if (between_runs_ || stopping_) throw Unavailable("the broker is between two runs; nothing was announced");
     const std::size_t count = chunks.size();
@@ -70,7 +81,7 @@ void Broker::Driver::submit(std::vector<detail::Chunk> chunks, const std::string
     waker_.wake();
 }
 
-void Broker::Driver::stop() {
+void BrokerDriver::stop() {
     std::call_once(stopped_, [this] {
         stopping_ = true;
         waker_.wake();
@@ -88,12 +99,12 @@ void Broker::Driver::stop() {
     });
 }
 
-void Broker::Driver::run() {
+void BrokerDriver::run() {
     std::array<bool, 3> ready{};
     while (!stopping_) ready = waker_.sleep(descriptors_, turn(ready));
 }
 
-detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
+Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {
     constexpr int most_at_once = 1024;
     const std::lock_guard lock(core_mutex_);
     channels_->on_signalled(ready);
@@ -102,7 +113,7 @@ detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
         core_->set_store_bytes(committer_->size_bytes());
     }
     for (int read = 0; read < most_at_once; ++read) {
-        std::optional<detail::Channels::Incoming> incoming = channels_->receive();
+        std::optional<Channels::Incoming> incoming = channels_->receive();
         if (!incoming) break;
         handle(std::move(*incoming));
         carry_out_effects();
@@ -110,7 +121,7 @@ detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
     std::vector<Diagnostic> diagnostics;
     channels_->serve_connections(diagnostics);
     report_all(diagnostics);
-    const detail::Instant now = BootClock::now();
+    const Instant now = BootClock::now();
     follow_leadership(now);
     report_standing(now);
     if (elector_ && committer_->trouble().empty()) elector_->note_fit();
@@ -124,8 +135,8 @@ detail::Instant Broker::Driver::turn(const std::array<bool, 3>& ready) {
     return next_deadline();
 }
 
-void Broker::Driver::handle(detail::Channels::Incoming incoming) {
-    const detail::Instant now = BootClock::now();
+void BrokerDriver::handle(Channels::Incoming incoming) {
+    const Instant now = BootClock::now();
     follow_leadership(now);
     if (!incoming.message) {
         if (core_) core_->on_malformed();
@@ -136,14 +147,14 @@ void Broker::Driver::handle(detail::Channels::Incoming incoming) {
     }
 }
 
-detail::Instant Broker::Driver::next_deadline() {
-    if (channels_->may_have_input()) return detail::long_ago;
-    return std::min({core_ && !between_runs_ ? core_->next_deadline() : detail::never, channels_->next_deadline(),
-                     token_ != 0 ? elector_->leads_until() : detail::never});
+Instant BrokerDriver::next_deadline() {
+    if (channels_->may_have_input()) return long_ago;
+    return std::min({core_ && !between_runs_ ? core_->next_deadline() : never, channels_->next_deadline(),
+                     token_ != 0 ? elector_->leads_until() : never});
 }
 
-void Broker::Driver::tell_store() {
-    detail::BrokerEffects& effects = core_->effects();
+void BrokerDriver::tell_store() {
+    BrokerEffects& effects = core_->effects();
     if (between_runs_) return;
     if (effects.past_lost) {
         between_runs_ = true;
@@ -155,8 +166,8 @@ void Broker::Driver::tell_store() {
     }
 }
 
-void Broker::Driver::submit_commit() {
-    detail::BrokerEffects& effects = core_->effects();
+void BrokerDriver::submit_commit() {
+    BrokerEffects& effects = core_->effects();
     committer_->submit({.records = std::exchange(effects.appends, {}),
                         .failures = std::exchange(effects.failures, {}),
                         .keep_from = core_->first_retained(),
@@ -164,18 +175,18 @@ void Broker::Driver::submit_commit() {
                         .longest_lease = core_->longest_lease()});
 }
 
-void Broker::Driver::hear_from_store() {
-    std::optional<detail::Committer::News> news = committer_->take_news();
+void BrokerDriver::hear_from_store() {
+    std::optional<Committer::News> news = committer_->take_news();
     if (!news) return;
     if (core_) core_->set_store_trouble(committer_->trouble());
     report_all(news->diagnostics);
     if (news->recovered) start_run(std::move(*news->recovered));
-    const detail::Instant now = BootClock::now();
+    const Instant now = BootClock::now();
     follow_leadership(now);
     if (core_ && news->committed > 0) core_->on_committed(news->committed, now);
 }
 
-void Broker::Driver::carry_out_effects() {
+void BrokerDriver::carry_out_effects() {
     // A commit that ends lets the core give the store more.
     do {
         if (core_) tell_store();
@@ -184,11 +195,11 @@ void Broker::Driver::carry_out_effects() {
     } while (core_ && !between_runs_ && !core_->effects().appends.empty());
 }
 
-void Broker::Driver::send_effects() {
-    detail::BrokerEffects& effects = core_->effects();
-    for (const detail::BrokerMessage& message : effects.broadcasts) channels_->publish(message);
+void BrokerDriver::send_effects() {
+    BrokerEffects& effects = core_->effects();
+    for (const BrokerMessage& message : effects.broadcasts) channels_->publish(message);
     effects.broadcasts.clear();
-    for (const detail::Addressed& reply : effects.replies) channels_->reply(reply);
+    for (const Addressed& reply : effects.replies) channels_->reply(reply);
     effects.replies.clear();
     if (!between_runs_) {
         submissions_.on_accepted(effects.own_accepted);
@@ -198,13 +209,11 @@ void Broker::Driver::send_effects() {
     report_all(effects.diagnostics);
 }
 
-void Broker::Driver::report(const Diagnostic& diagnostic) const {
-    detail::call_quietly(options_.on_diagnostic, diagnostic);
-}
+void BrokerDriver::report(const Diagnostic& diagnostic) const { call_quietly(options_.on_diagnostic, diagnostic); }
 
-void Broker::Driver::report_all(std::vector<Diagnostic>& diagnostics) const {
+void BrokerDriver::report_all(std::vector<Diagnostic>& diagnostics) const {
     for (const Diagnostic& diagnostic : diagnostics) report(diagnostic);
     diagnostics.clear();
 }
 
-}  // namespace wipecast
+}  // namespace wipecast::detail

@@ -8,50 +8,47 @@
 #include "lib/net/host_name.hpp"
 #include "lib/os/random.hpp"
 
-namespace wipecast {
+namespace wipecast::detail {
 
-using detail::BootClock;
-
-void Broker::Driver::open_store() {
-    std::unique_ptr<detail::Store> store = detail::open_store(options_);
-    std::unique_ptr<detail::SeatStore> seat = store->open_seat();
+void BrokerDriver::open_store() {
+    std::unique_ptr<Store> store = detail::open_store(options_);
+    std::unique_ptr<SeatStore> seat = store->open_seat();
     const auto first_run = seat ? std::nullopt : std::optional(next_run(options_.new_history));
-    committer_ = std::make_unique<detail::Committer>(std::move(store), first_run, waker_);
+    committer_ = std::make_unique<Committer>(std::move(store), first_run, waker_);
     if (seat) {
-        elector_ = std::make_unique<detail::Elector>(std::move(seat), options_.term,
-                                                     endpoint_ + " on " + detail::host_name(), waker_);
+        elector_ = std::make_unique<Elector>(std::move(seat), options_.term, endpoint_ + " on " + host_name(), waker_);
     }
     hear_from_store();
 }
 
-detail::RunStart Broker::Driver::next_run(bool new_history) {
-    run_ = detail::random_id();
+RunStart BrokerDriver::next_run(bool new_history) {
+    run_ = random_id();
     return {.run = run_,
-            .unused_history = detail::random_id(),
+            .unused_history = random_id(),
             .new_history = new_history,
             .lease = options_.lease,
             .token = token_};
 }
 
-void Broker::Driver::start_run(detail::RecoveredLog recovered) {
+void BrokerDriver::start_run(RecoveredLog recovered) {
     if (!recovered.why_new_history.empty()) {
         report({Diagnostic::Level::warning,
                 "starting a new history, which resets every node: " + recovered.why_new_history});
     }
     // A node that dialled a name, or came through a forwarded port, must look for events on that same host.
-    detail::Endpoint events = channels_->events_endpoint();
+    Endpoint events = channels_->events_endpoint();
     if (events.is_tcp() && events.place == channels_->control_endpoint().place) events.place = "*";
-    if (!options_.advertise_events.empty()) events = detail::parse_advertised(options_.advertise_events);
-    const auto standing = elector_ ? elector_->standing(BootClock::now()) : detail::Elector::Standing();
-    core_.emplace(detail::BrokerSettings{.run = run_,
-                                         .events_endpoint = events.text(),
-                                         .retry_limit = options_.retry_limit,
-                                         .ack_timeout = options_.ack_timeout,
-                                         .lease = options_.lease,
-                                         .retain = options_.retain,
-                                         .max_nodes = options_.max_nodes,
-                                         .term = standing.term,
-                                         .leader = standing.leader},
+    if (!options_.advertise_events.empty()) events = parse_advertised(options_.advertise_events);
+    const auto standing = elector_ ? elector_->standing(BootClock::now()) : Elector::Standing();
+    core_.emplace(BrokerSettings{.run = run_,
+                                 .events_endpoint = events.text(),
+                                 .retry_limit = options_.retry_limit,
+                                 .ack_timeout = options_.ack_timeout,
+                                 .lease = options_.lease,
+                                 .retain = options_.retain,
+                                 .max_nodes = options_.max_nodes,
+                                 .term = standing.term,
+                                 .leader = standing.leader},
                   std::move(recovered), BootClock::now());
     between_runs_ = false;
     // So that a lowered --retain frees the disk without waiting for an announcement.
@@ -61,9 +58,9 @@ void Broker::Driver::start_run(detail::RecoveredLog recovered) {
     reported_reason_.clear();
 }
 
-bool Broker::Driver::serves(detail::Instant now) { return core_ && (!elector_ || elector_->token(now) == token_); }
+bool BrokerDriver::serves(Instant now) { return core_ && (!elector_ || elector_->token(now) == token_); }
 
-void Broker::Driver::follow_leadership(detail::Instant now) {
+void BrokerDriver::follow_leadership(Instant now) {
     const std::uint64_t token = elector_ ? elector_->token(now) : 0;
     if (token == token_) return;
     if (token_ != 0) step_down();
@@ -71,7 +68,7 @@ void Broker::Driver::follow_leadership(detail::Instant now) {
     if (token_ != 0) committer_->begin_run(next_run(false));
 }
 
-void Broker::Driver::step_down() {
+void BrokerDriver::step_down() {
     committer_->abandon_run();
     early_hellos_.clear();
     if (!core_) return;
@@ -83,25 +80,25 @@ void Broker::Driver::step_down() {
     between_runs_ = false;
 }
 
-void Broker::Driver::stand_by(detail::Peer peer, detail::NodeMessage message, detail::Instant now) {
+void BrokerDriver::stand_by(Peer peer, NodeMessage message, Instant now) {
     if (!peer.rights().may_listen) return;
     const bool about_to_serve = token_ != 0 && committer_->trouble().empty();
-    const auto* hello = std::get_if<detail::Hello>(&message.body);
+    const auto* hello = std::get_if<Hello>(&message.body);
     if (about_to_serve && hello != nullptr && early_hellos_.size() < options_.max_nodes &&
         std::max(hello->name.size(), hello->host.size()) <= limits::max_name_bytes) {
-        const detail::Secret secret = message.secret;
+        const Secret secret = message.secret;
         early_hellos_[secret] = {std::move(peer), std::move(message)};
-    } else if (auto answer = detail::answer_as_standby(message, standby_status(now))) {
+    } else if (auto answer = answer_as_standby(message, standby_status(now))) {
         channels_->reply({std::move(peer.route), std::move(*answer)});
     }
 }
 
-BrokerStatus Broker::Driver::standby_status(detail::Instant now) {
-    detail::Elector::Standing standing = elector_->standing(now);
-    if (standing.reason.empty()) standing.reason = detail::fit_text(committer_->trouble(), detail::max_reason_bytes);
+BrokerStatus BrokerDriver::standby_status(Instant now) {
+    Elector::Standing standing = elector_->standing(now);
+    if (standing.reason.empty()) standing.reason = fit_text(committer_->trouble(), max_reason_bytes);
     if (standing.reason.empty()) standing.reason = "it is taking over";
     return {.version = std::string(version()),
-            .uptime = std::chrono::floor<detail::Millis>(now - started_),
+            .uptime = std::chrono::floor<Millis>(now - started_),
             .lease = options_.lease,
             .role = BrokerRole::standby,
             .term = standing.term,
@@ -109,13 +106,13 @@ BrokerStatus Broker::Driver::standby_status(detail::Instant now) {
             .reason = std::move(standing.reason)};
 }
 
-void Broker::Driver::report_standing(detail::Instant now) {
+void BrokerDriver::report_standing(Instant now) {
     if (!elector_ || token_ != 0) return;
-    detail::Elector::Standing standing = elector_->standing(now);
+    Elector::Standing standing = elector_->standing(now);
     if (standing.reason.empty() || standing.reason == reported_reason_) return;
     report(
         {standing.is_fault ? Diagnostic::Level::warning : Diagnostic::Level::info, "standing by: " + standing.reason});
     reported_reason_ = std::move(standing.reason);
 }
 
-}  // namespace wipecast
+}  // namespace wipecast::detail

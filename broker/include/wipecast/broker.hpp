@@ -15,7 +15,7 @@
 namespace wipecast {
 
 namespace detail {
-class Console;
+class BrokerDriver;
 }
 
 enum class Sync : std::uint8_t {
@@ -104,9 +104,7 @@ public:
     void stop();
 
 private:
-    friend class detail::Console;
-    class Driver;
-    std::unique_ptr<Driver> driver_;
+    std::unique_ptr<detail::BrokerDriver> driver_;
 };
 
 }  // namespace wipecast
