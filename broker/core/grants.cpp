@@ -90,7 +90,7 @@ std::string why_behind(const BrokerState& state, const Progress& progress) {
         return (progress.delivery.throws > 0 ? "a listener threw: " : "its reset threw: ") + progress.trouble;
     }
     if (!progress.current) return "it is reconnecting";
-    const Sequence events = progress.entity->head - progress.applied;
+    const std::uint64_t events = progress.entity->head - progress.applied;
     if (events == 0) return "its lease ran out";
     if (progress.received > progress.applied) {
         return "its listeners are " + std::to_string(events) + (events == 1 ? " event behind" : " events behind");

@@ -36,7 +36,7 @@ LoggedEvent logged(const Record& record, Sequence sequence, PackedEvent event, c
     LoggedEvent result{.entity = record.batch.entity,
                        .action = event.is_reset() ? "reset" : std::string(to_string(event.action())),
                        .key = std::string(event.key),
-                       .sequence = sequence,
+                       .sequence = sequence.value(),
                        .time = record.time,
                        .origin = record.batch.origin};
     for (const Laggard& node : laggards) {

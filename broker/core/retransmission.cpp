@@ -65,7 +65,7 @@ void record_failure(BrokerState& state, Progress& progress, Sequence sequence, c
                     .entity = std::string(progress.entity->name),
                     .attempts = state.settings.retry_limit,
                     .reason = reason,
-                    .sequence = sequence,
+                    .sequence = sequence.value(),
                     .node_id = node.id,
                     .time = state.wall};
     if (const Log::Entry* entry = state.log.find(*progress.entity, sequence)) {

@@ -132,13 +132,14 @@ void SqliteStore::record_start(const RunStart& start, RecoveredLog& log) {
             .history = start.unused_history, .failures = std::move(log.failures), .earlier_lease = log.earlier_lease};
         if (crashed) log.why_new_history = "the machine went down while the store was not synced";
     } else {
-        database.run("INSERT INTO past_runs(run, last_position) VALUES(?, ?)", log.runs.back().run, log.position);
+        database.run("INSERT INTO past_runs(run, last_position) VALUES(?, ?)", log.runs.back().run,
+                     log.position.value());
         database.run("DELETE FROM past_runs WHERE number <= last_insert_rowid() - ?", past_runs_kept);
     }
     std::string unsynced_in = sync_ == Sync::os ? boot_id() : "";
     if (sync_ == Sync::os && unsynced_in.empty()) unsynced_in = "unknown";
     database.run("UPDATE state SET history=?, position=?, run=?, lease_ms=?, unsynced_in_boot=?", log.history,
-                 log.position, start.run, stored(std::max(start.lease, log.earlier_lease)), unsynced_in);
+                 log.position.value(), start.run, stored(std::max(start.lease, log.earlier_lease)), unsynced_in);
 }
 
 void SqliteStore::commit(const Commit& commit) {
@@ -146,7 +147,7 @@ void SqliteStore::commit(const Commit& commit) {
         sqlite::Database& database = *database_;
         database.in_transaction([&] {
             // First, so that the new rows take the pages that it frees.
-            database.run("DELETE FROM batches WHERE position < ?", commit.keep_from);
+            database.run("DELETE FROM batches WHERE position < ?", commit.keep_from.value());
             append(commit.records);
             add_failures(commit);
             database.run("UPDATE state SET lease_ms=?1 WHERE lease_ms != ?1", stored(commit.longest_lease));
@@ -162,19 +163,21 @@ void SqliteStore::append(const std::vector<Record>& records) {
         if (record.forgetting) forget(*record.forgetting);
         const Batch& batch = record.batch;
         // A commit that reported an error may have reached the file all the same.
-        database_->run("INSERT OR REPLACE INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", record.position,
-                       batch.entity, batch.first, batch.count, batch.origin, batch.origin_id, record.announcer,
-                       record.chunk, stored(record.time), checksum_of(record), sqlite::Blob{*batch.block});
+        database_->run("INSERT OR REPLACE INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                       record.position.value(), batch.entity, batch.first.value(), batch.count, batch.origin,
+                       batch.origin_id, record.announcer.value(), record.chunk, stored(record.time),
+                       checksum_of(record), sqlite::Blob{*batch.block});
         heads[batch.entity] = batch.last();
     }
-    for (const auto& [entity, head] : heads) database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", entity, head);
-    database_->run("UPDATE state SET position=?", records.back().position);
+    for (const auto& [entity, head] : heads)
+        database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", entity, head.value());
+    database_->run("UPDATE state SET position=?", records.back().position.value());
 }
 
 void SqliteStore::forget(const Forgetting& forgetting) {
     database_->execute("PRAGMA user_version=" + std::to_string(format_with_floor));
     for (const std::string& entity : forgetting.entities) database_->run("DELETE FROM heads WHERE entity=?", entity);
-    database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", floor_entity, forgetting.floor);
+    database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", floor_entity, forgetting.floor.value());
 }
 
 void SqliteStore::add_failures(const Commit& commit) {

@@ -53,7 +53,7 @@ void check_recovered(const RecoveredLog& log) {
         const Batch& batch = record.batch;
         const auto [last, is_first] = reached.try_emplace(batch.entity, batch.first - 1);
         if (record.position != ++position || batch.first == 0 || batch.first != last->second + 1) {
-            throw InvalidInput("batch " + std::to_string(position) + " is missing or out of order");
+            throw InvalidInput("batch " + std::to_string(position.value()) + " is missing or out of order");
         }
         check_block(*batch.block, batch.count);
         last->second = batch.last();
@@ -74,8 +74,8 @@ std::uint64_t checksum_of(const Record& record) {
     const Batch& batch = record.batch;
     std::string fields = batch.entity + '\0' + batch.origin;
     for (const std::uint64_t number :
-         {record.position, batch.first, batch.count, batch.origin_id, record.announcer, record.chunk,
-          static_cast<std::uint64_t>(record.time.time_since_epoch().count())}) {
+         {record.position.value(), batch.first.value(), batch.count, batch.origin_id, record.announcer.value(),
+          record.chunk, static_cast<std::uint64_t>(record.time.time_since_epoch().count())}) {
         fields += '\0' + std::to_string(number);
     }
     return XXH3_64bits_withSeed(batch.block->data(), batch.block->size(), XXH3_64bits(fields.data(), fields.size()));
@@ -83,7 +83,7 @@ std::uint64_t checksum_of(const Record& record) {
 
 void check_sum(const Record& record, std::uint64_t checksum) {
     if (checksum_of(record) != checksum) {
-        throw InvalidInput("batch " + std::to_string(record.position) + " fails its checksum");
+        throw InvalidInput("batch " + std::to_string(record.position.value()) + " fails its checksum");
     }
 }
 

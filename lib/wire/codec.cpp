@@ -86,6 +86,9 @@ private:
 
     void put(std::uint64_t number) { packer_.pack_uint64(number); }
     void put(bool truth) { truth ? packer_.pack_true() : packer_.pack_false(); }
+    void put(Sequence sequence) { put(sequence.value()); }
+    void put(Position position) { put(position.value()); }
+    void put(Secret secret) { put(secret.value()); }
     void put(Code code) { put(static_cast<std::uint64_t>(code)); }
     void put(Scan scan) { put(static_cast<std::uint64_t>(scan)); }
     void put(BrokerRole role) { put(static_cast<std::uint64_t>(role)); }
@@ -180,6 +183,9 @@ private:
         return true;
     }
 
+    bool get(Sequence& sequence) { return get_up_to(sequence, UINT64_MAX); }
+    bool get(Position& position) { return get_up_to(position, UINT64_MAX); }
+    bool get(Secret& secret) { return get_up_to(secret, UINT64_MAX); }
     bool get(Code& code) { return get_up_to(code, static_cast<std::uint64_t>(Code::internal)); }
     bool get(Scan& scan) { return get_up_to(scan, static_cast<std::uint64_t>(Scan::from_start)); }
     bool get(BrokerRole& role) { return get_up_to(role, static_cast<std::uint64_t>(BrokerRole::standby)); }

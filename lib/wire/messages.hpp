@@ -15,6 +15,7 @@
 #include <wipecast/status.hpp>
 
 #include "lib/os/clock.hpp"
+#include "lib/wire/numbers.hpp"
 
 namespace wipecast::detail {
 
@@ -22,12 +23,6 @@ inline constexpr std::uint64_t protocol_version = 1;
 /// What a node understands beyond the first release of its version. From 1: `Settled::ranges` and `Stalled`.
 inline constexpr std::uint64_t protocol_revision = 1;
 
-/// An event's place in its entity's log, from 1. Compare two only within one history.
-using Sequence = std::uint64_t;
-/// A batch's place in the whole log, from 1.
-using Position = std::uint64_t;
-/// A random number that identifies a node to the broker. Unlike the node's id, no other peer ever sees it.
-using Secret = std::uint64_t;
 /// Events packed as in block.hpp. Shared, because the log, the inbox and retransmissions all hold the same bytes.
 using Block = std::shared_ptr<const std::string>;
 

@@ -95,7 +95,7 @@ JobResult Dispatcher::deliver_events(const Job& job, Registrations& listeners, s
     event_.entity = batch.entity;
     event_.origin = batch.origin;
     event_.own = batch.origin_id == node_id_;
-    event_.sequence = job.from;
+    event_.sequence = job.from.value();
     BlockReader reader(*batch.block, job.from - batch.first);
     std::atomic<bool>& give_way = driver_->give_way();
     give_way.store(false, std::memory_order_relaxed);
@@ -125,7 +125,7 @@ JobResult Dispatcher::deliver_events(const Job& job, Registrations& listeners, s
             break;
         }
     }
-    return {.done = event_.sequence - job.from, .threw = round.threw(), .trouble = round.trouble()};
+    return {.done = event_.sequence - job.from.value(), .threw = round.threw(), .trouble = round.trouble()};
 }
 
 void Dispatcher::notify(const Event& event, bool with_static) {

@@ -65,7 +65,7 @@ void try_block(std::string_view block, std::uint64_t count) {
 class BrokerWithSessions {
 public:
     BrokerWithSessions() {
-        for (const Secret node : {1, 2}) receive({.secret = node, .body = Hello{.attempt = 1, .id = node}});
+        for (const Secret node : {1, 2}) receive({.secret = node, .body = Hello{.attempt = 1, .id = node.value()}});
         receive({1, 1, 1, Subscribe{.request = 1, .add = {{.entity = "a"}}, .complete = true}});
         require(welcomed_ == 2, "both nodes have a session");
     }

@@ -198,7 +198,7 @@ TEST_CASE("an ack from another run, session or node moves no cursor") {
         spoil = [](detail::NodeMessage& message) { ++message.session; };
     }
     SUBCASE("secret") {
-        spoil = [](detail::NodeMessage& message) { ++message.secret; };
+        spoil = [](detail::NodeMessage& message) { message.secret = message.secret.value() + 1; };
     }
     Transcript heard;
     Cluster cluster;

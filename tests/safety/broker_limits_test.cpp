@@ -83,7 +83,7 @@ TEST_CASE("the broker keeps the latest 1,000 failures") {
 TEST_CASE("the broker lists the latest 1,000 lost nodes") {
     const BrokerProcess broker({.lease = "500ms"});
     RawPeer peer({.broker = broker.endpoint()});
-    for (detail::Secret secret = 1; secret <= 1010; ++secret) {
+    for (std::uint64_t secret = 1; secret <= 1010; ++secret) {
         REQUIRE(peer.hello(secret).empty());
         peer.subscribe("cube");
     }

@@ -111,7 +111,7 @@ TEST_CASE("with a frozen listener and a full log, ten times the events add at mo
 }
 
 /// Connects to both ports, joins, subscribes and leaves.
-void pay_visit(const Options& options, const std::string& events, detail::Secret secret) {
+void pay_visit(const Options& options, const std::string& events, std::uint64_t secret) {
     RawPeer peer(options);
     peer.open_events(events);
     if (const std::string reason = peer.hello(secret); !reason.empty()) throw std::runtime_error(reason);
@@ -126,7 +126,7 @@ TEST_CASE("connects and disconnects leave no growth in memory or descriptors") {
     REQUIRE(asker.status(patience).nodes.empty());
     const std::ptrdiff_t descriptors = open_descriptors(broker);
     const Options options{.broker = broker.endpoint(), .context = Context()};
-    detail::Secret secret = 0;
+    std::uint64_t secret = 0;
     // The first visit pages in code.
     pay_visit(options, broker.events_endpoint(), ++secret);
     const std::int64_t at_first = memory_kib(broker);

@@ -27,7 +27,7 @@ zmq::socket_t RawPeer::open(zmq::socket_type type, const std::string& endpoint) 
 
 std::string RawPeer::hello(detail::Secret secret, const std::string& name) {
     header.secret = secret;
-    send(detail::Hello{.attempt = ++attempts_, .id = secret, .name = name});
+    send(detail::Hello{.attempt = ++attempts_, .id = secret.value(), .name = name});
     while (true) {
         const detail::BrokerMessage answer = receive();
         if (const auto* rejected = std::get_if<detail::Rejected>(&answer.body)) return rejected->reason;

@@ -43,7 +43,7 @@ void Broker::halt(bool silently) {
 void Broker::begin_core(RecoveredLog log) {
     process_.log([&] {
         return "starts run " + std::to_string(settings_.run) + " of history " + std::to_string(log.history) +
-               " at position " + std::to_string(log.position) + " with a lease of " + text_of(settings_.lease);
+               " at position " + std::to_string(log.position.value()) + " with a lease of " + text_of(settings_.lease);
     });
     uncommitted_.clear();
     silent_nodes_ = {};
@@ -66,7 +66,7 @@ void Broker::receive(const std::string& route, const std::string& frame) {
 }
 
 void Broker::give_to_core(const std::string& route, NodeMessage message) {
-    process_.log([&] { return "<- n" + std::to_string(message.secret) + ' ' + describe(message); });
+    process_.log([&] { return "<- n" + std::to_string(message.secret.value()) + ' ' + describe(message); });
     senders_[route] = message.secret;
     silent_nodes_.on_heard(message.secret);
     if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
@@ -80,8 +80,8 @@ void Broker::accept(const std::vector<Record>& records) {
         stage_->ledger.accept(record, world_->now());
         world_->saw(Seen::events_accepted, record.batch.count);
         process_.log([&] {
-            return "ACCEPTS " + record.batch.entity + ' ' + std::to_string(record.batch.first) + '-' +
-                   std::to_string(record.batch.last()) + ", chunk " + std::to_string(record.chunk) + " of " +
+            return "ACCEPTS " + record.batch.entity + ' ' + std::to_string(record.batch.first.value()) + '-' +
+                   std::to_string(record.batch.last().value()) + ", chunk " + std::to_string(record.chunk) + " of " +
                    record.batch.origin;
         });
     }

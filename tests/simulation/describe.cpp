@@ -10,6 +10,11 @@ namespace {
 
 using namespace detail;
 
+template <typename Order>
+std::ostream& operator<<(std::ostream& out, Ordinal<Order> place) {
+    return out << place.value();
+}
+
 template <typename Body>
 void print(std::ostream& /*out*/, const Body& /*body*/) {}
 

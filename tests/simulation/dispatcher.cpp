@@ -56,7 +56,8 @@ void Dispatcher::take_job() {
     process_->after(hold_up() / 4, [this] {
         process_->log([&] {
             if (job_.reset) return "runs a reset of " + job_.entity + ": " + job_.reset->reason;
-            return "runs " + job_.entity + ' ' + std::to_string(job_.from) + '-' + std::to_string(job_.batch.last());
+            return "runs " + job_.entity + ' ' + std::to_string(job_.from.value()) + '-' +
+                   std::to_string(job_.batch.last().value());
         });
         caches_->evict(job_);
         proceed();
@@ -134,7 +135,7 @@ void Dispatcher::end_call(const Call& call) {
     const bool throws = !sheltered_ && !stage_->healed && world_->random().percent(chance);
     process_->log([&] {
         return hearing.name() + (throws ? " throws at " : " takes ") + job_.entity + ' ' +
-               (job_.reset ? "reset" : std::to_string(job_.from + result_.done));
+               (job_.reset ? "reset" : std::to_string(job_.from.value() + result_.done));
     });
     if (throws) {
         world_->saw(job_.reset ? Seen::reset_throws : Seen::listener_throws);

@@ -15,9 +15,9 @@ void Ledger::accept(const Record& record, Time now) {
     const EntityId entity = id_of(batch.entity);
     chunks_[record.announcer].push_back({record.chunk, record.position, entity, events_[entity].size(), batch.count});
     Sequence sequence = batch.first;
-    for (BlockReader reader(*batch.block); !reader.done();) {
+    for (BlockReader reader(*batch.block); !reader.done(); ++sequence) {
         const PackedEvent event = reader.next();
-        events_[entity].push_back({now, history_, sequence++, event.code, std::string(event.key), batch.origin_id});
+        events_[entity].push_back({now, history_, sequence, event.code, std::string(event.key), batch.origin_id});
     }
     position_ = record.position;
     if (record.forgetting) forgot_in_ = history_;
@@ -61,8 +61,8 @@ const Ledger::Acceptance* Ledger::find(Secret announcer, std::uint64_t chunk) co
 
 std::string Ledger::label(EntityId entity, std::size_t index) const {
     const Entry& event = events_[entity].at(index);
-    return name_of(entity) + ' ' + std::to_string(event.sequence) + " (history " + std::to_string(event.history) +
-           ", accepted at " + text_of(event.accepted) + ')';
+    return name_of(entity) + ' ' + std::to_string(event.sequence.value()) + " (history " +
+           std::to_string(event.history) + ", accepted at " + text_of(event.accepted) + ')';
 }
 
 }  // namespace wipecast::sim

@@ -16,12 +16,13 @@ inline detail::RunStart run_number(std::uint64_t run, detail::Millis lease = det
 /// One event of "cube", whose sequence is its position. The ids need all 64 bits.
 inline detail::Record record_at(detail::Position position) {
     detail::BlockWriter block;
-    block.add(1, "key-" + std::to_string(position));
+    block.add(1, "key-" + std::to_string(position.value()));
     return {.position = position,
-            .batch = {"cube", position, 1, "etl-1", UINT64_MAX - 1, std::make_shared<const std::string>(block.view())},
+            .batch = {"cube", position.value(), 1, "etl-1", UINT64_MAX - 1,
+                      std::make_shared<const std::string>(block.view())},
             .announcer = UINT64_MAX - 2,
-            .chunk = position + 10,
-            .time = WallTime(detail::Millis(5000 + position))};
+            .chunk = position.value() + 10,
+            .time = WallTime(detail::Millis(5000 + position.value()))};
 }
 
 inline detail::Commit commit_of(detail::Position first, detail::Position last) {

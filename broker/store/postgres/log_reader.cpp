@@ -31,7 +31,7 @@ void LogReader::catch_up(Connection& connection) {
             coalesce((SELECT min(b.position) FROM wipecast_store.batches b WHERE b.history = state.history), position + 1),
             EXISTS (SELECT FROM wipecast_store.batches b WHERE b.history = state.history AND b.position = $1 AND checksum = $2)
         FROM wipecast_store.state)",
-                                      {Value::number(records_.empty() ? 0 : records_.back().position),
+                                      {Value::number(records_.empty() ? 0 : records_.back().position.value()),
                                        Value::number(records_.empty() ? 0 : checksum_of(records_.back()))});
     // Unless our last batch is still there, the copy may be of a past that the database has lost.
     if (std::exchange(history_, log.number(0, 0)) != log.number(0, 0) || !log.flag(0, 3)) records_.clear();
@@ -47,8 +47,8 @@ void LogReader::read_batches(Connection& connection, Position through) {
             "SELECT position, entity, first, count, origin, origin_id, block, announcer, chunk, time_ms, checksum "
             "FROM wipecast_store.batches WHERE history = $1 AND position > $2 AND position <= $3 "
             "ORDER BY position LIMIT $4",
-            {Value::number(history_), Value::number(records_.empty() ? 0 : records_.back().position),
-             Value::number(through), Value::number(page_rows)});
+            {Value::number(history_), Value::number(records_.empty() ? 0 : records_.back().position.value()),
+             Value::number(through.value()), Value::number(page_rows)});
         if (rows.size() == 0) return;
         std::uint64_t bytes = 0;
         for (int row = 0; row < rows.size(); ++row) {

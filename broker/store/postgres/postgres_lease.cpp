@@ -34,7 +34,7 @@ void PostgresSeat::check_past() {
         SELECT run, position, $1 = 0 OR (run = $1 AND position >= $2)
             OR EXISTS (SELECT FROM wipecast_store.past_runs past WHERE past.run = $1 AND last_position >= $2)
         FROM wipecast_store.state)",
-                                       {Value::number(seen.run), Value::number(seen.position)});
+                                       {Value::number(seen.run), Value::number(seen.position.value())});
     if (!log.flag(0, 2)) {
         end_history(connection_, found_gone_back);
         witness_->forget();

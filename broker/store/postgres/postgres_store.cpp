@@ -190,14 +190,15 @@ void PostgresStore::append(std::span<const Record> records, const Commit& commit
     Columns<8, 3> columns;
     for (const Record& record : records) {
         const Batch& batch = record.batch;
-        columns.add({record.position, batch.first, batch.count, batch.origin_id, record.announcer, record.chunk,
-                     stored(record.time), checksum_of(record)},
+        columns.add({record.position.value(), batch.first.value(), batch.count, batch.origin_id,
+                     record.announcer.value(), record.chunk, stored(record.time), checksum_of(record)},
                     {batch.entity, batch.origin, *batch.block});
     }
     const Position last = records.empty() ? position_ : records.back().position;
-    expect_written(connection_.query(conditional(append_sql),
-                                     std::move(columns).after({run_.token, run_.run, position_, first_kept_,
-                                                               commit.keep_from, last, stored(commit.longest_lease)})));
+    expect_written(connection_.query(
+        conditional(append_sql),
+        std::move(columns).after({run_.token, run_.run, position_.value(), first_kept_.value(),
+                                  commit.keep_from.value(), last.value(), stored(commit.longest_lease)})));
     // The index still has entries for trimmed rows until a vacuum, and the next statement need not walk over them.
     first_kept_ = commit.keep_from;
     position_ = last;
@@ -208,9 +209,9 @@ void PostgresStore::forget(const Forgetting& forgetting, const Commit& commit) {
     append({}, commit);  // Trims, so that no batch outlives the head of its entity.
     Columns<0, 1> columns;
     for (const std::string& entity : forgetting.entities) columns.add({}, {entity});
-    expect_written(connection_.query(
-        conditional(forget_sql),
-        std::move(columns).after({run_.token, run_.run, position_, forgetting.floor, format_with_floor})));
+    expect_written(connection_.query(conditional(forget_sql),
+                                     std::move(columns).after({run_.token, run_.run, position_.value(),
+                                                               forgetting.floor.value(), format_with_floor})));
 }
 
 void PostgresStore::add_failures(const Commit& commit) {
@@ -223,8 +224,9 @@ void PostgresStore::add_failures(const Commit& commit) {
                     {failure.node, failure.entity, failure.key, failure.reason});
     }
     const std::uint64_t last_trimmed = number - std::min<std::uint64_t>(number, commit.keep_failures);
-    expect_written(connection_.query(conditional(add_failures_sql),
-                                     std::move(columns).after({run_.token, run_.run, position_, last_trimmed})));
+    expect_written(
+        connection_.query(conditional(add_failures_sql),
+                          std::move(columns).after({run_.token, run_.run, position_.value(), last_trimmed})));
     last_failure_ = number;
 }
 

@@ -51,7 +51,7 @@ void SilentNodeCheck::on_sent(Secret node, const Events& events) {
         std::set<Sequence>& sent = sent_[node][batch.entity];
         if (sent.insert(batch.first).second || batch.first == *sent.begin()) continue;
         throw Violation(promise::bounded, "the broker repeats more than one batch of " + batch.entity + " to n" +
-                                              std::to_string(node) + ", which is silent");
+                                              std::to_string(node.value()) + ", which is silent");
     }
 }
 

@@ -11,7 +11,8 @@ std::size_t Hearing::check_event(std::uint64_t history, const Batch& batch, Sequ
                                  PackedEvent event) const {
     const EntityId entity = id_of(batch.entity);
     const auto violation = [&](const std::string& what) {
-        return Violation(promise::complete, name_ + " got " + batch.entity + ' ' + std::to_string(sequence) + what);
+        return Violation(promise::complete,
+                         name_ + " got " + batch.entity + ' ' + std::to_string(sequence.value()) + what);
     };
     if (!entities_[entity]) throw violation(", which it did not ask for");
     const std::vector<Ledger::Entry>& events = ledger_->events(entity);

@@ -9,7 +9,7 @@ void check_continues_log(const Ledger& ledger, const Record& record) {
     if (record.position == ledger.position() + 1 &&
         (record.batch.first == next || (may_skip && record.batch.first > next)))
         return;
-    throw Violation(promise::durability, record.batch.entity + ' ' + std::to_string(record.batch.first) +
+    throw Violation(promise::durability, record.batch.entity + ' ' + std::to_string(record.batch.first.value()) +
                                              " does not follow what was accepted before it");
 }
 
@@ -17,8 +17,8 @@ void check_committed(const Ledger& ledger, const Events& events) {
     for (const Batch& batch : events.batches) {
         const EntityId entity = id_of(batch.entity);
         if (ledger.index_of(ledger.history(), entity, batch.last()) < ledger.events(entity).size()) continue;
-        throw Violation(promise::durability,
-                        batch.entity + ' ' + std::to_string(batch.last()) + " was sent before it was committed");
+        throw Violation(promise::durability, batch.entity + ' ' + std::to_string(batch.last().value()) +
+                                                 " was sent before it was committed");
     }
 }
 
