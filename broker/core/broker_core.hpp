@@ -13,7 +13,7 @@ class BrokerCore {
 public:
     BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant now);
     ~BrokerCore() = default;
-    // Its records point at each other.
+    // Entities and members point at each other, so the core cannot move.
     BrokerCore(const BrokerCore&) = delete;
     BrokerCore& operator=(const BrokerCore&) = delete;
     BrokerCore(BrokerCore&&) = delete;
@@ -21,7 +21,7 @@ public:
 
     void on_message(const Peer& peer, NodeMessage message, Instant now);
     void on_malformed() { ++state_.counters.malformed; }
-    /// See intake::announce_own, whose errors these are.
+    /// Takes chunks of the broker's own process. intake::announce_own has the result and the errors.
     std::uint64_t announce_own(std::vector<Chunk> chunks, const std::string& origin, Instant now);
     /// The store holds every append up to this position.
     void on_committed(Position through, Instant now);
@@ -37,9 +37,9 @@ public:
     /// Why the store takes no writes, for announcers and the status; empty if it does.
     void set_store_trouble(std::string_view trouble);
 
-    /// Ask again after any other call.
+    /// When to call `on_deadline`. Any other call may change it.
     [[nodiscard]] Instant next_deadline() const;
-    /// Calls add to these, and the caller removes what it has carried out.
+    /// Each call adds to these effects, and the caller removes those that it has carried out.
     [[nodiscard]] BrokerEffects& effects() { return state_.out; }
 
     [[nodiscard]] Status status(Instant now);
@@ -48,7 +48,8 @@ public:
     [[nodiscard]] const SettleTimes& settle_times() const { return state_.settle_times; }
     /// The store need keep no record before this one.
     [[nodiscard]] Position first_retained() const { return state_.log.first(); }
-    /// Under which a grant may now be held, for the store to tell the next run.
+    /// The longest lease under which a node may now hold a grant. The store keeps it, so that the next run waits it
+    /// out.
     [[nodiscard]] Millis longest_lease() const {
         return starting_ ? std::max(state_.settings.lease, state_.earlier_lease) : state_.settings.lease;
     }

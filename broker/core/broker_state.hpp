@@ -55,7 +55,7 @@ struct BrokerState {
     std::uint64_t last_session = 0;
 
     std::map<std::string, Entity, std::less<>> entities{};
-    std::size_t entities_with_events = 0;  ///< The built-in ones apart.
+    std::size_t entities_with_events = 0;  ///< Does not count the built-in entities.
     std::vector<std::string> idle{};       ///< The entities that could be forgotten when we last looked.
     Instant next_look_for_idle = long_ago;
     Sequence floor = 0;                              ///< The `base` of each new entity.
@@ -66,7 +66,7 @@ struct BrokerState {
     std::unordered_map<Secret, Announcer> announcers{};
     std::set<std::pair<Instant, Secret>> wakes{};
     std::vector<Secret> owed_receipts{};  ///< Members whose `receipts` are not empty.
-    std::size_t spelt_out_bytes = 0;      ///< Of the stragglers listed receipt by receipt in this call.
+    std::size_t spelt_out_bytes = 0;      ///< The size of the stragglers listed one receipt at a time in this call.
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
     Counters counters{};
@@ -89,7 +89,9 @@ struct BrokerState {
         if (member.session != 0) out.replies.push_back({member.peer.route, message(member.session, std::move(body))});
     }
 
-    void report(Diagnostic::Level level, std::string text) { out.diagnostics.push_back({level, std::move(text)}); }
+    void report(Diagnostic::Level level, Code code, std::string text) {
+        out.diagnostics.push_back({level, std::move(text), code});
+    }
 };
 
 }  // namespace wipecast::detail

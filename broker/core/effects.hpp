@@ -35,12 +35,12 @@ struct OwnReceipt {
 /// What the broker's core wants done.
 struct BrokerEffects {
     std::vector<Record> appends{};            ///< Commit these in order, then call `on_committed`.
-    std::vector<Failure> failures{};          ///< For the store to keep.
+    std::vector<Failure> failures{};          ///< The store keeps these for the next run.
     std::vector<BrokerMessage> broadcasts{};  ///< Each a Pulse, or Events with one committed batch.
     std::vector<Addressed> replies{};         ///< Any of these may be dropped.
     std::vector<Diagnostic> diagnostics{};
     // What has become of the chunks given to `announce_own`.
-    std::uint64_t own_accepted = 0;  ///< Every id up to this.
+    std::uint64_t own_accepted = 0;  ///< Every chunk up to this id has been accepted.
     std::vector<OwnReceipt> own_settled{};
     /// A node has seen more of this history than the log holds. Replace the core by one with a new history.
     bool past_lost = false;

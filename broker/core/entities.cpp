@@ -1,6 +1,7 @@
 #include "broker/core/entities.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/error.hpp>
 #include <wipecast/event.hpp>
@@ -43,7 +44,8 @@ bool is_full(const BrokerState& state) {
 
 [[noreturn]] void refuse(const BrokerState& state, std::string_view name) {
     throw InvalidInput("no room for entity " + quote(name) + ": the limit is " +
-                       std::to_string(state.settings.max_entities) + " entities a broker, and all are in use");
+                           std::to_string(state.settings.max_entities) + " entities a broker, and all are in use",
+                       Code::over_limit);
 }
 
 Entity& add(BrokerState& state, std::string_view name, Sequence base, Sequence head) {
@@ -58,6 +60,7 @@ void forget(BrokerState& state, const std::vector<Entity*>& idle) {
     subscriptions::on_forgotten(state, idle);
     Forgetting forgetting;
     for (const Entity* entity : idle) {
+        assert(entity->subscribers.empty() && entity->to_visit.empty());
         state.floor = std::max(state.floor, entity->head);
         forgetting.entities.push_back(std::move(state.entities.extract(state.entities.find(entity->name)).key()));
     }
@@ -65,7 +68,8 @@ void forget(BrokerState& state, const std::vector<Entity*>& idle) {
     state.forgetting = std::make_shared<const Forgetting>(std::move(forgetting));
     state.entities_with_events -= idle.size();
     state.idle.clear();
-    state.report(Diagnostic::Level::info, "forgot " + std::to_string(idle.size()) + " idle entities, to make room");
+    state.report(Diagnostic::Level::info, Code::none,
+                 "forgot " + std::to_string(idle.size()) + " idle entities, to make room");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "broker/core/intake.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/error.hpp>
 #include <wipecast/event.hpp>
@@ -47,7 +48,8 @@ std::vector<Entity*> entities_for(BrokerState& state, std::span<const Chunk> chu
 Entity& admit(BrokerState& state, const Member& member, const Chunk& chunk) {
     if (const Rights& rights = member.peer.rights(); !rights.covers(chunk.entity)) {
         throw InvalidInput("the key of " + quote(rights.name) +
-                           (rights.may_announce ? " may not announce " + quote(chunk.entity) : " may only listen"));
+                               (rights.may_announce ? " may not announce " + quote(chunk.entity) : " may only listen"),
+                           Code::forbidden);
     }
     check_block(*chunk.block, chunk.count);
     const auto known = state.entities.find(chunk.entity);
@@ -113,7 +115,7 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
             take(state, member, announcer, std::move(chunk), entity);
         } catch (const InvalidInput& error) {
             // We take nothing later until `oldest` shows that this arrived, so no Accepted can seem to cover the chunk.
-            state.send(member, Refused{id, error.what()});
+            state.send(member, Refused{id, error.what(), error.code()});
             ++state.counters.refused;
             break;
         }
@@ -127,7 +129,8 @@ std::uint64_t announce_own(BrokerState& state, std::vector<Chunk> chunks, const 
     if (state.log.uncommitted_bytes() >= state.settings.max_uncommitted_bytes) {
         throw Unavailable(
             (state.store_trouble.empty() ? "the store is too far behind to take more" : state.store_trouble) +
-            "; nothing was announced");
+                "; nothing was announced",
+            Code::store_failed);
     }
     // The one check that can fail comes first, for all of them.
     std::vector<Entity*> targets;
@@ -154,6 +157,7 @@ void on_committed(BrokerState& state, Position through) {
         const Log::Entry& entry = state.log.next_to_commit();
         const Record& record = entry.record;
         Entity& entity = *entry.entity;
+        assert(record.batch.first == entity.head + 1 && record.batch.last() <= entity.numbered);
         if (record.forgetting) state.committed_floor = record.forgetting->floor;
         if (entity.head == entity.base) subscriptions::on_first_batch(state, entity);
         state.log.commit_next(state.now);

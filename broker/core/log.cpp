@@ -1,6 +1,7 @@
 #include "broker/core/log.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace wipecast::detail {
 
@@ -21,6 +22,7 @@ const Record* Log::next_for_store(std::uint64_t most_bytes) {
 }
 
 void Log::commit_next(Instant now) {
+    assert(committed_ < given_);
     Entry& entry = entries_[++committed_ - first_];
     entry.accepted_at = now;
     entry.entity->head = entry.record.batch.last();
@@ -35,6 +37,7 @@ std::optional<Secret> Log::trim_one(std::uint64_t retain) {
     if (committed_bytes_ <= retain || first_ >= committed_) return std::nullopt;
     const Entry& oldest = entries_.front();
     const Secret announcer = oldest.record.announcer;
+    assert(oldest.entity->batches.front() == first_);
     oldest.entity->batches.pop_front();
     oldest.entity->last_trimmed_at = oldest.accepted_at;
     committed_bytes_ -= oldest.record.weight();

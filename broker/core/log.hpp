@@ -49,7 +49,7 @@ private:
     Position first_;
     Position committed_;
     Position given_;                 ///< The last record given to the store. Invariant: committed_ <= given_.
-    std::uint64_t given_bytes_ = 0;  ///< Of those that are not committed.
+    std::uint64_t given_bytes_ = 0;  ///< The weight of the records given and not committed.
     std::uint64_t committed_bytes_ = 0;
     std::uint64_t uncommitted_bytes_ = 0;
 };

@@ -56,6 +56,7 @@ std::size_t wire_size(const LoggedEvent& event) {
 void next_page(const BrokerState& state, const LogSearch& search, Report& report) {
     if (search.history != 0 && search.history != state.history) {
         report.refusal = "a new history began while the log was being read";
+        report.code = Code::reset;
         return;
     }
     LogSearch& next = report.search = search;

@@ -44,12 +44,12 @@ struct RecoveredLog {
     std::uint64_t history = 0;
     Position position = 0;
     std::vector<PastRun> runs{};
-    std::map<std::string, Sequence> heads{};  ///< Of every entity that is not forgotten, even if its records are.
+    std::map<std::string, Sequence> heads{};  ///< Each entity's last number, even if its records are trimmed.
     std::vector<Record> records{};            ///< Consecutive, ending at `position`.
     std::vector<Failure> failures{};
     Millis earlier_lease{};         ///< The longest lease under which a grant of an earlier run may still be held.
-    std::string why_new_history{};  ///< Set if the store began one unasked, and lost a log by it.
-    Sequence floor = 0;             ///< Of the latest Forgetting.
+    std::string why_new_history{};  ///< Set if the store began a new history unasked, and so lost a log.
+    Sequence floor = 0;             ///< The floor of the latest Forgetting in this history.
 };
 
 }  // namespace wipecast::detail

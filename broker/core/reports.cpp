@@ -99,8 +99,10 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
     };
     if (query.search.key.size() > limits::max_key_bytes || query.search.entity.size() > limits::max_entity_bytes) {
         report.refusal = "the entity or key is over its limit";
+        report.code = Code::over_limit;
     } else if (const Rights& rights = member.peer.rights(); !rights.may_query) {
         report.refusal = "the key of " + quote(rights.name) + " lacks the admin role";
+        report.code = Code::forbidden;
         ++state.counters.refused;
     } else if (query.subject == Subject::status) {
         const Status whole = status(state);
@@ -113,6 +115,7 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
         log_search::next_page(state, query.search, report);
     } else {
         report.refusal = "this broker, version " + std::string(version()) + ", does not know that query";
+        report.code = Code::unsupported;
     }
     state.send(member, std::move(report));
 }

@@ -1,6 +1,7 @@
 #include "broker/core/retransmission.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/text.hpp>
 
@@ -19,6 +20,7 @@ constexpr Duration pause_for_each_entity = std::chrono::microseconds(5);
 void forget_in_flight(Progress& progress, Sequence through) {
     Fifo<Delivery::InFlight>& in_flight = progress.delivery.in_flight;
     for (; !in_flight.empty() && in_flight.front().last <= through; in_flight.pop_front()) {
+        assert(progress.member->replay_bytes >= in_flight.front().bytes);
         progress.member->replay_bytes -= in_flight.front().bytes;
     }
 }
@@ -74,8 +76,9 @@ void record_failure(BrokerState& state, Progress& progress, Sequence sequence, c
         if (const Member* announcer = state.find_member(entry->record.announcer))
             state.send(*announcer, Failed{failure});
     }
-    state.report(Diagnostic::Level::warning, "node " + quote(node.name) + " failed at key " + quote(failure.key) +
-                                                 " of " + quote(failure.entity) + ": " + printable(reason));
+    state.report(Diagnostic::Level::warning, Code::not_delivered,
+                 "node " + quote(node.name) + " failed at key " + quote(failure.key) + " of " + quote(failure.entity) +
+                     ": " + printable(reason));
     ++state.counters.failures;
     state.out.failures.push_back(failure);
     state.failures.push_back(std::move(failure));
@@ -186,8 +189,9 @@ void replay_next(BrokerState& state, Progress& progress, ReplayFrames& frames) {
                     delivery.sent < progress.entity->base
                         ? "the broker forgot idle entities while it was away"
                         : "it fell behind by more events than the broker's log holds");
-        state.report(Diagnostic::Level::warning, "resetting " + quote(progress.entity->name) + " on node " +
-                                                     quote(progress.member->hello.name) + ": " + progress.reset.reason);
+        state.report(Diagnostic::Level::warning, Code::reset,
+                     "resetting " + quote(progress.entity->name) + " on node " + quote(progress.member->hello.name) +
+                         ": " + progress.reset.reason);
     }
     std::size_t bytes = reset_weight;
     if (entry == nullptr || progress.reset.through > delivery.sent) {
@@ -232,6 +236,7 @@ void on_ack(BrokerState& state, Progress& progress, const EntityAck& ack) {
     Delivery& delivery = progress.delivery;
     const bool advanced = ack.received > progress.received;
     progress.received = std::max(progress.received, ack.received);
+    assert(progress.applied <= progress.received && progress.received <= progress.entity->head);
     progress.trouble = ack.trouble;
     progress.visit_at_next_batch();
     on_throws(state, progress, ack);

@@ -70,7 +70,7 @@ struct Delivery {
         std::size_t bytes = 0;
     };
     Mode mode = Mode::live;
-    std::uint64_t attempts = 1;  ///< At the event after `received`. The broadcast was the first.
+    std::uint64_t attempts = 1;  ///< Tries to deliver the event after `received`, the broadcast included.
     Instant ack_due = never;
     Sequence sent = 0;
     Sequence replay_through = 0;
@@ -103,7 +103,7 @@ struct Progress {
 
     Sequence received = 0;
     Sequence applied = 0;    ///< Invariant: applied <= received <= entity->head.
-    Sequence accounted = 0;  ///< Its part in the receipts up to here is decided.
+    Sequence accounted = 0;  ///< The node's part in each receipt up to here is decided.
     /// Set while it has no grant, and so is fenced for every batch as it comes. `accounted` then stands still.
     std::optional<StragglerList::Handle> fenced{};
     Instant fenced_at = long_ago;
@@ -142,12 +142,12 @@ struct Member {
     std::size_t current_entities = 0;  ///< How many of those are `current`.
     bool every_entity = false;
     Instant every_entity_until = long_ago;  ///< When its grants on the entities that have no events yet run out.
-    std::size_t entities_forgotten = 0;     ///< In this session. The node still keeps a cursor for each.
+    std::size_t entities_forgotten = 0;     ///< In this session; the node still keeps a cursor for each of them.
     /// It takes every entity, and may have missed events of one that is forgotten.
     bool must_reset = false;
     std::set<std::string, std::less<>> refused{};  ///< Some of the entities that it asks for in vain.
     std::string refusal{};                         ///< Why the last of those was refused.
-    std::string unheard{};                         ///< As in its latest heartbeat.
+    std::string unheard{};                         ///< The events address that it cannot hear; empty if it can.
     Subscribed last_subscribed{};                  ///< Sent again if the node asks again.
     std::uint64_t last_ack = 0;
     Arrival arrival{};
@@ -156,7 +156,7 @@ struct Member {
     std::size_t replay_bytes = 0;  ///< The sum of its progress's `in_flight`.
     std::uint64_t retransmissions = 0;
 
-    Settled receipts{};  ///< Not yet sent.
+    Settled receipts{};  ///< Its receipts that are issued and not yet sent.
     std::size_t receipt_bytes = 0;
 };
 

@@ -63,9 +63,10 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
         return;
     }
     if (!shares_our_past(state, hello)) {
-        state.report(Diagnostic::Level::error, "node " + quote(hello.name) +
-                                                   " has seen events that the log lacks, as after a restored backup; "
-                                                   "starting a new history, which resets every node");
+        state.report(Diagnostic::Level::error, Code::reset,
+                     "node " + quote(hello.name) +
+                         " has seen events that the log lacks, as after a restored backup; "
+                         "starting a new history, which resets every node");
         state.out.past_lost = true;
         return;
     }
@@ -107,7 +108,7 @@ void on_lost(BrokerState& state, Member& member) {
     const Hello& node = member.hello;
     if (!member.progress.empty() && !node.observer) {
         const Duration silence = state.now - member.last_heard;
-        state.report(Diagnostic::Level::warning,
+        state.report(Diagnostic::Level::warning, Code::node_lost,
                      "lost node " + quote(node.name) + ": silent for " + format_duration(silence));
         const WallTime last_heard = state.wall - std::chrono::floor<Millis>(silence);
         state.losses.push_back(

@@ -19,23 +19,23 @@ struct BrokerSettings {
     std::uint64_t retain = std::uint64_t{64} << 20;
 
     std::size_t max_nodes = 10000;
-    // With a shared store, for the status.
+    // The term and the leader's name, which the status shows when the store is shared.
     std::uint64_t term = 0;
     std::string leader{};
 
-    /// Those in use, beside the built-in ones.
+    /// How many entities may be in use, beside the built-in ones.
     std::size_t max_entities = limits::max_entities_per_broker;
     /// Idle entities are forgotten when more than this many have events.
     std::size_t entities_kept = limits::max_entities_per_broker;
     std::size_t max_failures = 1000;
     std::size_t max_lost = 1000;
     Duration lost_shown_for = std::chrono::minutes(5);
-    /// Retransmitted to one node and not yet acknowledged.
+    /// How much may be retransmitted to one node and not yet acknowledged.
     std::size_t replay_window_bytes = std::size_t{1} << 20;
-    /// Handed to the store and not yet committed. The store trims only between commits, so this is about how far it
-    /// can grow beyond `retain`.
+    /// How much may be handed to the store and not yet committed. The store trims only between commits, so this is
+    /// about how far it can grow beyond `retain`.
     std::size_t max_commit_bytes = std::size_t{4} << 20;
-    /// Taken and not yet committed. Announcements beyond it are dropped, and their senders try again.
+    /// How much may be taken and not yet committed. Announcements beyond it are dropped, and their senders try again.
     std::size_t max_uncommitted_bytes = std::size_t{32} << 20;
 };
 

@@ -1,6 +1,7 @@
 #include "broker/core/settlement.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "broker/core/grants.hpp"
 #include "lib/wire/stragglers.hpp"
@@ -165,6 +166,7 @@ void account(BrokerState& state, Progress& progress) {
     if (progress.fenced && grants::lowest_head(state, progress)) close_range(progress, progress.entity->head);
     const bool was_fenced = progress.fenced.has_value();
     auto batch = first_undecided(progress);
+    assert(batch == end || (batch->waiting > 0 && batch->first == progress.accounted + 1));
     if (batch != end) --batch->waiting;
     while (batch != end) {
         const auto next = decide(state, progress, batch);
@@ -205,6 +207,7 @@ void release(BrokerState& state, Entity& entity) {
         const Unsettled& batch = batches.front();
         state.settle_times.add(state.now - batch.accepted_at, batch.last - batch.first + 1);
         entity.last_applied += batch.applied_step;
+        assert(entity.last_applied >= 0);
         issue_receipt(state, entity, batch);
     }
     entity.stragglers.forget_before(batches.empty() ? entity.head + 1 : batches.front().first);

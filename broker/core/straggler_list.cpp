@@ -1,6 +1,7 @@
 #include "broker/core/straggler_list.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/limits.hpp>
 
@@ -8,6 +9,7 @@ namespace wipecast::detail {
 
 StragglerList::Handle StragglerList::add(StragglerRange range) {
     shared_.reset();
+    assert(range.first <= range.last);
     earliest_last_ = std::min(earliest_last_, range.last);
     const Sequence first = range.first;
     return by_first_.emplace(first, std::move(range));

@@ -31,6 +31,7 @@ Progress& enrol(Member& member, Entity& entity) {
 ProgressMap::iterator withdraw(BrokerState& state, Member& member, ProgressMap::iterator position) {
     Progress& progress = position->second;
     Entity& entity = *progress.entity;
+    assert(entity.subscribers[progress.slot] == &progress);
     if (progress.current) --member.current_entities;
     retransmission::halt(progress);
     settlement::excuse(state, progress);
@@ -64,7 +65,8 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
     const bool is_new = found == member.progress.end();
     if (is_new && limited && member.current_entities >= limits::max_entities_per_node + built_in::entities.size()) {
         throw InvalidInput("no room for entity " + quote(cursor.entity) + ": the limit is " +
-                           std::to_string(limits::max_entities_per_node) + " entities a node");
+                               std::to_string(limits::max_entities_per_node) + " entities a node",
+                           Code::over_limit);
     }
     const auto known = state.entities.find(cursor.entity);
     const Sequence head = known == state.entities.end() ? entities::base_of(state, cursor.entity) : known->second.head;
