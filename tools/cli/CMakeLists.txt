@@ -3,7 +3,7 @@ find_package(CURL 7.80 REQUIRED)
 add_subdirectory(input)
 
 add_executable(wipecast-cli
-    announce/audience.cpp
+    ../sources/pump/audience.cpp
     announce/sender.cpp
     announce/tally.cpp
     announce/ticket_window.cpp
@@ -28,7 +28,7 @@ add_executable(wipecast-cli
     main.cpp
     output/console.cpp
     output/json_object.cpp
-    output/latch.cpp
+    output/interruptions.cpp
     output/line_writer.cpp
     output/table.cpp
     output/wording.cpp)

@@ -12,11 +12,11 @@
 
 #include <wipecast/broadcaster.hpp>
 
-#include "tools/cli/announce/audience.hpp"
+#include "tools/sources/pump/audience.hpp"
 #include "tools/cli/announce/tally.hpp"
 #include "tools/cli/announce/ticket_window.hpp"
 #include "tools/cli/commands/command.hpp"
-#include "tools/cli/output/latch.hpp"
+#include "lib/os/latch.hpp"
 
 namespace wipecast::cli {
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "tools/cli/listen/http_target.hpp"
-#include "tools/cli/output/latch.hpp"
+#include "lib/os/latch.hpp"
 
 namespace wipecast::cli {
 

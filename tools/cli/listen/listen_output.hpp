@@ -7,7 +7,7 @@
 #include <wipecast/event.hpp>
 #include <wipecast/options.hpp>
 
-#include "tools/cli/output/latch.hpp"
+#include "lib/os/latch.hpp"
 #include "tools/cli/output/line_writer.hpp"
 
 namespace wipecast::cli {

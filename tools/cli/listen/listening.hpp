@@ -8,7 +8,7 @@
 #include <wipecast/wipecast.hpp>
 
 #include "tools/cli/listen/listen_output.hpp"
-#include "tools/cli/output/latch.hpp"
+#include "lib/os/latch.hpp"
 
 namespace wipecast::cli {
 

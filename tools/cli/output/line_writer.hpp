@@ -7,7 +7,7 @@
 #include <string_view>
 #include <thread>
 
-#include "tools/cli/output/latch.hpp"
+#include "lib/os/latch.hpp"
 
 namespace wipecast::cli {
 

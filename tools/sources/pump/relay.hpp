@@ -7,8 +7,8 @@
 
 #include <wipecast/broadcaster.hpp>
 
-#include "tools/cli/announce/audience.hpp"
-#include "tools/cli/output/latch.hpp"
+#include "tools/sources/pump/audience.hpp"
+#include "lib/os/latch.hpp"
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_table.hpp"
 #include "tools/sources/pump/chore.hpp"

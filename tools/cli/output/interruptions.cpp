@@ -1,4 +1,4 @@
-#include "tools/cli/output/latch.hpp"
+#include "lib/os/latch.hpp"
 
 #include <sys/eventfd.h>
 #include <unistd.h>

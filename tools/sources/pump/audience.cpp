@@ -1,4 +1,4 @@
-#include "tools/cli/announce/audience.hpp"
+#include "tools/sources/pump/audience.hpp"
 
 #include <algorithm>
 
