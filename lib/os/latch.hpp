@@ -1,31 +1,33 @@
 #pragma once
 
-#include <atomic>
+#include <sys/eventfd.h>
 
-namespace wipecast::cli {
+#include <atomic>
+#include <cerrno>
+#include <system_error>
+
+#include "lib/os/descriptor.hpp"
+
+namespace wipecast::detail {
 
 /// A flag that is raised once, and that `poll` can wait for.
 class Latch {
 public:
-    Latch();
-    ~Latch();
-    Latch(const Latch&) = delete;
-    Latch& operator=(const Latch&) = delete;
-    Latch(Latch&&) = delete;
-    Latch& operator=(Latch&&) = delete;
+    Latch() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+        if (!event_) throw std::system_error(errno, std::generic_category(), "cannot make an event descriptor");
+    }
 
     /// Safe in a signal handler.
-    void raise();
+    void raise() {
+        if (!raised_.exchange(true)) eventfd_write(event_.number(), 1);
+    }
     [[nodiscard]] bool raised() const { return raised_; }
-    /// Readable once it is raised.
-    [[nodiscard]] int descriptor() const { return descriptor_; }
+    /// The descriptor is readable once the latch is raised.
+    [[nodiscard]] int descriptor() const { return event_.number(); }
 
 private:
-    int descriptor_;
+    Descriptor event_;
     std::atomic<bool> raised_ = false;
 };
 
-/// From the first call on, SIGINT and SIGTERM raise this latch instead of ending the process.
-const Latch& catch_interruptions();
-
-}  // namespace wipecast::cli
+}  // namespace wipecast::detail

@@ -37,7 +37,7 @@ public:
     /// Returns how many ids it passed, live or dead.
     std::int64_t claim() {
         constexpr int batch = 3;
-        wipecast::cli::OutboxCursor::Scan scan;
+        wipecast::sources::OutboxCursor::Scan scan;
         for (const auto& [transaction, ids] : open_) {
             if (transaction < last_ended_) scan.open_transactions.insert(std::to_string(transaction));
         }
@@ -56,7 +56,7 @@ public:
     [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
 
 private:
-    wipecast::cli::OutboxCursor cursor_;
+    wipecast::sources::OutboxCursor cursor_;
     std::map<std::int64_t, std::vector<std::int64_t>> open_;
     std::set<std::int64_t> waiting_;
     std::int64_t next_id_ = 1;

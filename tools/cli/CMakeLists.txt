@@ -3,7 +3,6 @@ find_package(CURL 7.80 REQUIRED)
 add_subdirectory(input)
 
 add_executable(wipecast-cli
-    ../sources/pump/audience.cpp
     announce/sender.cpp
     announce/tally.cpp
     announce/ticket_window.cpp
@@ -28,24 +27,12 @@ add_executable(wipecast-cli
     main.cpp
     output/console.cpp
     output/json_object.cpp
-    output/interruptions.cpp
     output/line_writer.cpp
     output/table.cpp
     output/wording.cpp)
 set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
 target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-cli
-    PRIVATE wipecast::node wipecast_input CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json)
-if(WIPECAST_POSTGRES)
-    find_package(Boost 1.74 REQUIRED)
-    target_sources(wipecast-cli PRIVATE
-        ../sources/outbox/database.cpp
-        ../sources/outbox/outbox_cursor.cpp
-        ../sources/outbox/outbox_table.cpp
-        ../sources/outbox/schema.cpp
-        ../sources/outbox/schema_parts.cpp
-        ../sources/pump/relay.cpp)
-    target_link_libraries(wipecast-cli PRIVATE wipecast_postgres Boost::headers)
-endif()
+    PRIVATE wipecast::node wipecast_input wipecast_sources CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json)
 # CLI11 runs once, and takes long to optimise.
 set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -12,7 +12,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
-#include "tools/cli/output/console.hpp"
+#include "lib/os/descriptor.hpp"
 #include "tools/cli/output/wording.hpp"
 
 namespace wipecast::cli {
@@ -32,9 +32,8 @@ Options sending_options(Options options, const SendSettings& settings) {
 
 /// Gives `reader` the end of the file, even if it is blocked in a read of stdin.
 void end_stdin_for(std::thread& reader) {
-    const int empty = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    dup2(empty, STDIN_FILENO);
-    close(empty);
+    const detail::Descriptor empty(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    dup2(empty.number(), STDIN_FILENO);
     struct sigaction restart{};
     restart.sa_handler = [](int) {};
     restart.sa_flags = SA_RESTART;

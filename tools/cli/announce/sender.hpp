@@ -12,17 +12,17 @@
 
 #include <wipecast/broadcaster.hpp>
 
-#include "tools/sources/pump/audience.hpp"
 #include "tools/cli/announce/tally.hpp"
 #include "tools/cli/announce/ticket_window.hpp"
-#include "tools/cli/commands/command.hpp"
-#include "lib/os/latch.hpp"
+#include "tools/cli/output/console.hpp"
+#include "tools/cli/output/interruptions.hpp"
+#include "tools/sources/pump/audience.hpp"
 
 namespace wipecast::cli {
 
 struct SendSettings {
     bool until_settled = true;  ///< Otherwise until accepted.
-    std::chrono::milliseconds timeout = default_timeout;
+    std::chrono::milliseconds timeout{};
     bool json = false;
 };
 
@@ -59,10 +59,10 @@ private:
 
     SendSettings settings_;
     std::string broker_;
-    const Latch& interrupted_ = catch_interruptions();
+    const detail::Latch& interrupted_ = catch_interruptions();
     Broadcaster node_;
     TicketWindow window_;
-    Audience audience_;
+    sources::Audience audience_{report};
     std::atomic<bool> source_wanted_ = true;
     std::exception_ptr source_error_;
 

@@ -17,7 +17,7 @@ public:
         const Flag wait{"--wait", "STATE", "Wait until accepted, or until settled (the default)",
                         [this](const std::string& state) {
                             if (state != "accepted" && state != "settled") {
-                                throw InvalidInput("unknown state " + in_quotes(state) + "; use accepted or settled");
+                                throw InvalidInput("unknown state " + quote(state) + "; use accepted or settled");
                             }
                             settings_.until_settled = state == "settled";
                         }};
@@ -70,7 +70,7 @@ private:
         show_progress("checking the file");
         EventFile file = checked_file();
         show_progress("");
-        if (file.count() == 0) report_warning(in_quotes(file_) + " holds no events");
+        if (file.count() == 0) report_warning(quote(file_) + " holds no events");
         Sender sender(options, settings_);
         return sender.send([&] { file.read(sink_into(sender)); }, file.count());
     }
@@ -107,7 +107,7 @@ private:
                (tally.events == 1 ? "the event" : "one of the events");
     }
 
-    SendSettings settings_;
+    SendSettings settings_{.timeout = default_timeout};
     std::string file_;
     bool strict_ = false;
     std::uint64_t min_nodes_ = 0;

@@ -27,7 +27,7 @@ Flag count_flag(std::string name, std::string help, std::uint64_t& target) {
                 const char* const end = std::to_address(value.end());
                 const auto [stop, error] = std::from_chars(value.data(), end, target);
                 if (error != std::errc{} || stop != end || target == 0) {
-                    throw InvalidInput(in_quotes(value) + " is not a whole number from 1");
+                    throw InvalidInput(quote(value) + " is not a whole number from 1");
                 }
             }};
 }

@@ -90,7 +90,7 @@ void refuse_unknown_flags(const CLI::App& app) {
         for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
         const std::string name = word.substr(0, word.find('='));
         const auto nearest = nearest_name(name, known);
-        throw InvalidInput("unknown flag " + in_quotes(name) +
+        throw InvalidInput("unknown flag " + quote(name) +
                            (nearest ? "; did you mean " + *nearest + "?"
                                     : "; see --help, or put -- before a name or key that begins with a dash"));
     }
@@ -107,7 +107,7 @@ void refuse_unknown_command(const CLI::App& app, const std::vector<Usage>& usage
     const std::string choices = "use one of " + joined(names) + ", or --help";
     if (words.empty()) throw InvalidInput("no command given; " + choices);
     const auto nearest = nearest_name(words.front(), names);
-    throw InvalidInput("unknown command " + in_quotes(words.front()) + "; " +
+    throw InvalidInput("unknown command " + quote(words.front()) + "; " +
                        (nearest ? "did you mean " + *nearest + "?" : choices));
 }
 
@@ -158,7 +158,7 @@ std::optional<Invocation> parse_command_line(std::vector<std::string> arguments,
     Invocation invocation{commands.at(usage - usages.begin()).get(), parser.remaining()};
     invocation.operands.insert(invocation.operands.end(), literals.begin(), literals.end());
     if (invocation.operands.size() > usage->max_operands) {
-        throw InvalidInput("unexpected " + in_quotes(invocation.operands[usage->max_operands]) + "; " + usage->name +
+        throw InvalidInput("unexpected " + quote(invocation.operands[usage->max_operands]) + "; " + usage->name +
                            " takes " + (usage->operands.empty() ? "only flags" : usage->operands));
     }
     return invocation;

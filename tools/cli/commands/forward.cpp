@@ -5,6 +5,7 @@
 #include "tools/cli/listen/http_client.hpp"
 #include "tools/cli/listen/http_target.hpp"
 #include "tools/cli/listen/listening.hpp"
+#include "tools/cli/output/interruptions.hpp"
 
 namespace wipecast::cli {
 namespace {

@@ -14,21 +14,21 @@ namespace {
 class KeygenCommand : public Command {
 public:
     Usage usage() override {
-        return {.name = "keygen",
-                .operands = "NAME",
-                .max_operands = 1,
-                .summary = "Write a key pair, NAME.key and NAME.pub, and print its entry for the allow-list",
-                .flags = {{"--role", "ROLE", "For the entry: listen, announce or admin (default listen)",
-                           [this](const std::string& role) {
-                               if (role != "listen" && role != "announce" && role != "admin") {
-                                   throw InvalidInput("unknown role " + in_quotes(role) +
-                                                      "; use listen, announce or admin");
-                               }
-                               role_ = role;
-                           }}},
-                .examples =
-                    "  wipecast keygen broker >/dev/null\n"
-                    "  wipecast keygen etl-1 --role announce >>allow.toml"};
+        return {
+            .name = "keygen",
+            .operands = "NAME",
+            .max_operands = 1,
+            .summary = "Write a key pair, NAME.key and NAME.pub, and print its entry for the allow-list",
+            .flags = {{"--role", "ROLE", "For the entry: listen, announce or admin (default listen)",
+                       [this](const std::string& role) {
+                           if (role != "listen" && role != "announce" && role != "admin") {
+                               throw InvalidInput("unknown role " + quote(role) + "; use listen, announce or admin");
+                           }
+                           role_ = role;
+                       }}},
+            .examples =
+                "  wipecast keygen broker >/dev/null\n"
+                "  wipecast keygen etl-1 --role announce >>allow.toml"};
     }
 
     ExitCode run(const std::vector<std::string>& operands, Options /*options*/) override {
@@ -36,7 +36,7 @@ public:
         const std::string& stem = operands.front();
         const std::string name = std::filesystem::path(stem).filename();
         if (name.empty() || name.find_first_of("\"\\") != std::string::npos || printable(name) != name) {
-            throw InvalidInput(in_quotes(stem) + " must end in a name, without quotes or control characters");
+            throw InvalidInput(quote(stem) + " must end in a name, without quotes or control characters");
         }
         const KeyPair keys = make_key_pair();
         write_key_files(keys, stem);

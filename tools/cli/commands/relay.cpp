@@ -3,6 +3,8 @@
 
 #include "lib/postgres/url.hpp"
 #include "tools/cli/commands/command.hpp"
+#include "tools/cli/output/console.hpp"
+#include "tools/cli/output/interruptions.hpp"
 
 #ifdef WIPECAST_POSTGRES
 #include "tools/sources/pump/relay.hpp"
@@ -51,7 +53,9 @@ Delivery is at least once. The promise of freshness starts when the broker accep
         }
         if (timeout_ > std::chrono::hours(1)) throw InvalidInput("--timeout: it must be at most 1h");
 #ifdef WIPECAST_POSTGRES
-        Relay({.url = operands.front(), .install = install_, .timeout = timeout_, .poll = poll_}, options).run();
+        const sources::RelaySettings settings{
+            .url = operands.front(), .install = install_, .timeout = timeout_, .poll = poll_};
+        sources::Relay(settings, options, catch_interruptions(), report).run();
         return ExitCode::done;
 #else
         throw Unavailable(

@@ -26,7 +26,7 @@ public:
     }
 
 private:
-    SendSettings settings_;
+    SendSettings settings_{.timeout = default_timeout};
 };
 
 }  // namespace

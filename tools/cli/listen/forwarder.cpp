@@ -12,7 +12,7 @@ void Forwarder::take(const Broadcaster& node, const Event& event) {
     const std::scoped_lock lock(mutex_);
     const std::optional<KylinRoute> route = route_for(event);
     if (!route && !event.key.empty() && unfit_entities_.insert(event.entity).second) {
-        report_warning("the entity " + in_quotes(event.entity) +
+        report_warning("the entity " + quote(event.entity) +
                        " cannot travel in a path, so its events clear all of the server's caches");
     }
     if (!route || never_cleared_) clear_server(node);

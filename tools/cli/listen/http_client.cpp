@@ -31,7 +31,7 @@ void HttpClient::set(CURLoption option, Value value) {
 }
 
 HttpClient::HttpClient(const HttpTarget& target, const std::string& ca_file, std::chrono::milliseconds timeout,
-                       const Latch& cancelled)
+                       const detail::Latch& cancelled)
     : url_(target.url), ca_file_(ca_file), cancelled_(cancelled) {
     // Kylin's own client marks the raw key as JSON. Without a charset, a servlet reads it as Latin-1.
     for (const char* header : {"Content-Type: application/json; charset=UTF-8", "Expect:"}) {

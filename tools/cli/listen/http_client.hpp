@@ -8,8 +8,8 @@
 #include <optional>
 #include <string>
 
-#include "tools/cli/listen/http_target.hpp"
 #include "lib/os/latch.hpp"
+#include "tools/cli/listen/http_target.hpp"
 
 namespace wipecast::cli {
 
@@ -19,7 +19,7 @@ public:
     /// An empty `ca_file` means the system's authorities. Raising `cancelled` ends a request within about a second.
     /// Errors: InvalidInput if `ca_file` cannot be used.
     HttpClient(const HttpTarget& target, const std::string& ca_file, std::chrono::milliseconds timeout,
-               const Latch& cancelled);
+               const detail::Latch& cancelled);
     ~HttpClient() = default;
     HttpClient(const HttpClient&) = delete;
     HttpClient& operator=(const HttpClient&) = delete;
@@ -38,7 +38,7 @@ private:
     std::string url_;
     std::string ca_file_;
     bool ca_file_is_due_ = false;  ///< After a failure, since the server may have a certificate from a new authority.
-    const Latch& cancelled_;
+    const detail::Latch& cancelled_;
     std::array<char, CURL_ERROR_SIZE> error_{};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
     std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};

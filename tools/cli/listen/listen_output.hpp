@@ -16,7 +16,8 @@ namespace wipecast::cli {
 class ListenOutput {
 public:
     /// The latches are those of LineWriter.
-    ListenOutput(bool json, const Latch& interrupted, Latch& ended) : json_(json), writer_(interrupted, ended) {}
+    ListenOutput(bool json, const detail::Latch& interrupted, detail::Latch& ended)
+        : json_(json), writer_(interrupted, ended) {}
 
     // From the listener. Each returns false if stdout takes no more.
     [[nodiscard]] bool event(const Event& event);

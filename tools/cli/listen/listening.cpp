@@ -40,7 +40,9 @@ void Listening::run(const std::vector<std::string>& entities, const std::string&
 Options Listening::completed(Options options) {
     options.name = settings_.name;
     options.observer = settings_.observe;
-    options.on_diagnostic = report_diagnostic;
+    options.on_diagnostic = [](const Diagnostic& diagnostic) {
+        if (diagnostic.level != Diagnostic::Level::info) report(diagnostic);
+    };
     options.on_freshness = [this](const Freshness& freshness) { output_.freshness(freshness); };
     return options;
 }

@@ -8,7 +8,7 @@
 #include <wipecast/wipecast.hpp>
 
 #include "tools/cli/listen/listen_output.hpp"
-#include "lib/os/latch.hpp"
+#include "tools/cli/output/interruptions.hpp"
 
 namespace wipecast::cli {
 
@@ -65,8 +65,8 @@ private:
     ListenSettings settings_;
     std::string broker_;
     Recipient* recipient_;
-    const Latch& interrupted_ = catch_interruptions();
-    Latch ended_;
+    const detail::Latch& interrupted_ = catch_interruptions();
+    detail::Latch ended_;
     ListenOutput output_;
     std::uint64_t events_ = 0;
     Broadcaster node_;  ///< Last, since its threads use the rest.

@@ -70,7 +70,7 @@ void write_to_stderr(std::string_view text, bool is_progress) {
     progress_shown = is_progress;
 }
 
-void report(Colour colour, std::string_view label, std::string_view message) {
+void write_report(Colour colour, std::string_view label, std::string_view message) {
     write_to_stderr(painted_if(wants_colour(STDERR_FILENO), colour, label) + " " + printable(message) + "\n", false);
 }
 
@@ -96,15 +96,18 @@ bool print(std::string_view text) {
     throw Unavailable("cannot write to standard output: " + std::generic_category().message(error));
 }
 
-void report_note(std::string_view message) { report(Colour::dim, "wipecast:", message); }
+void report_note(std::string_view message) { write_report(Colour::dim, "wipecast:", message); }
 
-void report_warning(std::string_view message) { report(Colour::yellow, "wipecast: warning:", message); }
+void report_warning(std::string_view message) { write_report(Colour::yellow, "wipecast: warning:", message); }
 
-void report_error(std::string_view message) { report(Colour::red, "wipecast:", message); }
+void report_error(std::string_view message) { write_report(Colour::red, "wipecast:", message); }
 
-void report_diagnostic(const Diagnostic& diagnostic) {
-    if (diagnostic.level == Diagnostic::Level::warning) report_warning(diagnostic.message);
-    if (diagnostic.level == Diagnostic::Level::error) report_error(diagnostic.message);
+void report(const Diagnostic& diagnostic) {
+    switch (diagnostic.level) {
+        case Diagnostic::Level::info: return report_note(diagnostic.message);
+        case Diagnostic::Level::warning: return report_warning(diagnostic.message);
+        case Diagnostic::Level::error: return report_error(diagnostic.message);
+    }
 }
 
 void show_progress(std::string_view text) {

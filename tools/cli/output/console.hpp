@@ -25,8 +25,7 @@ bool print(std::string_view text);
 void report_note(std::string_view message);
 void report_warning(std::string_view message);
 void report_error(std::string_view message);
-/// Leaves out those that are only information.
-void report_diagnostic(const Diagnostic& diagnostic);
+void report(const Diagnostic& diagnostic);
 
 /// Replaces the progress line, which only a terminal gets. Any other output wipes it, as does empty text.
 void show_progress(std::string_view text);

@@ -16,7 +16,7 @@ constexpr int reader_patience_ms = 1000;
 
 }  // namespace
 
-LineWriter::LineWriter(const Latch& interrupted, Latch& ended)
+LineWriter::LineWriter(const detail::Latch& interrupted, detail::Latch& ended)
     : interrupted_(interrupted), ended_(ended), thread_([this] { write_until_closed(); }) {}
 
 LineWriter::~LineWriter() {

@@ -16,7 +16,7 @@ class LineWriter {
 public:
     /// Raises `ended` when it can write no more: the reader has gone, a write failed, or `interrupted` was raised and
     /// the reader has stopped reading.
-    LineWriter(const Latch& interrupted, Latch& ended);
+    LineWriter(const detail::Latch& interrupted, detail::Latch& ended);
     ~LineWriter();
     LineWriter(const LineWriter&) = delete;
     LineWriter& operator=(const LineWriter&) = delete;
@@ -33,8 +33,8 @@ private:
     [[nodiscard]] bool write_lines(std::string_view lines) const;
     [[nodiscard]] bool wait_for_room() const;
 
-    const Latch& interrupted_;
-    Latch& ended_;
+    const detail::Latch& interrupted_;
+    detail::Latch& ended_;
     std::mutex mutex_;
     std::condition_variable added_;
     std::condition_variable progressed_;

@@ -23,18 +23,6 @@ std::string date_and_time(const std::tm& parts, char between) {
 
 }  // namespace
 
-std::string in_quotes(std::string_view text) { return '"' + printable(text) + '"'; }
-
-std::string grouped(std::uint64_t number) {
-    std::string text = std::to_string(number);
-    for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
-    return text;
-}
-
-std::string counted(std::uint64_t number, std::string_view noun) {
-    return grouped(number) + " " + std::string(noun) + (number == 1 ? "" : "s");
-}
-
 std::string joined(const std::vector<std::string>& names, std::size_t most, std::uint64_t total) {
     const std::size_t shown = std::min(names.size(), most);
     const std::uint64_t hidden = std::max<std::uint64_t>(total, names.size()) - shown;

@@ -7,16 +7,14 @@
 
 #include <wipecast/status.hpp>
 
+#include "lib/text/counting.hpp"
+#include "lib/text/utf8.hpp"
+
 namespace wipecast::cli {
 
-/// Makes the text printable, too.
-[[nodiscard]] std::string in_quotes(std::string_view text);
-
-/// Such as "1,000".
-[[nodiscard]] std::string grouped(std::uint64_t number);
-
-/// Such as "1 event" or "1,000 events".
-[[nodiscard]] std::string counted(std::uint64_t number, std::string_view noun);
+using detail::counted;
+using detail::grouped;
+using detail::quote;
 
 /// Such as "a, b, c and 7 more", where `total` is the length of the list that `names` begins.
 [[nodiscard]] std::string joined(const std::vector<std::string>& names, std::size_t most = SIZE_MAX,

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "tools/cli/output/wording.hpp"
+#include "lib/text/utf8.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 namespace {
 
 // A queue's statistics are always out of date, so the planner gets no choice. The server must not hold a snapshot
@@ -33,9 +33,9 @@ std::int64_t parse_bigint(std::string_view text) {
     std::int64_t number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
     if (error != std::errc{} || end != text.end()) {
-        throw InvalidInput("the database gave " + in_quotes(text) + " for a number");
+        throw InvalidInput("the database gave " + detail::quote(text) + " for a number");
     }
     return number;
 }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -7,7 +7,7 @@
 
 #include "lib/postgres/connection.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// The user's database, perhaps behind a pool that gives our session to another client after each transaction. So
 /// nothing may outlast a transaction: no plain SET, LISTEN, named statement or session lock.
@@ -33,4 +33,4 @@ private:
 /// Errors: InvalidInput.
 [[nodiscard]] std::int64_t parse_bigint(std::string_view text);
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

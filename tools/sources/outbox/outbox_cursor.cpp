@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 void OutboxCursor::advance(const Scan& scan) {
     // A snapshot omits the newest transactions, but lists them once our claim has committed. So one that is listed for
@@ -22,4 +22,4 @@ void OutboxCursor::advance(const Scan& scan) {
 
 void OutboxCursor::restart_at(std::int64_t id) { start_ = head_ = previous_head_ = std::min(start_, id); }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// The id from which to look for new rows. While any session holds an old snapshot, deleted rows stay in the index,
 /// and a scan from its start would read them all again.
@@ -41,4 +41,4 @@ private:
     std::map<std::string, std::int64_t> floors_;
 };
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -9,7 +9,7 @@
 
 #include <wipecast/limits.hpp>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 namespace {
 
 std::string sql_for_bigint(std::int64_t number) { return "bigint '" + std::to_string(number) + "'"; }
@@ -177,4 +177,4 @@ OutboxBacklog OutboxTable::backlog() {
     return {.events = count(0), .refused = count(1), .age = std::chrono::milliseconds(parse_bigint(found.text(0, 2)))};
 }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -9,7 +9,7 @@
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_cursor.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 struct OutboxRow {
     std::int64_t id = 0;
@@ -70,4 +70,4 @@ private:
     bool is_quiet_ = false;  ///< Nothing was written between the last two scans.
 };
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

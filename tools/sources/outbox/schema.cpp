@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <string>
 
-#include "tools/cli/output/wording.hpp"
+#include "lib/text/utf8.hpp"
 #include "tools/sources/outbox/schema_parts.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 namespace {
 
 // These read the catalog itself: that takes no rights, and sees what another installer has just committed.
@@ -78,7 +78,7 @@ void check_schema(Database& database) {
         SELECT current_user::text, privilege FROM unnest(ARRAY['SELECT', 'UPDATE', 'DELETE']) AS privilege
         WHERE NOT has_table_privilege('wipecast.outbox', privilege))");
     if (lacking.size() > 0) {
-        throw Unavailable(database.name() + ": the user " + in_quotes(lacking.text(0, 0)) + " lacks " +
+        throw Unavailable(database.name() + ": the user " + detail::quote(lacking.text(0, 0)) + " lacks " +
                           lacking.text(0, 1) + " on wipecast.outbox; grant it SELECT, UPDATE and DELETE");
     }
 }
@@ -90,4 +90,4 @@ void check_schema_format(Database& database) {
                       ", and this relay knows only format " + std::to_string(schema_format) + "; use a newer wipecast");
 }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -4,7 +4,7 @@
 
 #include "tools/sources/outbox/database.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// Makes the parts that are missing and replaces those of an older revision, all or none. It locks nothing that a
 /// writer uses, and leaves another format alone.
@@ -19,4 +19,4 @@ void check_schema(Database& database);
 /// Throws Unavailable if the schema is of another format.
 void check_schema_format(Database& database);
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

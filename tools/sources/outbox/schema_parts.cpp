@@ -4,7 +4,7 @@
 
 #include <wipecast/limits.hpp>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 namespace {
 
 static_assert(limits::max_entity_bytes == 255 && limits::max_key_bytes == 8192, "the SQL below repeats these");
@@ -353,4 +353,4 @@ constexpr std::array all_parts{
 
 std::span<const SchemaPart> schema_parts() { return all_parts; }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

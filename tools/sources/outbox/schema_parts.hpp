@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// The version of the table. A relay drains only the format that it knows.
 inline constexpr std::int64_t schema_format = 1;
@@ -24,4 +24,4 @@ struct SchemaPart {
 /// In the order in which they can be made.
 [[nodiscard]] std::span<const SchemaPart> schema_parts();
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include <wipecast/error.hpp>
-
 #include <wipecast/text.hpp>
-#include "tools/cli/output/console.hpp"
-#include "tools/cli/output/wording.hpp"
 
-namespace wipecast::cli {
+#include "lib/text/utf8.hpp"
+
+namespace wipecast::sources {
 namespace {
 
 constexpr std::size_t max_noted_entities = 4096;
@@ -32,7 +31,8 @@ std::string unheard_warning(const std::string& entity, const Status& status) {
     for (const std::string_view name : built_in::entities) known.emplace(name);
     known.erase(entity);
     const auto nearest = nearest_name(entity, {known.begin(), known.end()});
-    return "nobody listens to " + in_quotes(entity) + (nearest ? "; did you mean " + in_quotes(*nearest) + "?" : "");
+    return "nobody listens to " + detail::quote(entity) +
+           (nearest ? "; did you mean " + detail::quote(*nearest) + "?" : "");
 }
 
 }  // namespace
@@ -65,11 +65,11 @@ void Audience::warn_of_unheard(const Broadcaster& node, std::chrono::millisecond
         // A listener may have applied the event and left while we asked.
         if (!reached_nobody_known(first.ticket)) continue;
         if (++warnings_ > max_unheard_warnings) {
-            report_warning("there are more entities that nobody listens to");
+            report_({Diagnostic::Level::warning, "there are more entities that nobody listens to"});
             return;
         }
-        report_warning(unheard_warning(first.entity, status));
+        report_({Diagnostic::Level::warning, unheard_warning(first.entity, status)});
     }
 }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

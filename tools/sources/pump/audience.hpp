@@ -6,16 +6,20 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <wipecast/broadcaster.hpp>
+#include <wipecast/diagnostic.hpp>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// Warns of announcements to an entity that nobody listens to, which is usually a slip in its name.
 /// Threads: one may note while another warns.
 class Audience {
 public:
+    explicit Audience(DiagnosticHandler report) : report_(std::move(report)) {}
+
     void note(std::string_view entity, const Ticket& ticket);
 
     /// Looks at the entities noted since the last call. It asks the broker only where a receipt leaves doubt, and
@@ -28,10 +32,11 @@ private:
         Ticket ticket{};
     };
 
+    DiagnosticHandler report_;
     std::set<std::string, std::less<>> noted_;
     std::mutex mutex_;
     std::vector<FirstEvent> unchecked_;
     std::size_t warnings_ = 0;
 };
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

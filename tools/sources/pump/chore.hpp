@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// Repeated work whose cost grows with the dead rows in the outbox. The longer it takes, the more seldom it runs.
 class Chore {
@@ -42,4 +42,4 @@ private:
     Clock::time_point due_;
 };
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

@@ -8,11 +8,10 @@
 
 #include <wipecast/text.hpp>
 
-#include "tools/cli/output/console.hpp"
-#include "tools/cli/output/wording.hpp"
+#include "lib/text/counting.hpp"
 #include "tools/sources/outbox/schema.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 namespace {
 
 constexpr std::chrono::milliseconds relay_wait_slice{100};
@@ -30,40 +29,43 @@ constexpr std::chrono::seconds slow_acceptance{1};
 constexpr std::chrono::seconds last_wait_for_acceptance{1};
 constexpr std::chrono::seconds old_backlog_age{5};
 
-Options relaying_options(Options options) {
+Options relaying_options(Options options, const DiagnosticHandler& report) {
     options.when_full = WhenFull::wait;
     // The node's outbox must hold a whole batch, or `announce` would wait where no signal reaches it.
     options.outbox_bytes = std::size_t{64} << 20;
     options.drain_timeout = {};
-    options.on_diagnostic = [](const Diagnostic& diagnostic) {
+    options.on_diagnostic = [report](const Diagnostic& diagnostic) {
         // These two would tell of a loss, yet the rows stay in the outbox.
         if (diagnostic.message.starts_with("the broker refused ")) return;
         if (diagnostic.message.starts_with("closed with ")) return;
-        report_diagnostic(diagnostic);
+        if (diagnostic.level != Diagnostic::Level::info) report(diagnostic);
     };
     return options;
 }
 
 std::string describe_backlog(const OutboxBacklog& backlog) {
     return std::string("the outbox holds ") + (backlog.events == OutboxBacklog::most_counted ? "at least " : "") +
-           counted(backlog.events, "event") +
-           (backlog.refused > 0 ? " (" + grouped(backlog.refused) + " refused)" : "") + ", the oldest for " +
+           detail::counted(backlog.events, "event") +
+           (backlog.refused > 0 ? " (" + detail::grouped(backlog.refused) + " refused)" : "") + ", the oldest for " +
            format_duration(backlog.age) + "; caches may be stale";
 }
 
 }  // namespace
 
-Relay::Relay(const RelaySettings& settings, const Options& options)
+Relay::Relay(const RelaySettings& settings, const Options& options, const detail::Latch& interrupted,
+             DiagnosticHandler report)
     : settings_(settings),
       broker_(options.broker),
+      interrupted_(interrupted),
+      report_(std::move(report)),
       database_(settings.url, settings.timeout),
-      node_(relaying_options(options)),
+      node_(relaying_options(options, report_)),
       sweep_(overdue_interval),
       backlog_count_(Chore::Clock::duration::zero()) {}
 
 void Relay::run() {
     if (!prepare_database()) return;
-    report_note("relaying from " + database_.name() + " to " + broker_);
+    report_({Level::info, "relaying from " + database_.name() + " to " + broker_});
     next_look_ = Clock::now() + look_interval;
     while (!interrupted_.raised()) {
         Clock::time_point next_batch;
@@ -84,14 +86,16 @@ bool Relay::prepare_database() {
             if (settings_.install) install();
             check_schema(database_);
             if (is_schema_outdated(database_)) {
-                report_warning(database_.name() +
-                               " has the functions of an older wipecast, which slow its commits; to upgrade them, run "
-                               "relay with --install as their owner");
+                report_({Level::warning,
+                         database_.name() +
+                             " has the functions of an older wipecast, which slow its commits; to upgrade them, run "
+                             "relay with --install as their owner",
+                         Code::unsupported});
             }
             return true;
         } catch (const detail::postgres::Error& error) {
             if (!error.code().empty() || Clock::now() >= deadline) throw;
-            database_trouble_.raise(error.what(), error.what() + std::string("; trying again"));
+            database_trouble_.raise(Code::unavailable, error.what(), error.what() + std::string("; trying again"));
         }
     }
     return false;
@@ -103,7 +107,7 @@ void Relay::install() {
     } catch (const detail::postgres::Error& error) {
         // An outbox that cannot be upgraded must still be drained.
         if (error.code().empty() || !is_schema_outdated(database_)) throw;
-        report_warning(std::string("cannot upgrade the outbox: ") + error.what());
+        report_({Level::warning, std::string("cannot upgrade the outbox: ") + error.what(), Code::unavailable});
     }
 }
 
@@ -156,7 +160,8 @@ void Relay::deliver(const std::vector<OutboxRow>& rows) {
     outbox_.remove(accepted);
     for (const auto& [reason, selection] : refused) put_off(selection, reason);
     outbox_.release(unanswered);
-    if (!unanswered.empty()) report_note("leaving " + counted(unanswered.size(), "event") + " in the outbox");
+    if (!unanswered.empty())
+        report_({Level::info, "leaving " + detail::counted(unanswered.size(), "event") + " in the outbox"});
 }
 
 Ticket Relay::announce(const OutboxRow& row) {
@@ -183,7 +188,7 @@ Receipt Relay::await_answer(const Ticket& ticket) {
             leave_by_ = std::min(leave_by_, Clock::now() + last_wait_for_acceptance);
         } else if (Clock::now() - start >= slow_acceptance) {
             const std::string cause = receipt.reason.empty() ? "no answer from " + broker_ : receipt.reason;
-            broker_trouble_.raise(cause, "events wait in the outbox: " + cause);
+            broker_trouble_.raise(receipt.code, cause, "events wait in the outbox: " + cause);
             // The batch is not given up for a failure here: the node holds it, and would be given another.
             try_database([&] { look_around(); });
         }
@@ -195,9 +200,11 @@ void Relay::put_off(const OutboxTable::Selection& rows, const std::string& reaso
     const auto news = static_cast<std::uint64_t>(std::ranges::count(rows, false, &OutboxRow::was_refused));
     if (news == 0) return;
     const OutboxRow& first = **std::ranges::find(rows, false, &OutboxRow::was_refused);
-    report_error("cannot announce row " + std::to_string(first.id) + " of wipecast.outbox" +
-                 (news > 1 ? " and " + grouped(news - 1) + " more" : "") + ": " + reason +
-                 "; a refused row stays there, and is tried again");
+    report_({Level::error,
+             "cannot announce row " + std::to_string(first.id) + " of wipecast.outbox" +
+                 (news > 1 ? " and " + detail::grouped(news - 1) + " more" : "") + ": " + reason +
+                 "; a refused row stays there, and is tried again",
+             Code::refused});
 }
 
 void Relay::look_around() {
@@ -211,7 +218,7 @@ void Relay::look_around() {
 void Relay::look_at_backlog() {
     const OutboxBacklog backlog = outbox_.backlog();
     if (backlog.age >= old_backlog_age) {
-        old_backlog_.raise("age", describe_backlog(backlog));
+        old_backlog_.raise(Code::timed_out, "age", describe_backlog(backlog));
     } else {
         old_backlog_.clear("the outbox has caught up");
     }
@@ -220,7 +227,7 @@ void Relay::look_at_backlog() {
     if (node_.wait_fresh({})) {
         broker_trouble_.clear("the broker answers again");
     } else {
-        broker_trouble_.raise("absent", "waiting for a broker at " + broker_);
+        broker_trouble_.raise(Code::no_answer, "absent", "waiting for a broker at " + broker_);
     }
 }
 
@@ -230,7 +237,8 @@ bool Relay::try_database(const std::function<void()>& work) {
         return true;
     } catch (const detail::postgres::Error& error) {
         const std::string remedy = error.is_missing_table() ? "; run relay with --install to make it" : "";
-        database_trouble_.raise(error.what(), error.what() + remedy + (interrupted_.raised() ? "" : "; trying again"));
+        database_trouble_.raise(error.is_missing_table() ? Code::not_found : Code::unavailable, error.what(),
+                                error.what() + remedy + (interrupted_.raised() ? "" : "; trying again"));
         return false;
     }
 }
@@ -242,4 +250,4 @@ void Relay::pause_until(Clock::time_point end) const {
     poll(&signal, 1, static_cast<int>(left.count()));
 }
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

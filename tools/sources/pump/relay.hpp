@@ -7,14 +7,14 @@
 
 #include <wipecast/broadcaster.hpp>
 
-#include "tools/sources/pump/audience.hpp"
 #include "lib/os/latch.hpp"
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_table.hpp"
+#include "tools/sources/pump/audience.hpp"
 #include "tools/sources/pump/chore.hpp"
 #include "tools/sources/pump/standing_warning.hpp"
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 struct RelaySettings {
     std::string url{};
@@ -26,13 +26,18 @@ struct RelaySettings {
 /// One run of `relay`: it moves the outbox's rows to the broker, a batch at a time.
 class Relay {
 public:
-    Relay(const RelaySettings& settings, const Options& options);
+    /// `report` gets the relay's diagnostics and its node's warnings and errors, from any thread. It takes the place of
+    /// `options.on_diagnostic`. `interrupted` must outlive the relay.
+    Relay(const RelaySettings& settings, const Options& options, const detail::Latch& interrupted,
+          DiagnosticHandler report);
 
-    /// Returns on SIGINT or SIGTERM. Errors: Unavailable if it cannot start, or the outbox changes its format.
+    /// Returns once `interrupted` is raised.
+    /// Errors: Unavailable if it cannot start, or the outbox changes its format.
     void run();
 
 private:
     using Clock = std::chrono::steady_clock;
+    using Level = Diagnostic::Level;
 
     [[nodiscard]] bool prepare_database();
     void install();
@@ -51,20 +56,21 @@ private:
 
     RelaySettings settings_;
     std::string broker_;
-    const Latch& interrupted_ = catch_interruptions();
+    const detail::Latch& interrupted_;
+    DiagnosticHandler report_;
     Database database_;
     OutboxTable outbox_{database_};
     Broadcaster node_;
-    Audience audience_;
+    Audience audience_{report_};
     Chore sweep_;
     Chore backlog_count_;
 
-    StandingWarning database_trouble_;
-    StandingWarning broker_trouble_;
-    StandingWarning old_backlog_;
+    StandingWarning database_trouble_{report_};
+    StandingWarning broker_trouble_{report_};
+    StandingWarning old_backlog_{report_};
     Clock::time_point next_look_;
     Clock::time_point next_claim_;  ///< At the latest.
     Clock::time_point leave_by_ = Clock::time_point::max();
 };
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources

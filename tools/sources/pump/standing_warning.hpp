@@ -3,31 +3,33 @@
 #include <chrono>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 
-#include "tools/cli/output/console.hpp"
+#include <wipecast/diagnostic.hpp>
 
-namespace wipecast::cli {
+namespace wipecast::sources {
 
 /// Logs a lasting trouble when it begins, when its cause changes, once a minute, and when it ends.
 class StandingWarning {
 public:
-    void raise(std::string_view cause, std::string_view message) {
+    explicit StandingWarning(DiagnosticHandler report) : report_(std::move(report)) {}
+
+    void raise(Code code, const std::string& cause, const std::string& message) {
         const auto now = std::chrono::steady_clock::now();
         if (cause_ == cause && now < next_reminder_) return;
         cause_ = cause;
         next_reminder_ = now + std::chrono::minutes(1);
-        report_warning(message);
+        report_({Diagnostic::Level::warning, message, code});
     }
 
-    void clear(std::string_view message) {
-        if (std::exchange(cause_, std::nullopt)) report_note(message);
+    void clear(const std::string& message) {
+        if (std::exchange(cause_, std::nullopt)) report_({Diagnostic::Level::info, message});
     }
 
 private:
+    DiagnosticHandler report_;
     std::optional<std::string> cause_;
     std::chrono::steady_clock::time_point next_reminder_;
 };
 
-}  // namespace wipecast::cli
+}  // namespace wipecast::sources
