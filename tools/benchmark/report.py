@@ -46,22 +46,26 @@ def deliveries(trial: str) -> Measure:
     return lambda run: run[trial]["rate"] * run[trial]["nodes"]
 
 
-def targets(runs: Sequence[Run]) -> str:
+def comparisons(runs: Sequence[Run]) -> str:
+    """A table of the headline measures, and below it a line for each one that misses its target."""
+    misses: list[str] = []
+
     def row(label: str, bound: str, limit: float, measure: Measure) -> list[str]:
         value = median(measure(run) for run in runs)
-        met = value >= limit if bound == "at least" else value <= limit
-        return [label, f"{bound} {limit:g}", cell(runs, measure), "met" if met else "**missed**"]
+        if value < limit if bound == "at least" else value > limit:
+            misses.append(f"**Target missed:** {label} is {number(value)}, and should be {bound} {limit:g}.")
+        return [label, cell(runs, measure)]
 
     sizes = list(zip(CLUSTER_SIZES, SIZE_HEADINGS))
     crowds = [number(runs[0][f"crowd/{size}"]["nodes"]) for size in ("large", "small")]
-    return table(["measure", "target", "measured", ""], [
+    measured = table(["measure", "measured"], [
         *(row(f"rate ÷ the fastest plain peer's, {label}", "at least", 5,
               ratio(rate(WIPECAST, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))) for nodes, label in sizes),
-        ["rate ÷ packed NATS's, 1 node", "none", cell(runs, ratio(rate(WIPECAST, 1), rate(NATS_PACKED, 1))), ""],
+        ["rate ÷ packed NATS's, 1 node", cell(runs, ratio(rate(WIPECAST, 1), rate(NATS_PACKED, 1)))],
         *(row(f"rate ÷ packed NATS's, {label}", "at least", 1, ratio(rate(WIPECAST, nodes), rate(NATS_PACKED, nodes)))
           for nodes, label in sizes[1:]),
-        *([f"with no common prefix, rate ÷ the fastest plain peer's, {label}", "none",
-           cell(runs, ratio(rate(SCRAMBLED, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))), ""]
+        *([f"with no common prefix, rate ÷ the fastest plain peer's, {label}",
+           cell(runs, ratio(rate(SCRAMBLED, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS)))]
           for nodes, label in sizes),
         *(row(f"SQLite rate ÷ the faster durable peer's, {label}", "at least", 20,
               ratio(rate(SQLITE, nodes), *(rate(peer, nodes) for peer in DURABLE_PEERS))) for nodes, label in sizes),
@@ -80,6 +84,7 @@ def targets(runs: Sequence[Run]) -> str:
         row(f"idle broker with {crowds[1]} nodes, % of a core", "at most", 2, figure("idle", "cpu_percent")),
         row(f"idle broker with {crowds[1]} nodes, MiB", "at most", 32, figure("idle", "peak_mib")),
     ])
+    return "\n\n".join([measured, *misses])
 
 
 def rates(runs: Sequence[Run]) -> str:
@@ -111,7 +116,7 @@ def costs(runs: Sequence[Run]) -> str:
 
 
 def everything(runs: Sequence[Run]) -> str:
-    return "\n\n".join(part(runs) for part in (targets, rates, latencies, costs)) + "\n"
+    return "\n\n".join(part(runs) for part in (comparisons, rates, latencies, costs)) + "\n"
 
 
 def plain(runs: Sequence[Run]) -> str:
