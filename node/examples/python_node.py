@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """A Wipecast node on pyzmq and msgpack. It prints what it hears, and whether it is fresh, as JSON lines.
 
-    python_node.py tcp://127.0.0.1:7570 cube --announce cube update sales
+    python_node.py tcp://127.0.0.1:7570 price --announce price update tea
 
 Given several brokers, with commas between, it follows their leader. It has one thread, no keys, and a fixed set of
 entities. docs/protocol.md explains each message.
@@ -103,7 +103,7 @@ class Node:
                    for name in (entity, *wire.BUILT_IN))
 
     def announce(self, entity: str, action: str, key: str) -> Receipt:
-        """Queues an event. The receipt changes as `poll` learns its fate."""
+        """Queues an event. The receipt changes as `poll` learns its outcome."""
         wire.check_entity(entity)
         block = wire.pack_block(action, key)
         if len(self._outbox) + len(self._unsettled) >= MAX_UNSETTLED:
