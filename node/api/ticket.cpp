@@ -10,39 +10,41 @@ namespace {
 
 enum class Awaited : std::uint8_t { acceptance, settlement };
 
-Receipt await(const detail::Fate* fate, std::uint32_t index, Awaited awaited, std::chrono::milliseconds timeout) {
-    if (fate == nullptr) return {.state = Receipt::State::closed, .reason = "the node is closed"};
-    detail::Board& board = *fate->board;
-    if (board.fork.inherited()) return {.state = Receipt::State::closed, .reason = "it belongs to the parent process"};
+Receipt await(const detail::ChunkOutcome* outcome, std::uint32_t index, Awaited awaited,
+              std::chrono::milliseconds timeout) {
+    if (outcome == nullptr) return {.state = Receipt::State::closed, .reason = "the node is closed"};
+    detail::NodeLock& node_lock = *outcome->node_lock;
+    if (node_lock.fork.inherited())
+        return {.state = Receipt::State::closed, .reason = "it belongs to the parent process"};
     const auto is_over = [&] {
-        const detail::Fate& outcome = fate->outcome();
-        return outcome.is_final() || (awaited == Awaited::acceptance && outcome.accepted);
+        const detail::ChunkOutcome& latest = outcome->latest();
+        return latest.is_final() || (awaited == Awaited::acceptance && latest.accepted);
     };
-    std::unique_lock lock(board.mutex);
+    std::unique_lock lock(node_lock.mutex);
     if (timeout > std::chrono::milliseconds::zero() && !is_over()) {
-        (awaited == Awaited::acceptance ? board.accepted : board.settled)
+        (awaited == Awaited::acceptance ? node_lock.accepted : node_lock.settled)
             .wait_for(lock, detail::bounded(timeout), is_over);
     }
-    Receipt receipt = fate->receipt(index);
-    if (receipt.state == Receipt::State::queued && !board.why_unaccepted().empty())
-        receipt.reason = board.why_unaccepted();
+    Receipt receipt = outcome->receipt(index);
+    if (receipt.state == Receipt::State::queued && !node_lock.why_unaccepted().empty())
+        receipt.reason = node_lock.why_unaccepted();
     return receipt;
 }
 
 }  // namespace
 
 Receipt Ticket::wait(std::chrono::milliseconds timeout) const {
-    if (fate_ && fate_->board->inside_listener()) {
+    if (outcome_ && outcome_->node_lock->inside_listener()) {
         throw UsageError(
             "Ticket::wait inside a listener would block the delivery that it waits for; use wait_accepted");
     }
-    return await(fate_.get(), index_, Awaited::settlement, timeout);
+    return await(outcome_.get(), index_, Awaited::settlement, timeout);
 }
 
 Receipt Ticket::wait_accepted(std::chrono::milliseconds timeout) const {
-    return await(fate_.get(), index_, Awaited::acceptance, timeout);
+    return await(outcome_.get(), index_, Awaited::acceptance, timeout);
 }
 
-Receipt Ticket::receipt() const { return await(fate_.get(), index_, Awaited::acceptance, {}); }
+Receipt Ticket::receipt() const { return await(outcome_.get(), index_, Awaited::acceptance, {}); }
 
 }  // namespace wipecast

@@ -38,8 +38,8 @@ CacheCore::CacheCore(std::string_view entity, CacheOptions options, std::uint64_
     }
 }
 
-void CacheCore::open(std::vector<std::shared_ptr<const Gate>> gates, Instant now) {
-    gates_ = std::move(gates);
+void CacheCore::open(std::vector<std::shared_ptr<const FreshUntil>> freshness, Instant now) {
+    freshness_ = std::move(freshness);
     // A replica may lack writes that were announced before we listened.
     changes_.add_everything({++ticks_, now});
 }
@@ -47,7 +47,7 @@ void CacheCore::open(std::vector<std::shared_ptr<const Gate>> gates, Instant now
 Plan CacheCore::plan(Caller& caller, Instant now) {
     const bool is_first = caller.arrived == 0;
     if (caller.fresh) {
-        if (CachedValue value = contents_.shelf().serve(caller.key, now, is_first)) {
+        if (CachedValue value = contents_.index().serve(caller.key, now, is_first)) {
             return {.step = Plan::Step::hit, .value = std::move(value)};
         }
     }
@@ -136,7 +136,7 @@ void CacheCore::forget_old_changes(Instant now) {
 }
 
 CacheStats CacheCore::stats() {
-    return {.hits = contents_.shelf().hits(),
+    return {.hits = contents_.index().hits(),
             .misses = misses_,
             .bypasses = bypasses_,
             .evictions = contents_.evictions(),

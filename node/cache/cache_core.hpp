@@ -59,8 +59,8 @@ public:
 
     /// Its own entity first, then those that it depends on.
     [[nodiscard]] const std::vector<std::string>& entities() const { return entities_; }
-    /// Gives it the gates of `entities`, before any `look`. Without them it is never fresh.
-    void open(std::vector<std::shared_ptr<const Gate>> gates, Instant now);
+    /// Gives it a FreshUntil for each of `entities`, before any `look`. Without them it is never fresh.
+    void open(std::vector<std::shared_ptr<const FreshUntil>> freshness, Instant now);
 
     [[nodiscard]] bool fresh(Instant now) const { return now < fresh_until(); }
 
@@ -69,7 +69,7 @@ public:
         const Instant until = fresh_until();
         caller.fresh = now < until;
         const bool may_serve = caller.fresh || (until != long_ago && now - until < max_stale_);
-        return may_serve ? contents_.shelf().serve(caller.key, now, count_hit) : nullptr;
+        return may_serve ? contents_.index().serve(caller.key, now, count_hit) : nullptr;
     }
 
     [[nodiscard]] Plan plan(Caller& caller, Instant now);
@@ -92,8 +92,8 @@ public:
 
 private:
     [[nodiscard]] Instant fresh_until() const {
-        Instant until = gates_.empty() ? long_ago : never;
-        for (const std::shared_ptr<const Gate>& gate : gates_) until = std::min(until, gate->fresh_until());
+        Instant until = freshness_.empty() ? long_ago : never;
+        for (const std::shared_ptr<const FreshUntil>& entity : freshness_) until = std::min(until, entity->get());
         return until;
     }
     /// The last invalidation of its key or of a pair that it has named so far.
@@ -101,7 +101,7 @@ private:
     [[nodiscard]] Instant expiry_of(const Loading& loading);
     void forget_old_changes(Instant now);
 
-    std::vector<std::shared_ptr<const Gate>> gates_;
+    std::vector<std::shared_ptr<const FreshUntil>> freshness_;
     Duration max_stale_;
     std::vector<std::string> entities_;
     CacheOptions options_;

@@ -16,7 +16,7 @@ void Contents::store(std::string_view key, CachedValue value, std::vector<PairHa
     entry.named = std::move(named);
     for (const PairHash pair : entry.named) dependents_[pair].insert(&entry);
     entry.place = std::prev(entries_.end());
-    shelf_.put(entry);
+    index_.put(entry);
 }
 
 void Contents::make_room(Instant now, CacheEntries& dropped) {
@@ -33,7 +33,7 @@ void Contents::make_room(Instant now, CacheEntries& dropped) {
 
 void Contents::drop_key(std::string_view key, CacheEntries& dropped) {
     if (entries_.empty()) return;
-    if (const CacheEntry* entry = shelf_.find(key)) drop(entry->place, dropped);
+    if (const CacheEntry* entry = index_.find(key)) drop(entry->place, dropped);
 }
 
 void Contents::drop_dependents(PairHash pair, CacheEntries& dropped) {
@@ -43,14 +43,14 @@ void Contents::drop_dependents(PairHash pair, CacheEntries& dropped) {
 }
 
 void Contents::drop_all(CacheEntries& dropped) {
-    shelf_.clear();
+    index_.clear();
     dependents_.clear();
     evictions_ += entries_.size();
     dropped.splice(dropped.end(), entries_);
 }
 
 void Contents::drop(CacheEntries::iterator entry, CacheEntries& dropped) {
-    shelf_.remove(*entry);
+    index_.remove(*entry);
     for (const PairHash pair : entry->named) {
         const auto found = dependents_.find(pair);
         if (found == dependents_.end()) continue;

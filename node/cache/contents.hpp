@@ -17,7 +17,7 @@ class Contents {
 public:
     explicit Contents(std::size_t max_entries) : max_entries_(max_entries) {}
 
-    [[nodiscard]] Shelf& shelf() { return shelf_; }
+    [[nodiscard]] EntryIndex& index() { return index_; }
     void store(std::string_view key, CachedValue value, std::vector<PairHash> named, Instant expires, Instant now,
                CacheEntries& dropped);
     void drop_key(std::string_view key, CacheEntries& dropped);
@@ -34,7 +34,7 @@ private:
 
     std::size_t max_entries_;
     CacheEntries entries_;  ///< The next candidate for eviction first.
-    Shelf shelf_;
+    EntryIndex index_;
     std::unordered_map<PairHash, std::unordered_set<const CacheEntry*>> dependents_;
     std::uint64_t evictions_ = 0;
 };

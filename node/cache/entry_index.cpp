@@ -5,15 +5,15 @@
 
 namespace wipecast::detail {
 
-void Shelf::Shard::link(CacheEntry& entry) { entry.next_in_bucket = std::exchange(bucket_of(entry.hash), &entry); }
+void EntryIndex::Shard::link(CacheEntry& entry) { entry.next_in_bucket = std::exchange(bucket_of(entry.hash), &entry); }
 
-CacheEntry* Shelf::find(std::string_view key) {
+CacheEntry* EntryIndex::find(std::string_view key) {
     // No lock: only our caller changes the shard.
     const std::size_t hash = quick_hash(key);
     return shard_of(hash).find(hash, key);
 }
 
-void Shelf::put(CacheEntry& entry) {
+void EntryIndex::put(CacheEntry& entry) {
     entry.hash = quick_hash(entry.key);
     Shard& shard = shard_of(entry.hash);
     std::vector<CacheEntry*> other_buckets(2 * shard.size >= shard.buckets.size() ? 2 * shard.buckets.size() : 0);
@@ -26,7 +26,7 @@ void Shelf::put(CacheEntry& entry) {
     ++shard.size;
 }
 
-void Shelf::remove(const CacheEntry& entry) {
+void EntryIndex::remove(const CacheEntry& entry) {
     Shard& shard = shard_of(entry.hash);
     CacheEntry** link = &shard.bucket_of(entry.hash);
     while (*link != &entry) link = &(*link)->next_in_bucket;
@@ -35,7 +35,7 @@ void Shelf::remove(const CacheEntry& entry) {
     --shard.size;
 }
 
-void Shelf::clear() {
+void EntryIndex::clear() {
     for (Shard& shard : shards_) {
         if (std::exchange(shard.size, 0) == 0) continue;
         std::vector<CacheEntry*> other_buckets{nullptr};
@@ -44,7 +44,7 @@ void Shelf::clear() {
     }
 }
 
-std::uint64_t Shelf::hits() const {
+std::uint64_t EntryIndex::hits() const {
     std::uint64_t total = 0;
     for (const Shard& shard : shards_) total += shard.lock.count();
     return total;

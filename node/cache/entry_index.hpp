@@ -36,7 +36,7 @@ struct CacheEntry {
 
 /// Finds a cache's entries by key. Any thread may `serve`; one at a time may use the other members.
 /// Buckets point straight at entries, because std::unordered_map would add two cache misses to a hit.
-class Shelf {
+class EntryIndex {
 public:
     /// Null if there is no such entry, or it has expired.
     [[nodiscard]] CachedValue serve(std::string_view key, Instant now, bool count_hit) {

@@ -7,7 +7,8 @@
 namespace wipecast::detail {
 
 Draft Backlog::new_draft(std::string_view entity) {
-    Draft draft{.entity = std::string(entity), .fate = std::make_shared<Fate>(Fate{.board = board_})};
+    Draft draft{.entity = std::string(entity),
+                .outcome = std::make_shared<ChunkOutcome>(ChunkOutcome{.node_lock = node_lock_})};
     volume_.bytes += draft.overhead();
     return draft;
 }
@@ -52,7 +53,9 @@ void Backlog::collapse(bool into_all) {
             sealed_.push_back({.entity = std::string(entity),
                                .count = 1,
                                .collapsed = announcements - 1,
-                               .fate = keep ? draft.fate : std::make_shared<Fate>(Fate{.board = board_})});
+                               .outcome = keep
+                                              ? draft.outcome
+                                              : std::make_shared<ChunkOutcome>(ChunkOutcome{.node_lock = node_lock_})});
             position->second = &sealed_.back();
             sealed_.back().block.add(reset_code, {});
             ++volume_.events;
@@ -60,7 +63,7 @@ void Backlog::collapse(bool into_all) {
         } else {
             position->second->collapsed += announcements;
         }
-        if (draft.fate != position->second->fate) draft.fate->follows = position->second->fate;
+        if (draft.outcome != position->second->outcome) draft.outcome->follows = position->second->outcome;
     }
 }
 

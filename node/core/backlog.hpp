@@ -27,16 +27,16 @@ struct Draft {
     BlockWriter block{};
     std::uint32_t count = 0;
     std::size_t collapsed = 0;  ///< Announcements that a reset in it stands for, beyond `count`.
-    std::shared_ptr<Fate> fate{};
+    std::shared_ptr<ChunkOutcome> outcome{};
 
-    [[nodiscard]] std::size_t overhead() const { return entity.size() + sizeof(Draft) + sizeof(Fate); }
+    [[nodiscard]] std::size_t overhead() const { return entity.size() + sizeof(Draft) + sizeof(ChunkOutcome); }
     [[nodiscard]] std::size_t weight() const { return block.view().size() + overhead(); }
 };
 
 /// The announcements that have never been sent, and so have no id and may still be collapsed.
 class Backlog {
 public:
-    explicit Backlog(std::shared_ptr<Board> board) : board_(std::move(board)) {}
+    explicit Backlog(std::shared_ptr<NodeLock> node_lock) : node_lock_(std::move(node_lock)) {}
 
     /// The key has been checked. Throws InvalidInput for a bad entity.
     [[gnu::always_inline]] Claim add(std::string_view entity, PackedEvent event) {
@@ -46,7 +46,7 @@ public:
         if (!draft.block.has_room_for(event.key)) start_next(draft);
         volume_.bytes += draft.block.add(event.code, event.key);
         ++volume_.events;
-        return {draft.fate, draft.count++};
+        return {draft.outcome, draft.count++};
     }
 
     /// Makes the part-filled drafts ready to send.
@@ -66,7 +66,7 @@ private:
     Draft new_draft(std::string_view entity);
     void start_next(Draft& full);
 
-    std::shared_ptr<Board> board_;
+    std::shared_ptr<NodeLock> node_lock_;
     std::deque<Draft> sealed_;
     std::deque<Draft> open_;  ///< At most one for each entity, and newer than its sealed ones.
     StringMap<Draft*> open_by_entity_;

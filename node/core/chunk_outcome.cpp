@@ -4,24 +4,24 @@
 
 namespace wipecast::detail {
 
-const Fate& Fate::outcome() const {
-    const Fate* fate = this;
-    while (fate->follows) fate = fate->follows.get();
-    return *fate;
+const ChunkOutcome& ChunkOutcome::latest() const {
+    const ChunkOutcome* outcome = this;
+    while (outcome->follows) outcome = outcome->follows.get();
+    return *outcome;
 }
 
-Receipt Fate::receipt(std::uint32_t index) const {
-    const Fate& fate = outcome();
-    Receipt result{.state = fate.state,
-                   .applied = fate.settled.applied,
-                   .reason = fate.reason,
-                   .detailed = fate.detailed,
-                   .reached_log = fate.accepted};
+Receipt ChunkOutcome::receipt(std::uint32_t index) const {
+    const ChunkOutcome& outcome = latest();
+    Receipt result{.state = outcome.state,
+                   .applied = outcome.settled.applied,
+                   .reason = outcome.reason,
+                   .detailed = outcome.detailed,
+                   .reached_log = outcome.accepted};
     if (follows) {
         index = 0;
         if (result.reason.empty()) result.reason = "the outbox was full, so a reset was announced instead";
     }
-    for (ChunkStraggler& node : stragglers_of(fate.settled, fate.ranges)) {
+    for (ChunkStraggler& node : stragglers_of(outcome.settled, outcome.ranges)) {
         if (index < node.applied) {
             ++result.applied;
             continue;

@@ -11,12 +11,12 @@
 
 namespace wipecast::detail {
 
-struct Board;
+struct NodeLock;
 
 /// What has become of one chunk, shared by the tickets of all of its events. Only the outbox writes it.
-struct Fate {
-    std::shared_ptr<Board> board{};   ///< Where a ticket waits. The core only hands it on.
-    std::shared_ptr<Fate> follows{};  ///< The reset that replaced these events.
+struct ChunkOutcome {
+    std::shared_ptr<NodeLock> node_lock{};    ///< Where a ticket waits. The core only hands it on.
+    std::shared_ptr<ChunkOutcome> follows{};  ///< The reset that replaced these events.
     Receipt::State state = Receipt::State::queued;
     bool accepted = false;
     bool detailed = false;
@@ -24,16 +24,16 @@ struct Fate {
     StragglerRanges ranges{};
     std::string reason{};
 
-    /// This fate, or the one that it follows in the end.
-    [[nodiscard]] const Fate& outcome() const;
+    /// This outcome, or the one that it follows in the end.
+    [[nodiscard]] const ChunkOutcome& latest() const;
     [[nodiscard]] bool is_final() const { return state != Receipt::State::queued && state != Receipt::State::accepted; }
     /// The receipt of the chunk's event at `index`.
     [[nodiscard]] Receipt receipt(std::uint32_t index) const;
 };
 
-/// One event's share in a fate.
+/// One event's share in the outcome of its chunk.
 struct Claim {
-    std::shared_ptr<Fate> fate{};
+    std::shared_ptr<ChunkOutcome> outcome{};
     std::uint32_t index = 0;
 };
 

@@ -25,17 +25,17 @@ void EventsChannel::end_probe() {
 }
 
 void EventsChannel::begin_probe(Instant now) {
-    const Welcome& terms = session_->terms();
+    const Welcome& welcome = session_->welcome();
     end_probe();
     probe_ = topic::of_probe(node_id_, ++last_probe_);
     out_->topics.push_back({.topic = probe_, .subscribe = true});
     if (probe_due_ != never) return;
-    probe_due_ = now + std::min<Duration>(terms.ack_timeout, Duration(terms.lease) / 6);
+    probe_due_ = now + std::min<Duration>(welcome.ack_timeout, Duration(welcome.lease) / 6);
     heard_during_probe_ = false;
 }
 
 void EventsChannel::on_broadcast(Instant now) {
-    if (redial_due_ != never) redial_due_ = now + session_->terms().lease;
+    if (redial_due_ != never) redial_due_ = now + session_->welcome().lease;
     last_heard_ = now;
     heard_during_probe_ = true;
     if (!session_->hears_events()) session_->set_unheard({}, now);
@@ -53,7 +53,7 @@ void EventsChannel::on_echo(std::string_view frame, Instant now) {
 }
 
 void EventsChannel::on_retransmission(Instant now) {
-    if (probe_.empty() && now >= last_heard_ + session_->terms().ack_timeout) must_probe_ = true;
+    if (probe_.empty() && now >= last_heard_ + session_->welcome().ack_timeout) must_probe_ = true;
 }
 
 void EventsChannel::advance(Instant now) {
@@ -67,7 +67,7 @@ void EventsChannel::advance(Instant now) {
     if (silent || (now >= probe_due_ && !heard_during_probe_)) session_->set_unheard(address(), now);
     if (silent || (redial_due_ == never && topics_ > 0)) {
         out_->dial_events = true;
-        redial_due_ = now + session_->terms().lease;
+        redial_due_ = now + session_->welcome().lease;
         must_probe_ = must_probe_ || !silent;
     }
     if (std::exchange(must_probe_, false) && session_->hears_events()) begin_probe(now);

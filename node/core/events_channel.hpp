@@ -36,7 +36,9 @@ public:
 private:
     void begin_probe(Instant now);
     void end_probe();
-    [[nodiscard]] const std::string& address() const { return address_.empty() ? session_->terms().events : address_; }
+    [[nodiscard]] const std::string& address() const {
+        return address_.empty() ? session_->welcome().events : address_;
+    }
 
     std::uint64_t node_id_;
     Session* session_;

@@ -26,17 +26,17 @@ Instant FreshnessMonitor::all_fresh_until() const {
     return until;
 }
 
-std::shared_ptr<const Gate> FreshnessMonitor::gate(std::string_view entity) {
-    std::shared_ptr<Gate>& gate = gates_[std::string(entity)];
-    if (!gate) gate = std::make_shared<Gate>();
-    gate->set(fresh_until(entity));
-    return gate;
+std::shared_ptr<const FreshUntil> FreshnessMonitor::share(std::string_view entity) {
+    std::shared_ptr<FreshUntil>& until = shared_[std::string(entity)];
+    if (!until) until = std::make_shared<FreshUntil>();
+    until->set(fresh_until(entity));
+    return until;
 }
 
 void FreshnessMonitor::advance(Instant now) {
     std::vector<std::string>& changes = inbox_->freshness_changes();
     if (changes.empty() && now < next_deadline()) return;
-    update_gates();
+    update_shared();
     for (const std::string& entity : changes) look_again_at_ = std::min(look_again_at_, own_until(entity));
     changes.clear();
     out_->changed = true;
@@ -55,19 +55,19 @@ bool FreshnessMonitor::is_known_unfresh(Instant now) {
 
 bool FreshnessMonitor::all_fresh(Instant now) { return !is_known_unfresh(now) && all_fresh_until() > now; }
 
-void FreshnessMonitor::update_gates() {
-    const auto update = [&](auto gate) {
-        const bool subscribed = inbox_->find(gate->first) != nullptr;
-        gate->second->set(subscribed ? fresh_until(gate->first) : long_ago);
-        return subscribed ? std::next(gate) : gates_.erase(gate);
+void FreshnessMonitor::update_shared() {
+    const auto update = [&](auto until) {
+        const bool subscribed = inbox_->find(until->first) != nullptr;
+        until->second->set(subscribed ? fresh_until(until->first) : long_ago);
+        return subscribed ? std::next(until) : shared_.erase(until);
     };
     const std::vector<std::string>& changes = inbox_->freshness_changes();
     if (std::ranges::any_of(changes, is_built_in)) {
-        for (auto gate = gates_.begin(); gate != gates_.end();) gate = update(gate);
+        for (auto until = shared_.begin(); until != shared_.end();) until = update(until);
         return;
     }
     for (const std::string& entity : changes) {
-        if (const auto gate = gates_.find(entity); gate != gates_.end()) update(gate);
+        if (const auto until = shared_.find(entity); until != shared_.end()) update(until);
     }
 }
 

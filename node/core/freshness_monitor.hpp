@@ -11,7 +11,7 @@
 
 namespace wipecast::detail {
 
-/// Answers whether the node is fresh, keeps the gates current, and reports when the answer changes.
+/// Answers whether the node is fresh, keeps each FreshUntil current, and reports when the answer changes.
 class FreshnessMonitor {
 public:
     FreshnessMonitor(const Session& session, Inbox& inbox, const Subscriber& subscriber, NodeEffects& out)
@@ -23,8 +23,8 @@ public:
     [[nodiscard]] Instant all_fresh_until() const;
     /// The same question for one time. While the node catches up it answers without a look at every entity.
     [[nodiscard]] bool all_fresh(Instant now);
-    /// For an entity that we subscribe to by name. It stays shut for good once we unsubscribe.
-    [[nodiscard]] std::shared_ptr<const Gate> gate(std::string_view entity);
+    /// For an entity that we subscribe to by name. It stays at `long_ago` for good once we unsubscribe.
+    [[nodiscard]] std::shared_ptr<const FreshUntil> share(std::string_view entity);
 
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const { return reported_fresh_ ? look_again_at_ : never; }
@@ -32,7 +32,7 @@ public:
 private:
     [[nodiscard]] Instant own_until(std::string_view entity) const;
     [[nodiscard]] bool is_known_unfresh(Instant now);
-    void update_gates();
+    void update_shared();
     void report(Instant now);
     [[nodiscard]] std::string why_unfresh(const Inbox::Entry& entry) const;
 
@@ -40,7 +40,7 @@ private:
     Inbox* inbox_;
     const Subscriber* subscriber_;
     NodeEffects* out_;
-    std::map<std::string, std::shared_ptr<Gate>, std::less<>> gates_;
+    std::map<std::string, std::shared_ptr<FreshUntil>, std::less<>> shared_;
     bool reported_fresh_ = false;
     Instant look_again_at_ = never;
     /// The entities that were unfresh at the last look. While any of them still is, there is no need for another.

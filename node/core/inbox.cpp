@@ -146,7 +146,7 @@ void Inbox::on_batch(Entry& entry, Batch batch, bool replayed, Instant now) {
         stream.ahead.emplace(first, std::move(batch));
     }
     // Usually the ack for "applied" follows at once, and says "received" too.
-    owe_ack(entry, urgent ? now : now + (Duration(session_->terms().ack_timeout) / 4));
+    owe_ack(entry, urgent ? now : now + (Duration(session_->welcome().ack_timeout) / 4));
 }
 
 void Inbox::on_retry(const Retry& retry) {
@@ -235,7 +235,7 @@ void Inbox::finish(const Job& job, JobResult result, Instant now) {
 
     applied_unacked_since_ = std::min(applied_unacked_since_, now);
     const bool can_wait = may_have_job() && !threw && now - applied_unacked_since_ < busy_ack_interval;
-    owe_ack(*entry, can_wait ? now + (Duration(session_->terms().ack_timeout) / 4) : now);
+    owe_ack(*entry, can_wait ? now + (Duration(session_->welcome().ack_timeout) / 4) : now);
 }
 
 void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now) {
@@ -250,7 +250,7 @@ void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, I
     } else if (!result.threw.empty()) {
         stream.owed->threw = std::move(result.threw);
         stream.trouble = std::move(result.trouble);
-        stream.owed->retry_at = now + backoff(session_->terms().ack_timeout, stream.owed->throws++);
+        stream.owed->retry_at = now + backoff(session_->welcome().ack_timeout, stream.owed->throws++);
         reset_retries_.emplace(stream.owed->retry_at, entry.first);
     }
 }

@@ -9,7 +9,7 @@ namespace wipecast::detail {
 
 NodeCore::NodeCore(NodeSettings settings, Instant now)
     : session_(settings.identity, settings.secret, out_, now),
-      outbox_(settings.outbox, std::move(settings.board), session_, out_),
+      outbox_(settings.outbox, std::move(settings.node_lock), session_, out_),
       inbox_(settings.inbox_bytes, session_, out_),
       subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out_),
       freshness_(session_, inbox_, subscriber_, out_) {
@@ -21,7 +21,7 @@ void NodeCore::on_control_frame(std::string_view frame, Instant now) {
     if (!message) {
         on_malformed();
     } else if (const auto* welcome = std::get_if<Welcome>(&message->body)) {
-        const std::uint64_t earlier_history = session_.terms().history;
+        const std::uint64_t earlier_history = session_.welcome().history;
         if (!session_.on_welcome(*message, *welcome, now)) return;
         subscriber_.on_session(earlier_history != 0 && earlier_history != welcome->history);
         outbox_.on_session();

@@ -15,7 +15,7 @@ struct NodeSettings {
     bool has_key = false;
     Volume outbox{.events = 262144, .bytes = std::size_t{32} << 20};
     std::size_t inbox_bytes = std::size_t{16} << 20;
-    std::shared_ptr<Board> board{};
+    std::shared_ptr<NodeLock> node_lock{};
 };
 
 /// The node's half of the protocol, without I/O. Equal calls in equal order give equal effects.

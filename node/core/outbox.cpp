@@ -26,7 +26,7 @@ void Outbox::collapse() {
     backlog_.collapse(false);
     const Volume& left = backlog_.volume();
     if (left.events > 1 && (left.events > limit_.events / 4 || left.bytes > limit_.bytes / 4) &&
-        session_->terms().may_reset_all) {
+        session_->welcome().may_reset_all) {
         backlog_.collapse(true);
     }
     round_ends_at_ = last_id_;
@@ -69,7 +69,7 @@ void Outbox::on_stalled(const Stalled& stalled) {
 }
 
 void Outbox::pop_refused() {
-    while (!sent_.empty() && sent_.front().fate->state == Receipt::State::refused) {
+    while (!sent_.empty() && sent_.front().outcome->state == Receipt::State::refused) {
         pop_sent();
         // The broker dropped all that followed it, and may refuse the next too.
         resend_all();
@@ -81,16 +81,17 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
     // No grant from before the acceptance outlives `settles_within`. The rest allows for our clock, and gives the
     // broker's receipt, which has the detail, time to come first.
     const Duration within = accepted.settles_within;
-    const Instant sure_at = now + within + (within / 8) + std::min<Duration>(session_->terms().ack_timeout, within / 4);
+    const Instant sure_at =
+        now + within + (within / 8) + std::min<Duration>(session_->welcome().ack_timeout, within / 4);
     while (!sent_.empty() && sent_.front().chunk.id <= accepted.through) {
-        Fate& fate = *sent_.front().fate;
-        fate.state = Receipt::State::accepted;
-        fate.accepted = true;
+        ChunkOutcome& outcome = *sent_.front().outcome;
+        outcome.state = Receipt::State::accepted;
+        outcome.accepted = true;
         if (accepted.startup_wait > Millis::zero()) {
-            fate.reason = "the broker has just started, and waits " + format_duration(accepted.startup_wait) +
-                          " more for any lease from before to run out";
+            outcome.reason = "the broker has just started, and waits " + format_duration(accepted.startup_wait) +
+                             " more for any lease from before to run out";
         }
-        unsettled_.push_back({.id = sent_.front().chunk.id, .sure_at = sure_at, .fate = sent_.front().fate});
+        unsettled_.push_back({.id = sent_.front().chunk.id, .sure_at = sure_at, .outcome = sent_.front().outcome});
         pop_sent();
         if (most_on_the_way_ != SIZE_MAX) ++most_on_the_way_;
         pop_refused();
@@ -101,15 +102,15 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
 void Outbox::on_refused(const Refused& refused) {
     if (sent_.empty() || refused.id < sent_.front().chunk.id || refused.id > last_id_) return;
     const Sent& sent = sent_[refused.id - sent_.front().chunk.id];
-    if (sent.fate->is_final()) return;
-    sent.fate->state = Receipt::State::refused;
-    sent.fate->reason = printable(refused.reason);
+    if (sent.outcome->is_final()) return;
+    sent.outcome->state = Receipt::State::refused;
+    sent.outcome->reason = printable(refused.reason);
     out_->report(Diagnostic::Level::error, "the broker refused " + std::to_string(sent.announcements) +
                                                " announcement(s) of " + quote(sent.chunk.entity) + ": " +
-                                               sent.fate->reason);
+                                               sent.outcome->reason);
     out_->failures.push_back({.entity = sent.chunk.entity,
                               .key = std::string(BlockReader(*sent.chunk.block).next().key),
-                              .reason = sent.fate->reason});
+                              .reason = sent.outcome->reason});
     out_->accepted = out_->settled = true;
     pop_refused();
 }
@@ -124,27 +125,27 @@ void Outbox::on_settled(Settled& settled, Instant now) {
     for (ChunkReceipt& receipt : settled.receipts) {
         // The acceptance was lost or overtaken.
         if (!sent_.empty() && receipt.id >= sent_.front().chunk.id) {
-            on_accepted({.through = receipt.id, .settles_within = session_->terms().lease}, now);
+            on_accepted({.through = receipt.id, .settles_within = session_->welcome().lease}, now);
         }
         const auto found = std::ranges::lower_bound(unsettled_, receipt.id, {}, &Unsettled::id);
-        if (found == unsettled_.end() || found->id != receipt.id || found->fate->is_final()) continue;
-        Fate& fate = *found->fate;
-        fate.state = Receipt::State::settled;
-        fate.detailed = true;
-        if (receipt.first != 0) fate.ranges = settled.ranges;
-        fate.settled = std::move(receipt);
-        fate.reason.clear();
+        if (found == unsettled_.end() || found->id != receipt.id || found->outcome->is_final()) continue;
+        ChunkOutcome& outcome = *found->outcome;
+        outcome.state = Receipt::State::settled;
+        outcome.detailed = true;
+        if (receipt.first != 0) outcome.ranges = settled.ranges;
+        outcome.settled = std::move(receipt);
+        outcome.reason.clear();
         out_->settled = true;
     }
 }
 
 void Outbox::advance(Instant now) {
     for (; !unsettled_.empty(); unsettled_.pop_front()) {
-        Fate& fate = *unsettled_.front().fate;
-        if (fate.is_final()) continue;
+        ChunkOutcome& outcome = *unsettled_.front().outcome;
+        if (outcome.is_final()) continue;
         if (unsettled_.front().sure_at > now) break;
-        fate.state = Receipt::State::settled;
-        fate.reason = "no receipt came from the broker, but every lease from before the event has run out";
+        outcome.state = Receipt::State::settled;
+        outcome.reason = "no receipt came from the broker, but every lease from before the event has run out";
         out_->settled = true;
     }
     if (now >= bulk_round_until_ || (sent_.empty() && unsettled_.empty())) bulk_round_until_ = never;
@@ -171,7 +172,7 @@ void Outbox::advance(Instant now) {
                                    .block = std::make_shared<const std::string>(std::move(draft.block).take())},
                          .weight = weight,
                          .announcements = draft.count + draft.collapsed,
-                         .fate = std::move(draft.fate)});
+                         .outcome = std::move(draft.outcome)});
     }
     send(now);
 }
@@ -187,9 +188,9 @@ void Outbox::send(Instant now) {
         session_->send(std::move(announce));
     }
     if (!sent_.empty() && resend_due_ == never) {
-        const Welcome& terms = session_->terms();
-        resend_due_ =
-            now + std::min<Duration>(backoff(terms.ack_timeout, resends_), std::max(terms.lease, terms.ack_timeout));
+        const Welcome& welcome = session_->welcome();
+        resend_due_ = now + std::min<Duration>(backoff(welcome.ack_timeout, resends_),
+                                               std::max(welcome.lease, welcome.ack_timeout));
     }
 }
 
@@ -199,16 +200,16 @@ Instant Outbox::next_deadline() const {
 }
 
 void Outbox::close() {
-    const auto end = [](Fate& fate, const char* reason) {
-        if (fate.is_final()) return;
-        fate.state = Receipt::State::closed;
-        fate.reason = reason;
+    const auto end = [](ChunkOutcome& outcome, const char* reason) {
+        if (outcome.is_final()) return;
+        outcome.state = Receipt::State::closed;
+        outcome.reason = reason;
     };
     backlog_.seal_all();
-    while (backlog_.sealed() > 0) end(*backlog_.take().fate, "the node closed before it was sent");
-    for (; !sent_.empty(); pop_sent()) end(*sent_.front().fate, "the node closed before the broker answered");
+    while (backlog_.sealed() > 0) end(*backlog_.take().outcome, "the node closed before it was sent");
+    for (; !sent_.empty(); pop_sent()) end(*sent_.front().outcome, "the node closed before the broker answered");
     for (const Unsettled& chunk : unsettled_)
-        end(*chunk.fate, "it was accepted, but the node closed before it settled");
+        end(*chunk.outcome, "it was accepted, but the node closed before it settled");
     unsettled_.clear();
     out_->accepted = out_->settled = true;
 }

@@ -9,11 +9,12 @@
 
 namespace wipecast::detail {
 
-/// Announcements from `add` until they settle: it sends them in order, resends what is not answered, and writes fates.
+/// Announcements from `add` until they settle: it sends them in order, resends what is not answered, and writes
+/// outcomes.
 class Outbox {
 public:
-    Outbox(Volume limit, std::shared_ptr<Board> board, Session& session, NodeEffects& out)
-        : limit_(limit), backlog_(std::move(board)), session_(&session), out_(&out) {}
+    Outbox(Volume limit, std::shared_ptr<NodeLock> node_lock, Session& session, NodeEffects& out)
+        : limit_(limit), backlog_(std::move(node_lock)), session_(&session), out_(&out) {}
 
     /// The key has been checked. If the outbox is full, it collapses. Throws InvalidInput for a bad entity.
     [[gnu::always_inline]] Claim add(std::string_view entity, PackedEvent event) {
@@ -46,7 +47,7 @@ public:
     void on_settled(Settled& settled, Instant now);
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const;
-    /// Makes every fate final.
+    /// Makes every outcome final.
     void close();
 
 private:
@@ -54,12 +55,12 @@ private:
         Chunk chunk{};
         std::size_t weight = 0;
         std::size_t announcements = 0;
-        std::shared_ptr<Fate> fate{};
+        std::shared_ptr<ChunkOutcome> outcome{};
     };
     struct Unsettled {
         std::uint64_t id = 0;
         Instant sure_at = never;  ///< By then it has settled, whether or not the broker has told us.
-        std::shared_ptr<Fate> fate{};
+        std::shared_ptr<ChunkOutcome> outcome{};
     };
 
     static constexpr std::size_t window_bytes = std::size_t{4} << 20;

@@ -70,7 +70,7 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
         on_rejected("its welcome has no usable lease, ack timeout or history");
         return false;
     }
-    terms_ = welcome;
+    welcome_ = welcome;
     number_ = message.session;
     hello_.position = message.run == hello_.run ? std::max(hello_.position, message.position) : message.position;
     hello_.history = welcome.history;
@@ -79,7 +79,7 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
     failed_dials_ = standbys_ = 0;
     rejection_.clear();
     // Early by a different time on each node, or those that joined together would always beat together.
-    send_due_ = hears_events() ? now + spread(Duration(terms_.lease) * 2 / 9) : now;
+    send_due_ = hears_events() ? now + spread(Duration(welcome_.lease) * 2 / 9) : now;
     redial_due_ = now + longest_silence();
     out_->changed = true;
     return true;
@@ -157,7 +157,7 @@ void Session::beat(Instant now) {
     while (!beats_.empty() && grant_until(beats_.front().sent) <= now) beats_.pop_front();
     beats_.push_back({.number = ++last_beat_, .sent = now});
     send(Heartbeat{last_beat_, unheard_});
-    send_due_ = now + (Duration(terms_.lease) / 3);
+    send_due_ = now + (Duration(welcome_.lease) / 3);
 }
 
 std::optional<Instant> Session::sent_at(std::uint64_t beat) const {

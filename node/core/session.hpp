@@ -16,7 +16,7 @@ public:
     Session(Hello identity, Secret secret, NodeEffects& out, Instant now);
 
     /// Until a welcome says otherwise. A reset of `all` that is refused would lose all that it stands for.
-    void assume_limited_key() { terms_.may_reset_all = false; }
+    void assume_limited_key() { welcome_.may_reset_all = false; }
 
     void on_link(bool up, Instant now);
     /// True if it begins a session.
@@ -50,7 +50,7 @@ public:
 
     [[nodiscard]] bool joined() const { return joined_; }
     /// Of the latest session; `history` is 0 before the first.
-    [[nodiscard]] const Welcome& terms() const { return terms_; }
+    [[nodiscard]] const Welcome& welcome() const { return welcome_; }
     /// Why the broker will not have us; empty if it has not said so.
     [[nodiscard]] const std::string& rejection() const { return rejection_; }
     /// The latest broker to say that it stands by, and how many have since the latest session.
@@ -60,7 +60,7 @@ public:
     /// When a heartbeat of this session was sent, unless its grant would have run out.
     [[nodiscard]] std::optional<Instant> sent_at(std::uint64_t beat) const;
     /// When a grant runs out that was asked for at `asked`: early, in case our clock is slow and the broker's fast.
-    [[nodiscard]] Instant grant_until(Instant asked) const { return asked + (Duration(terms_.lease) / 50 * 49); }
+    [[nodiscard]] Instant grant_until(Instant asked) const { return asked + (Duration(welcome_.lease) / 50 * 49); }
 
 private:
     struct Beat {
@@ -72,12 +72,12 @@ private:
     void beat(Instant now);
     /// From a half to one and a half times as long, so that the nodes of a broker that has gone do not act in step.
     [[nodiscard]] Duration spread(Duration wait);
-    [[nodiscard]] Duration longest_silence() const { return Duration(terms_.lease) / 4 * 3; }
+    [[nodiscard]] Duration longest_silence() const { return Duration(welcome_.lease) / 4 * 3; }
 
     Hello hello_;  ///< Its history, run and position are the latest that we have seen.
     Secret secret_;
     NodeEffects* out_;
-    Welcome terms_{.lease = Millis(1000), .ack_timeout = Millis(250)};
+    Welcome welcome_{.lease = Millis(1000), .ack_timeout = Millis(250)};
     std::uint64_t number_ = 0;
     bool joined_ = false;
     bool link_up_ = false;

@@ -161,7 +161,7 @@ void Subscriber::advance(Instant now) {
     }
     if (outstanding_ && now >= outstanding_->resend_due) {
         session_->send(outstanding_->request);
-        outstanding_->resend_due = now + session_->terms().ack_timeout;
+        outstanding_->resend_due = now + session_->welcome().ack_timeout;
     }
 }
 

@@ -37,8 +37,8 @@ std::string description_of(const Registration& registration) {
 }  // namespace
 
 void Dispatcher::run() {
-    board_->dispatch_thread = std::this_thread::get_id();
-    std::unique_lock lock(board_->mutex);
+    node_lock_->dispatch_thread = std::this_thread::get_id();
+    std::unique_lock lock(node_lock_->mutex);
     while (!stopping_) {
         if (!notifications_.empty()) {
             Notification& notification = *notifications_.front();
@@ -48,7 +48,7 @@ void Dispatcher::run() {
             notification.error = std::move(error);
             notification.done = true;
             notifications_.pop_front();
-            board_->changed.notify_all();
+            node_lock_->changed.notify_all();
             if (stopping_) break;
         }
         const std::optional<Job> job = driver_->core().inbox().take_job();
@@ -68,25 +68,25 @@ void Dispatcher::run() {
         if (driver_->core().inbox().may_have_job()) driver_->flush();
     }
     for (Notification* notification : std::exchange(notifications_, {})) notification->done = true;
-    board_->changed.notify_all();
+    node_lock_->changed.notify_all();
     const Registrations released = listeners_->take_all();
     driver_->on_dispatch_ended();
     lock.unlock();
 }
 
 Registrations Dispatcher::listeners_of(std::string_view entity) {
-    const std::lock_guard lock(board_->mutex);
+    const std::lock_guard lock(node_lock_->mutex);
     return listeners_->listeners_of(entity);
 }
 
 JobResult Dispatcher::deliver_reset(const Job& job, const Registrations& listeners) {
-    Round round(*owner_, *board_);
+    ListenerInvoker invoker(*owner_, *node_lock_);
     const Reset reset{.entity = job.entity, .reason = job.reset->reason};
     for (const std::shared_ptr<Registration>& listener : listeners) {
         if (job.reset->only_joining && !hears_joining_reset(*listener, job.entity)) continue;
-        if (job.only.empty() || is_among(job.only, *listener)) round.call_reset(*listener, reset);
+        if (job.only.empty() || is_among(job.only, *listener)) invoker.call_reset(*listener, reset);
     }
-    return {.done = round.threw().empty() ? 1U : 0U, .threw = round.threw(), .trouble = round.trouble()};
+    return {.done = invoker.threw().empty() ? 1U : 0U, .threw = invoker.threw(), .trouble = invoker.trouble()};
 }
 
 JobResult Dispatcher::deliver_events(const Job& job, Registrations& listeners, std::uint64_t version) {
@@ -103,39 +103,39 @@ JobResult Dispatcher::deliver_events(const Job& job, Registrations& listeners, s
     const bool second_try = !job.only.empty();
     if (second_try) std::erase_if(listeners, [&](const auto& listener) { return !is_among(job.only, *listener); });
 
-    Round round(*owner_, *board_);
+    ListenerInvoker invoker(*owner_, *node_lock_);
     while (true) {
         const PackedEvent packed{.code = reader.next(event_.key)};
         if (packed.is_reset()) {
             const Reset reset{.entity = batch.entity, .reason = "announced by " + batch.origin};
-            for (const std::shared_ptr<Registration>& listener : listeners) round.call_reset(*listener, reset);
+            for (const std::shared_ptr<Registration>& listener : listeners) invoker.call_reset(*listener, reset);
         } else {
             event_.action = packed.action();
 
             if (built_in) {
-                deliver_built_in(round, listeners, event_);
+                deliver_built_in(invoker, listeners, event_);
             } else {
-                for (const std::shared_ptr<Registration>& listener : listeners) round.call(*listener, event_);
+                for (const std::shared_ptr<Registration>& listener : listeners) invoker.call(*listener, event_);
             }
         }
-        if (!round.threw().empty()) break;
+        if (!invoker.threw().empty()) break;
         ++event_.sequence;
         if (reader.done() || second_try || listeners_->version() != version ||
             give_way.load(std::memory_order_relaxed) || stopping_.load(std::memory_order_relaxed)) {
             break;
         }
     }
-    return {.done = event_.sequence - job.from.value(), .threw = round.threw(), .trouble = round.trouble()};
+    return {.done = event_.sequence - job.from.value(), .threw = invoker.threw(), .trouble = invoker.trouble()};
 }
 
 void Dispatcher::notify(const Event& event, bool with_static) {
     Notification notification{.event = &event, .with_static = with_static};
-    if (board_->inside_listener()) {
+    if (node_lock_->inside_listener()) {
         notification.error = deliver_notification(event, with_static);
-    } else if (std::unique_lock lock(board_->mutex); !stopping_) {
+    } else if (std::unique_lock lock(node_lock_->mutex); !stopping_) {
         notifications_.push_back(&notification);
         driver_->work().notify_one();
-        board_->changed.wait(lock, [&] { return notification.done; });
+        node_lock_->changed.wait(lock, [&] { return notification.done; });
     }
     if (notification.error) std::rethrow_exception(notification.error);
 }
@@ -145,31 +145,31 @@ std::exception_ptr Dispatcher::deliver_notification(const Event& event, bool wit
     Registrations listeners = listeners_of(event.entity);
     if (!with_static)
         std::erase_if(listeners, [](const auto& listener) { return listener->kind == Registration::Kind::fixed; });
-    Round round(*owner_, *board_);
+    ListenerInvoker invoker(*owner_, *node_lock_);
     if (is_built_in(event.entity)) {
-        deliver_built_in(round, listeners, event);
+        deliver_built_in(invoker, listeners, event);
     } else {
-        for (const std::shared_ptr<Registration>& listener : listeners) round.call(*listener, event);
+        for (const std::shared_ptr<Registration>& listener : listeners) invoker.call(*listener, event);
     }
-    return round.first_error();
+    return invoker.first_error();
 }
 
-void Dispatcher::deliver_built_in(Round& round, const Registrations& listeners, const Event& event) {
+void Dispatcher::deliver_built_in(ListenerInvoker& invoker, const Registrations& listeners, const Event& event) {
     Registrations dropped;
     if (event.entity == built_in::all) {
-        const std::lock_guard lock(board_->mutex);
+        const std::lock_guard lock(node_lock_->mutex);
         for (const std::shared_ptr<Registration>& listener : listeners) {
             if (listener->kind != Registration::Kind::normal || !listener->active) continue;
             listener->leaving = true;
             dropped.push_back(listener);
         }
     }
-    for (const std::shared_ptr<Registration>& listener : listeners) round.call_built_in(*listener, event);
-    if (!dropped.empty()) finish_clear_all(dropped, round.threw());
+    for (const std::shared_ptr<Registration>& listener : listeners) invoker.call_built_in(*listener, event);
+    if (!dropped.empty()) finish_clear_all(dropped, invoker.threw());
 }
 
 void Dispatcher::finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>& threw) {
-    const std::lock_guard lock(board_->mutex);
+    const std::lock_guard lock(node_lock_->mutex);
     std::string deaf;
     for (const std::shared_ptr<Registration>& listener : dropped) {
         if (!listener->active) continue;

@@ -14,11 +14,11 @@ namespace wipecast::detail {
 /// The dispatch thread: it takes jobs from the core, and notifications from callers, to the listeners.
 class Dispatcher {
 public:
-    Dispatcher(Broadcaster& owner, std::uint64_t node_id, Board& board, Driver& driver, ListenerMap& listeners,
+    Dispatcher(Broadcaster& owner, std::uint64_t node_id, NodeLock& node_lock, Driver& driver, ListenerMap& listeners,
                NodeCaches& caches)
         : owner_(&owner),
           node_id_(node_id),
-          board_(&board),
+          node_lock_(&node_lock),
           driver_(&driver),
           listeners_(&listeners),
           caches_(&caches) {}
@@ -43,13 +43,13 @@ private:
     JobResult deliver_reset(const Job& job, const Registrations& listeners);
     JobResult deliver_events(const Job& job, Registrations& listeners, std::uint64_t version);
     std::exception_ptr deliver_notification(const Event& event, bool with_static);
-    void deliver_built_in(Round& round, const Registrations& listeners, const Event& event);
+    void deliver_built_in(ListenerInvoker& invoker, const Registrations& listeners, const Event& event);
     void finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>& threw);
     [[nodiscard]] Registrations listeners_of(std::string_view entity);
 
     Broadcaster* owner_;
     std::uint64_t node_id_;
-    Board* board_;
+    NodeLock* node_lock_;
     Driver* driver_;
     ListenerMap* listeners_;
     NodeCaches* caches_;

@@ -4,22 +4,22 @@
 
 namespace wipecast::detail {
 
-void Round::enter(Registration& listener) {
+void ListenerInvoker::enter(Registration& listener) {
     leave();
     ++listener.calls;
     entered_ = &listener;
 }
 
-void Round::leave() {
+void ListenerInvoker::leave() {
     Registration* listener = std::exchange(entered_, nullptr);
     if (listener == nullptr) return;
     --listener->calls;
     if (listener->active) return;
-    const std::lock_guard lock(board_->mutex);
-    board_->changed.notify_all();
+    const std::lock_guard lock(node_lock_->mutex);
+    node_lock_->changed.notify_all();
 }
 
-void Round::call_built_in(Registration& listener, const Event& event) {
+void ListenerInvoker::call_built_in(Registration& listener, const Event& event) {
     if (listener.kind == Registration::Kind::on && listener.entities.front() != event.entity) {
         call_reset(listener, {event.entity, "an event of " + event.entity + " was announced"});
         return;
@@ -39,7 +39,7 @@ void Round::call_built_in(Registration& listener, const Event& event) {
     });
 }
 
-void Round::call_reset(Registration& listener, const Reset& reset) {
+void ListenerInvoker::call_reset(Registration& listener, const Reset& reset) {
     attempt(listener, [&] {
         if (listener.listener) {
             listener.listener->on_reset(*owner_, reset);
@@ -51,7 +51,7 @@ void Round::call_reset(Registration& listener, const Reset& reset) {
     });
 }
 
-std::string Round::trouble() const {
+std::string ListenerInvoker::trouble() const {
     try {
         if (first_error_) std::rethrow_exception(first_error_);
     } catch (const std::exception& error) {

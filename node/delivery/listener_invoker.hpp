@@ -10,14 +10,14 @@ namespace wipecast::detail {
 
 /// Calls listeners on the dispatch thread, with no lock held: it picks the method that an event or a reset means to
 /// each, keeps a call from overlapping the listener's removal, and gathers what they throw.
-class Round {
+class ListenerInvoker {
 public:
-    Round(Broadcaster& owner, Board& board) : owner_(&owner), board_(&board) {}
-    ~Round() { leave(); }
-    Round(const Round&) = delete;
-    Round& operator=(const Round&) = delete;
-    Round(Round&&) = delete;
-    Round& operator=(Round&&) = delete;
+    ListenerInvoker(Broadcaster& owner, NodeLock& node_lock) : owner_(&owner), node_lock_(&node_lock) {}
+    ~ListenerInvoker() { leave(); }
+    ListenerInvoker(const ListenerInvoker&) = delete;
+    ListenerInvoker& operator=(const ListenerInvoker&) = delete;
+    ListenerInvoker(ListenerInvoker&&) = delete;
+    ListenerInvoker& operator=(ListenerInvoker&&) = delete;
 
     /// For an entity that is not built in. This is the path of nearly every event.
     void call(Registration& listener, const Event& event) {
@@ -56,7 +56,7 @@ private:
     void enter(Registration& listener);
 
     Broadcaster* owner_;
-    Board* board_;
+    NodeLock* node_lock_;
     Registration* entered_ = nullptr;
     std::vector<ListenerId> threw_;
     std::exception_ptr first_error_;

@@ -10,7 +10,7 @@
 
 namespace wipecast::detail {
 
-/// Who listens to what. It keeps the node subscribed to exactly that. Used under the board's lock.
+/// Who listens to what. It keeps the node subscribed to exactly that. Used under the NodeLock.
 class ListenerMap {
 public:
     explicit ListenerMap(Subscriber& subscriber) : subscriber_(&subscriber) {}

@@ -57,10 +57,10 @@ CacheDriver::CacheDriver(std::shared_ptr<Node> node, std::string_view entity, co
     registration_->entities = core_.entities();
     std::ranges::sort(registration_->entities);
     node_->add(registration_);
-    std::vector<std::shared_ptr<const Gate>> gates = node_->gates_of(*registration_);
+    std::vector<std::shared_ptr<const FreshUntil>> freshness = node_->freshness_of(*registration_);
     // An event applied before this was written to the database before any of our loads.
     const Lock lock(shared_->mutex);
-    core_.open(std::move(gates), BootClock::now());
+    core_.open(std::move(freshness), BootClock::now());
     shared_->group.add(core_);
     ++shared_->count;
 }

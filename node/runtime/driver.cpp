@@ -12,7 +12,7 @@ constexpr Duration time_slice = Millis(10);
 }  // namespace
 
 Driver::Driver(const Options& options, NodeSettings settings, Notifier& notifier)
-    : board_(settings.board),
+    : node_lock_(settings.node_lock),
       notifier_(&notifier),
       brokers_(options.broker),
       waker_(std::make_shared<Waker>()),
@@ -22,7 +22,7 @@ Driver::Driver(const Options& options, NodeSettings settings, Notifier& notifier
 }
 
 void Driver::run() {
-    std::unique_lock lock(board_->mutex);
+    std::unique_lock lock(node_lock_->mutex);
     Ready ready{};
     while (true) {
         receive(ready);
@@ -58,7 +58,7 @@ void Driver::run() {
     link.reset();
     lock.lock();
     finished_ = true;
-    board_->changed.notify_all();
+    node_lock_->changed.notify_all();
 }
 
 void Driver::receive(const Ready& ready) {
@@ -89,7 +89,7 @@ void Driver::dial() {
         control_used_ = true;
     }
     if (std::exchange(effects.dial_events, false))
-        core_.on_events_address(link_->dial_events(core_.session().terms().events));
+        core_.on_events_address(link_->dial_events(core_.session().welcome().events));
     if (link_->connect()) control_used_ = events_used_ = true;
     watch_handshakes();
     if (link_->trouble() == link_trouble_) return;
@@ -129,7 +129,7 @@ void Driver::flush() {
     core_.advance(BootClock::now());
     carry_out_effects();
     notify(take_waiters());
-    if (core_.inbox().may_have_job() && !board_->inside_listener()) work_.notify_one();
+    if (core_.inbox().may_have_job() && !node_lock_->inside_listener()) work_.notify_one();
     const Ready ready = look_at_sockets();
     unread_ = {unread_[0] || ready[0], unread_[1] || ready[1], false};
     const NodeEffects& effects = core_.effects();
@@ -169,16 +169,16 @@ Driver::Waiters Driver::take_waiters() {
 }
 
 void Driver::notify(const Waiters& waiters) {
-    if (waiters.accepted) board_->accepted.notify_all();
-    if (waiters.settled) board_->settled.notify_all();
-    if (waiters.changed) board_->changed.notify_all();
+    if (waiters.accepted) node_lock_->accepted.notify_all();
+    if (waiters.settled) node_lock_->settled.notify_all();
+    if (waiters.changed) node_lock_->changed.notify_all();
 }
 
 void Driver::describe_connection() {
     const Session& session = core_.session();
     const std::string& stall = core_.outbox().stall();
-    board_->stall = stall.empty() ? "" : "the broker waits for its store: " + stall;
-    std::string& text = board_->not_connected;
+    node_lock_->stall = stall.empty() ? "" : "the broker waits for its store: " + stall;
+    std::string& text = node_lock_->not_connected;
     if (session.joined()) {
         if (!text.empty()) core_.effects().report(Diagnostic::Level::info, "connected to " + link_->broker());
         had_session_ = true;
@@ -198,7 +198,7 @@ void Driver::describe_connection() {
 void Driver::begin_closing(Instant deadline) {
     close_by_ = std::min(close_by_, deadline);
     work_.notify_all();
-    board_->changed.notify_all();
+    node_lock_->changed.notify_all();
     waker_->wake();
 }
 

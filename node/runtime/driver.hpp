@@ -12,7 +12,7 @@
 
 namespace wipecast::detail {
 
-/// Runs a NodeCore over real sockets and the real clock. Every member but `run` is used under the board's lock.
+/// Runs a NodeCore over real sockets and the real clock. Every member but `run` is used under the NodeLock.
 /// Its own thread receives and keeps time, while any thread may send: handing a message over would cost a wake-up.
 class Driver {
 public:
@@ -27,7 +27,7 @@ public:
     /// Advances the core and carries out its effects. Call it after changing the core from another thread.
     void flush();
 
-    /// Waits on this for jobs, with the board's lock.
+    /// Waits on this for jobs, with the NodeLock.
     [[nodiscard]] std::condition_variable& work() { return work_; }
     /// Set now and then, so that a long batch with a slow listener gives way to other entities and reports progress.
     [[nodiscard]] std::atomic<bool>& give_way() { return give_way_; }
@@ -65,7 +65,7 @@ private:
     Ready look_at_sockets();
     void close_if_due();
 
-    std::shared_ptr<Board> board_;
+    std::shared_ptr<NodeLock> node_lock_;
     Notifier* notifier_;
     std::string brokers_;
     std::shared_ptr<const Waker> waker_;

@@ -38,7 +38,7 @@ Node::Node(Broadcaster& owner, const Options& options)
       when_full_(options.when_full),
       full_timeout_(options.full_timeout),
       drain_timeout_(options.drain_timeout),
-      board_(std::make_shared<Board>()),
+      node_lock_(std::make_shared<NodeLock>()),
       notifier_(options),
       driver_(options,
               {.identity = identity_,
@@ -46,17 +46,17 @@ Node::Node(Broadcaster& owner, const Options& options)
                .has_key = !options.secret_key.empty(),
                .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
                .inbox_bytes = options.inbox_bytes,
-               .board = board_},
+               .node_lock = node_lock_},
               notifier_),
       listeners_(driver_.core().subscriber()),
-      dispatcher_(owner, identity_.id, *board_, driver_, listeners_, caches_) {}
+      dispatcher_(owner, identity_.id, *node_lock_, driver_, listeners_, caches_) {}
 
 void Node::start() {
     driver_thread_ = start_thread("wipecast-node", [self = shared_from_this()] { self->driver_.run(); });
     try {
         dispatch_thread_ = start_thread("wipecast-listen", [self = shared_from_this()] {
             self->dispatcher_.run();
-            self->board_->dispatch_thread = std::thread::id();  // The next thread may get the same id.
+            self->node_lock_->dispatch_thread = std::thread::id();  // The next thread may get the same id.
         });
     } catch (const Unavailable&) {
         close(Millis::zero());
@@ -69,7 +69,7 @@ Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_vi
     if (key.size() > limits::max_key_bytes || !is_plain_ascii(key)) check_key(key);
     if (inherited()) return {};
     if (caches_.count > 0) caches_.evict(entity, PackedEvent{code, key});
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     Outbox& outbox = driver_.core().outbox();
     const bool was_full = outbox.full();
     if (was_full) [[unlikely]]
@@ -78,16 +78,16 @@ Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_vi
     Claim claim = outbox.add(entity, {code, key});
     // Only an event that begins a draft, or collapses the outbox, gives us anything new to send.
     if ((claim.index == 0 || was_full) && (outbox.can_send() || driver_.core().effects().changed)) driver_.flush();
-    return {std::move(claim.fate), claim.index};
+    return {std::move(claim.outcome), claim.index};
 }
 
 void Node::wait_for_room(Lock& lock) {
-    if (when_full_ != WhenFull::wait || board_->inside_listener()) return;
+    if (when_full_ != WhenFull::wait || node_lock_->inside_listener()) return;
     const auto has_room = [&] { return driver_.closed() || !driver_.core().outbox().full(); };
-    if (board_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
-    throw Unavailable(board_->why_unaccepted().empty()
+    if (node_lock_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
+    throw Unavailable(node_lock_->why_unaccepted().empty()
                           ? "the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{}))
-                          : board_->why_unaccepted());
+                          : node_lock_->why_unaccepted());
 }
 
 void Node::notify(std::string_view entity, Action action, std::string_view key, bool with_static) {
@@ -101,7 +101,7 @@ void Node::notify(std::string_view entity, Action action, std::string_view key, 
 
 bool Node::add(const std::shared_ptr<Registration>& registration) {
     if (inherited()) return false;
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     if (driver_.closing()) return false;
     if (registration->listener) {
         for (const std::shared_ptr<Registration>& earlier : listeners_.registrations_of(*registration->listener)) {
@@ -128,9 +128,9 @@ void Node::wait_for_barrier(Lock& lock, const Registration& registration) {
         if (std::ranges::all_of(entities, has_started) && (!registration.every || core.subscriber().every_started()))
             return;
         // Asked each time, since the first welcome tells us the lease.
-        const Duration left = began + core.session().terms().lease - BootClock::now();
+        const Duration left = began + core.session().welcome().lease - BootClock::now();
         if (left > Duration::zero()) {
-            board_->changed.wait_for(lock, left);
+            node_lock_->changed.wait_for(lock, left);
             continue;
         }
         for (const std::string_view entity : entities) core.subscriber().began_late(entity);
@@ -142,14 +142,14 @@ void Node::wait_for_barrier(Lock& lock, const Registration& registration) {
 
 void Node::remove(const std::shared_ptr<Registration>& registration) {
     if (inherited()) return;
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     remove(lock, {registration});
 }
 
 bool Node::remove(const Listener& listener) {
     if (inherited()) return false;
     Registrations found;
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     found = listeners_.registrations_of(listener);
     const bool was_registered =
         std::ranges::any_of(found, [](const auto& registration) { return !registration->leaving; });
@@ -168,21 +168,21 @@ void Node::remove(Lock& lock, const Registrations& registrations) {
     for (const std::shared_ptr<Registration>& registration : registrations)
         listeners_.remove(*registration, BootClock::now());
     driver_.flush();
-    if (board_->inside_listener()) return;
-    board_->changed.wait(lock, [&] {
+    if (node_lock_->inside_listener()) return;
+    node_lock_->changed.wait(lock, [&] {
         return std::ranges::all_of(registrations, [](const auto& registration) { return registration->calls == 0; });
     });
 }
 
 bool Node::fresh(std::string_view entity) {
     if (inherited()) return false;
-    const Lock lock(board_->mutex);
+    const Lock lock(node_lock_->mutex);
     return !driver_.closing() && driver_.core().freshness().fresh_until(entity) > BootClock::now();
 }
 
 bool Node::fresh(const Registration& registration) {
     if (inherited()) return false;
-    const Lock lock(board_->mutex);
+    const Lock lock(node_lock_->mutex);
     FreshnessMonitor& freshness = driver_.core().freshness();
     if (registration.every && !freshness.all_fresh(BootClock::now())) return false;
     Instant until = freshness.fresh_until(built_in::all);
@@ -190,25 +190,26 @@ bool Node::fresh(const Registration& registration) {
     return registration.active && !driver_.closing() && until > BootClock::now();
 }
 
-std::vector<std::shared_ptr<const Gate>> Node::gates_of(const Registration& registration) {
-    std::vector<std::shared_ptr<const Gate>> gates;
-    const Lock lock(board_->mutex);
-    if (!registration.active || driver_.closing()) return gates;
-    for (const std::string& entity : registration.entities) gates.push_back(driver_.core().freshness().gate(entity));
-    return gates;
+std::vector<std::shared_ptr<const FreshUntil>> Node::freshness_of(const Registration& registration) {
+    std::vector<std::shared_ptr<const FreshUntil>> freshness;
+    const Lock lock(node_lock_->mutex);
+    if (!registration.active || driver_.closing()) return freshness;
+    for (const std::string& entity : registration.entities)
+        freshness.push_back(driver_.core().freshness().share(entity));
+    return freshness;
 }
 
 bool Node::wait_fresh(Millis timeout) {
     if (inherited()) return false;
-    if (board_->inside_listener())
+    if (node_lock_->inside_listener())
         throw UsageError("wait_fresh inside a listener would block the delivery that it waits for");
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     NodeCore& core = driver_.core();
     const auto is_ready = [&] {
         if (identity_.observer || core.inbox().streams().empty()) return core.subscriber().confirmed();
         return core.freshness().all_fresh(BootClock::now());
     };
-    return board_->changed.wait_for(lock, bounded(timeout), [&] { return driver_.closing() || is_ready(); }) &&
+    return node_lock_->changed.wait_for(lock, bounded(timeout), [&] { return driver_.closing() || is_ready(); }) &&
            !driver_.closing();
 }
 
@@ -216,7 +217,7 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
     if (inherited()) throw Unavailable("this node belongs to the parent process");
     const Instant deadline = BootClock::now() + bounded(timeout);
     const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     const Session& session = driver_.core().session();
     // Whoever names one broker asks about that one. Not at its first answer, as its name may have other addresses.
     const auto only_stands_by = [&, enough = session.standbys() + 4] {
@@ -224,17 +225,17 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
                driver_.brokers().find(',') == std::string::npos;
     };
     for (std::uint64_t tries = 0;; ++tries) {
-        board_->changed.wait_for(lock, left(), [&] {
+        node_lock_->changed.wait_for(lock, left(), [&] {
             return driver_.closed() || session.joined() || !session.rejection().empty() || only_stands_by();
         });
         if (driver_.closed()) throw Unavailable("the node is closed");
         if (only_stands_by()) return {.broker = session.standby()};
-        if (!session.joined()) throw Unavailable(board_->not_connected);
+        if (!session.joined()) throw Unavailable(node_lock_->not_connected);
         const std::uint64_t id = driver_.queries().open();
         driver_.core().ask({.id = id, .subject = subject, .search = search});
         driver_.flush();
-        board_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
-                                 [&] { return driver_.closed() || driver_.queries().answered(id); });
+        node_lock_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
+                                     [&] { return driver_.closed() || driver_.queries().answered(id); });
         Report report = driver_.queries().close(id);
         if (!report.refusal.empty())
             throw Unavailable("refused by " + driver_.brokers() + ": " + printable(report.refusal));
@@ -245,17 +246,17 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
 
 bool Node::closing() {
     if (inherited()) return true;
-    const Lock lock(board_->mutex);
+    const Lock lock(node_lock_->mutex);
     return driver_.closing();
 }
 
 std::size_t Node::close(Millis timeout) {
     if (inherited()) return 0;
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     dispatcher_.stop();
     driver_.begin_closing(BootClock::now() + bounded(timeout));
-    if (board_->inside_listener()) return driver_.unsent();
-    board_->changed.wait(lock, [&] { return driver_.finished(); });
+    if (node_lock_->inside_listener()) return driver_.unsent();
+    node_lock_->changed.wait(lock, [&] { return driver_.finished(); });
     const std::size_t unsent = driver_.unsent();
     lock.unlock();
     notifier_.finish();
@@ -268,14 +269,14 @@ void Node::release() {
         std::ignore = new std::shared_ptr<Node>(shared_from_this());
         return;
     }
-    if (!board_->inside_listener()) {
+    if (!node_lock_->inside_listener()) {
         close(drain_timeout_);
         driver_thread_.join();
         dispatch_thread_.join();
         return;
     }
     Registrations released;
-    Lock lock(board_->mutex);
+    Lock lock(node_lock_->mutex);
     released = listeners_.take_all();
     dispatcher_.stop();
     driver_.begin_closing(BootClock::now() + bounded(drain_timeout_));

@@ -37,12 +37,12 @@ public:
     void release();
 
     /// One for each of its entities; none unless it is registered.
-    [[nodiscard]] std::vector<std::shared_ptr<const Gate>> gates_of(const Registration& registration);
+    [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> freshness_of(const Registration& registration);
     [[nodiscard]] NodeCaches& caches() { return caches_; }
 
-    [[nodiscard]] bool inside_listener() const { return board_->inside_listener(); }
-    [[nodiscard]] const ForkGuard& fork_guard() const { return board_->fork; }
-    [[nodiscard]] bool inherited() const { return board_->fork.inherited(); }
+    [[nodiscard]] bool inside_listener() const { return node_lock_->inside_listener(); }
+    [[nodiscard]] const ForkGuard& fork_guard() const { return node_lock_->fork; }
+    [[nodiscard]] bool inherited() const { return node_lock_->fork.inherited(); }
     [[nodiscard]] bool closing();
     [[nodiscard]] const std::string& name() const { return identity_.name; }
     [[nodiscard]] Millis drain_timeout() const { return drain_timeout_; }
@@ -58,7 +58,7 @@ private:
     WhenFull when_full_;
     std::optional<Millis> full_timeout_;
     Millis drain_timeout_;
-    std::shared_ptr<Board> board_;
+    std::shared_ptr<NodeLock> node_lock_;
     Notifier notifier_;
     Driver driver_;
     ListenerMap listeners_;

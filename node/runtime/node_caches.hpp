@@ -10,7 +10,7 @@ namespace wipecast::detail {
 
 /// What the caches of one node share. A hit needs none of it.
 struct NodeCaches {
-    /// Guards the rest, and every CacheCore. Never held with the board's lock, or while a user's code runs.
+    /// Guards the rest, and every CacheCore. Never held with the NodeLock, or while a user's code runs.
     std::mutex mutex;
     CacheGroup group;
     Waits waits;

@@ -11,8 +11,8 @@
 namespace wipecast::detail {
 
 /// A node's one lock and what its threads wait on. Tickets keep it after the node has gone.
-struct Board {
-    /// Guards the core, the sockets, the listener map and every fate. Never held while a user's code runs.
+struct NodeLock {
+    /// Guards the core, the sockets, the listener map and every outcome. Never held while a user's code runs.
     std::mutex mutex;
     std::condition_variable accepted;  ///< A ticket left the outbox.
     std::condition_variable settled;   ///< A ticket became final.

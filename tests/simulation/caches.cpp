@@ -9,7 +9,7 @@ std::string row_name(EntityId entity, KeyId key) { return name_of(entity) + '/' 
 
 }  // namespace
 
-void Caches::open(EntityId entity, std::vector<std::shared_ptr<const Gate>> gates) {
+void Caches::open(EntityId entity, std::vector<std::shared_ptr<const FreshUntil>> freshness) {
     CacheOptions options;
     if (entity == page) options.depends_on = {name_of(user)};
     if (random_->percent(15)) options.max_entries = 2;
@@ -17,7 +17,7 @@ void Caches::open(EntityId entity, std::vector<std::shared_ptr<const Gate>> gate
     if (random_->percent(10)) options.ttl = 2 * stage_->mix.broker.lease;
     if (random_->percent(10)) options.replica_lag = stage_->mix.broker.lease / 4;
     caches_[entity] = std::make_unique<Cache>(entity, std::move(options));
-    caches_[entity]->core.open(std::move(gates), process_->now());
+    caches_[entity]->core.open(std::move(freshness), process_->now());
     group_.add(caches_[entity]->core);
 }
 

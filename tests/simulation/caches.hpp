@@ -16,8 +16,8 @@ class Caches {
 public:
     Caches(Stage& stage, Process& process) : stage_(&stage), random_(&stage.world.random()), process_(&process) {}
 
-    /// `gates` are those of the entity and, for pages, of users.
-    void open(EntityId entity, std::vector<std::shared_ptr<const Gate>> gates);
+    /// `freshness` is that of the entity and, for pages, of users.
+    void open(EntityId entity, std::vector<std::shared_ptr<const FreshUntil>> freshness);
     /// There must be no read under way.
     void drop(EntityId entity);
     [[nodiscard]] bool has(EntityId entity) const { return caches_[entity] != nullptr; }

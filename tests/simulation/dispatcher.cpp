@@ -47,7 +47,7 @@ void Dispatcher::take_job() {
     }
     job_ = std::move(*job);
     entity_ = id_of(job_.entity);
-    history_ = core_->session().terms().history;
+    history_ = core_->session().welcome().history;
     version_ = listeners_->version();
     round_ = listeners_->listeners_of(job_.entity);
     called_ = 0;

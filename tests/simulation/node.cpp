@@ -91,7 +91,7 @@ bool Node::passes_barrier(const Registered& waiter) {
     };
     Subscriber& subscriber = core_.subscriber();
     if (std::ranges::all_of(entities, has_started) && (!registration.every || subscriber.every_started())) return true;
-    if (const Instant limit = waiter.began + core_.session().terms().lease; process_.now() < limit) {
+    if (const Instant limit = waiter.began + core_.session().welcome().lease; process_.now() < limit) {
         if (world_->now() >= barriers_due_at_ || process_.when(limit) < barriers_due_at_) {
             barriers_due_at_ = process_.when(limit);
             process_.after(barriers_due_at_ - world_->now(), [this] { look_at_barriers(); });
@@ -115,10 +115,10 @@ void Node::on_registered(Registered& registered) {
         dispatcher_.hearings().at(registration.id).on_registered();
         return;
     }
-    std::vector<std::shared_ptr<const Gate>> gates;
-    gates.reserve(registration.entities.size());
-    for (const std::string& entity : registration.entities) gates.push_back(core_.freshness().gate(entity));
-    caches_.open(registered.own, std::move(gates));
+    std::vector<std::shared_ptr<const FreshUntil>> freshness;
+    freshness.reserve(registration.entities.size());
+    for (const std::string& entity : registration.entities) freshness.push_back(core_.freshness().share(entity));
+    caches_.open(registered.own, std::move(freshness));
 }
 
 void Node::unregister(std::size_t which) {

@@ -88,7 +88,7 @@ TEST_CASE("forty dead nodes are named in every receipt, and cost the broker noth
         REQUIRE(cluster.leader()->stragglers_held() <= 3 * dead);
     }
     for (const detail::Claim& claim : claims) {
-        const Receipt receipt = claim.fate->receipt(claim.index);
+        const Receipt receipt = claim.outcome->receipt(claim.index);
         REQUIRE(receipt.applied == 1);
         REQUIRE(receipt.stragglers.size() == dead);
     }

@@ -27,9 +27,9 @@ TEST_CASE("8,000 announcements that the key forbids are each sent about twice, a
     const Claim allowed = pair.node.outbox().add("allowed", {.key = "k"});
     pair.exchange();
 
-    CHECK(allowed.fate->accepted);
-    CHECK(
-        std::ranges::all_of(refused, [](const Claim& claim) { return claim.fate->state == Receipt::State::refused; }));
+    CHECK(allowed.outcome->accepted);
+    CHECK(std::ranges::all_of(refused,
+                              [](const Claim& claim) { return claim.outcome->state == Receipt::State::refused; }));
 }
 
 /// The processor time in which a node that takes every entity applies one late event on each, and becomes fresh.

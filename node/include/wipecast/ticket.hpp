@@ -11,7 +11,7 @@ namespace wipecast {
 
 namespace detail {
 class Node;
-struct Fate;
+struct ChunkOutcome;
 }  // namespace detail
 
 /// Follows one announcement. Copies share the outcome and may outlive the Broadcaster; dropping them cancels nothing.
@@ -34,9 +34,10 @@ public:
 
 private:
     friend class detail::Node;
-    Ticket(std::shared_ptr<detail::Fate> fate, std::uint32_t index) : fate_(std::move(fate)), index_(index) {}
+    Ticket(std::shared_ptr<detail::ChunkOutcome> outcome, std::uint32_t index)
+        : outcome_(std::move(outcome)), index_(index) {}
 
-    std::shared_ptr<detail::Fate> fate_;
+    std::shared_ptr<detail::ChunkOutcome> outcome_;
     std::uint32_t index_ = 0;
 };
 

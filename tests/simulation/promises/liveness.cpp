@@ -49,8 +49,9 @@ void check_clean_receipts(Cluster& cluster) {
     if (nodes.empty()) return;
     for (EntityId entity = user; entity < entity_count; ++entity) {
         const Claim claim = nodes[entity % nodes.size()]->write({.entity = entity});
-        cluster.run_until([&] { return claim.fate->outcome().is_final(); }, 2 * cluster.stage().ledger.longest_lease());
-        const Receipt receipt = claim.fate->receipt(claim.index);
+        cluster.run_until([&] { return claim.outcome->latest().is_final(); },
+                          2 * cluster.stage().ledger.longest_lease());
+        const Receipt receipt = claim.outcome->receipt(claim.index);
         const std::size_t expected =
             std::ranges::count_if(nodes, [&](Node* node) { return !node->observer() && node->entities()[entity]; });
         if (receipt.detailed && receipt.stragglers.empty() && receipt.applied == expected) continue;

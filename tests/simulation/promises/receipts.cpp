@@ -16,13 +16,13 @@ void Tickets::on_sent(const Announce& announce) { last_sent_ = std::max(last_sen
 
 std::size_t Tickets::held() const {
     return std::ranges::count_if(open_, [](const Open& ticket) {
-        return !ticket.claim.fate->follows && ticket.claim.fate->state == Receipt::State::queued;
+        return !ticket.claim.outcome->follows && ticket.claim.outcome->state == Receipt::State::queued;
     });
 }
 
 std::vector<Tickets::Candidate> Tickets::candidates(const Open& ticket) const {
     const Write& write = ticket.write;
-    const bool collapsed = ticket.claim.fate->follows != nullptr;
+    const bool collapsed = ticket.claim.outcome->follows != nullptr;
     const std::size_t offset = collapsed ? 0 : ticket.claim.index;
     std::vector<Candidate> found;
     for (const Ledger::Acceptance& chunk : stage_->ledger.chunks_of(secret_)) {
@@ -38,16 +38,16 @@ std::vector<Tickets::Candidate> Tickets::candidates(const Open& ticket) const {
 
 void Tickets::look() {
     std::erase_if(open_, [&](Open& ticket) {
-        const Fate& fate = ticket.claim.fate->outcome();
-        if (fate.accepted && !std::exchange(ticket.accepted, true) && candidates(ticket).empty()) {
+        const ChunkOutcome& outcome = ticket.claim.outcome->latest();
+        if (outcome.accepted && !std::exchange(ticket.accepted, true) && candidates(ticket).empty()) {
             throw Violation(promise::durability, name_ + " holds write " + std::to_string(ticket.write.version) +
                                                      " to be accepted, but no store has committed it");
         }
-        if (fate.state == Receipt::State::refused) {
-            throw Violation(promise::liveness, "a valid announcement of " + name_ + " was refused: " + fate.reason);
+        if (outcome.state == Receipt::State::refused) {
+            throw Violation(promise::liveness, "a valid announcement of " + name_ + " was refused: " + outcome.reason);
         }
-        if (fate.state == Receipt::State::settled) on_settled(ticket);
-        return fate.is_final();
+        if (outcome.state == Receipt::State::settled) on_settled(ticket);
+        return outcome.is_final();
     });
 }
 
@@ -63,8 +63,8 @@ void Tickets::on_settled(const Open& ticket) {
         stage_->ledger.settle(oldest.entity, oldest.index);
     }
 
-    const Receipt receipt = ticket.claim.fate->receipt(ticket.claim.index);
-    if (ticket.claim.fate->follows) world.saw(Seen::collapses);
+    const Receipt receipt = ticket.claim.outcome->receipt(ticket.claim.index);
+    if (ticket.claim.outcome->follows) world.saw(Seen::collapses);
     if (receipt.stragglers.empty()) world.saw(receipt.detailed ? Seen::clean_receipts : Seen::undetailed_receipts);
     for (const Straggler& node : receipt.stragglers) {
         world.saw(node.outcome == Straggler::Outcome::fenced ? Seen::fenced_receipts : Seen::reset_receipts);

@@ -14,7 +14,7 @@ public:
 
     void add(const Write& write, Claim claim);
     void on_sent(const Announce& announce);
-    /// The core has said that some fates changed.
+    /// The core has said that some outcomes changed.
     void look();
 
     [[nodiscard]] bool empty() const { return open_.empty(); }
