@@ -12,10 +12,11 @@ enum class Awaited : std::uint8_t { acceptance, settlement };
 
 Receipt await(const detail::ChunkOutcome* outcome, std::uint32_t index, Awaited awaited,
               std::chrono::milliseconds timeout) {
-    if (outcome == nullptr) return {.state = Receipt::State::closed, .reason = "the node is closed"};
+    if (outcome == nullptr)
+        return {.state = Receipt::State::closed, .reason = "the node is closed", .code = Code::closed};
     detail::NodeLock& node_lock = *outcome->node_lock;
     if (node_lock.fork.inherited())
-        return {.state = Receipt::State::closed, .reason = "it belongs to the parent process"};
+        return {.state = Receipt::State::closed, .reason = "it belongs to the parent process", .code = Code::closed};
     const auto is_over = [&] {
         const detail::ChunkOutcome& latest = outcome->latest();
         return latest.is_final() || (awaited == Awaited::acceptance && latest.accepted);
@@ -26,8 +27,11 @@ Receipt await(const detail::ChunkOutcome* outcome, std::uint32_t index, Awaited 
             .wait_for(lock, detail::bounded(timeout), is_over);
     }
     Receipt receipt = outcome->receipt(index);
-    if (receipt.state == Receipt::State::queued && !node_lock.why_unaccepted().empty())
-        receipt.reason = node_lock.why_unaccepted();
+    if (const detail::Reason& why = node_lock.why_unaccepted();
+        receipt.state == Receipt::State::queued && !why.empty()) {
+        receipt.reason = why.text;
+        receipt.code = why.code;
+    }
     return receipt;
 }
 

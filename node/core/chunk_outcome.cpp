@@ -12,15 +12,16 @@ const ChunkOutcome& ChunkOutcome::latest() const {
 
 Receipt ChunkOutcome::receipt(std::uint32_t index) const {
     const ChunkOutcome& outcome = latest();
+    const Reason why = follows && outcome.reason.empty()
+                           ? Reason{Code::outbox_full, "the outbox was full, so a reset was announced instead"}
+                           : outcome.reason;
     Receipt result{.state = outcome.state,
                    .applied = outcome.settled.applied,
-                   .reason = outcome.reason,
+                   .reason = why.text,
                    .detailed = outcome.detailed,
-                   .reached_log = outcome.accepted};
-    if (follows) {
-        index = 0;
-        if (result.reason.empty()) result.reason = "the outbox was full, so a reset was announced instead";
-    }
+                   .reached_log = outcome.accepted,
+                   .code = why.code};
+    if (follows) index = 0;
     for (ChunkStraggler& node : stragglers_of(outcome.settled, outcome.ranges)) {
         if (index < node.applied) {
             ++result.applied;

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include <wipecast/receipt.hpp>
 
 #include "lib/wire/messages.hpp"
+#include "node/core/reason.hpp"
 
 namespace wipecast::detail {
 
@@ -22,7 +22,7 @@ struct ChunkOutcome {
     bool detailed = false;
     ChunkReceipt settled{};
     StragglerRanges ranges{};
-    std::string reason{};
+    Reason reason{};
 
     /// This outcome, or the one that it follows in the end.
     [[nodiscard]] const ChunkOutcome& latest() const;

@@ -32,7 +32,9 @@ struct NodeEffects {
     bool settled = false;   ///< A ticket became final.
     bool changed = false;   ///< The session, a subscription or freshness changed.
 
-    void report(Diagnostic::Level level, std::string text) { diagnostics.push_back({level, std::move(text)}); }
+    void report(Diagnostic::Level level, Code code, std::string text) {
+        diagnostics.push_back({.level = level, .message = std::move(text), .code = code});
+    }
 };
 
 }  // namespace wipecast::detail

@@ -40,7 +40,8 @@ void EventsChannel::on_broadcast(Instant now) {
     heard_during_probe_ = true;
     if (!session_->hears_events()) session_->set_unheard({}, now);
     if (std::exchange(silence_reported_, false)) {
-        out_->report(Diagnostic::Level::info, "hearing the broker's events at " + printable(address()) + " again");
+        out_->report(Diagnostic::Level::info, Code::none,
+                     "hearing the broker's events at " + printable(address()) + " again");
     }
 }
 
@@ -60,7 +61,7 @@ void EventsChannel::advance(Instant now) {
     const bool silent = now >= redial_due_;
     if (silent && !std::exchange(silence_reported_, true)) {
         out_->report(
-            Diagnostic::Level::warning,
+            Diagnostic::Level::warning, Code::events_unheard,
             "cannot hear the broker's events at " + printable(address()) +
                 ", so they come over the control connection; open that port, or give the broker --advertise-events");
     }

@@ -85,7 +85,8 @@ void FreshnessMonitor::report(Instant now) {
     if (std::exchange(reported_fresh_, fresh) == fresh) return;
     Freshness change{.fresh = fresh};
     if (!fresh) change.reason = worst == nullptr ? "it subscribes to nothing now" : why_unfresh(*worst);
-    if (!fresh && worst != nullptr) out_->report(Diagnostic::Level::warning, "not fresh: " + change.reason);
+    if (!fresh && worst != nullptr)
+        out_->report(Diagnostic::Level::warning, Code::not_fresh, "not fresh: " + change.reason);
     out_->freshness.push_back(std::move(change));
 }
 

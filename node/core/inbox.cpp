@@ -165,7 +165,8 @@ void Inbox::on_reset(Entry& entry, const ResetOrder& order, Instant now) {
         move_applied(stream, order.through);
         if (stream.lease.on_applied(stream.applied)) freshness_changes_.push_back(entry.first);
     } else {
-        out_->report(Diagnostic::Level::warning, "resetting " + quote(order.entity) + ": " + printable(order.reason));
+        out_->report(Diagnostic::Level::warning, Code::reset,
+                     "resetting " + quote(order.entity) + ": " + printable(order.reason));
         owe(entry, {.through = order.through, .reason = order.reason});
     }
     drop_through(stream, order.through);
@@ -220,8 +221,9 @@ void Inbox::finish(const Job& job, JobResult result, Instant now) {
     const bool threw = !result.threw.empty();
     if (threw) {
         result.trouble = fit_text(result.trouble.empty() ? "no message" : result.trouble, max_reason_bytes / 2);
-        out_->report(Diagnostic::Level::warning, std::string(job.reset ? "a reset of " : "a listener of ") +
-                                                     quote(job.entity) + " threw: " + printable(result.trouble));
+        out_->report(Diagnostic::Level::warning, Code::listener_failed,
+                     std::string(job.reset ? "a reset of " : "a listener of ") + quote(job.entity) +
+                         " threw: " + printable(result.trouble));
     }
     if (job.reset) {
         finish_reset(*entry, *job.reset, std::move(result), now);

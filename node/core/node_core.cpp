@@ -81,7 +81,7 @@ void NodeCore::on_events(Events& events, bool replayed, Instant now) {
 
 void NodeCore::on_malformed() {
     if (!std::has_single_bit(++malformed_)) return;
-    out_.report(Diagnostic::Level::warning,
+    out_.report(Diagnostic::Level::warning, Code::malformed,
                 "dropped a malformed frame from the broker (" + std::to_string(malformed_) + " so far)");
 }
 

@@ -34,7 +34,7 @@ public:
     /// The control connection came up or went down. After a `dial` it counts as down.
     void on_link(bool up, Instant now) { session_.on_link(up, now); }
     /// The broker refused the connection itself.
-    void on_turned_away(const std::string& reason) { session_.on_rejected(reason); }
+    void on_turned_away(const Reason& reason) { session_.on_rejected(reason.text, reason.code); }
     /// Where a `dial_events` led, for people.
     void on_events_address(std::string address) { subscriber_.channel().set_address(std::move(address)); }
     void on_control_frame(std::string_view frame, Instant now);

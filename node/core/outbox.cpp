@@ -31,7 +31,7 @@ void Outbox::collapse() {
     }
     round_ends_at_ = last_id_;
     if (!std::exchange(collapse_reported_, true)) {
-        out_->report(Diagnostic::Level::warning,
+        out_->report(Diagnostic::Level::warning, Code::outbox_full,
                      "the outbox is full; its unsent events become resets of their entities");
         out_->changed = true;
     }
@@ -88,8 +88,9 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
         outcome.state = Receipt::State::accepted;
         outcome.accepted = true;
         if (accepted.startup_wait > Millis::zero()) {
-            outcome.reason = "the broker has just started, and waits " + format_duration(accepted.startup_wait) +
-                             " more for any lease from before to run out";
+            outcome.reason = {Code::starting, "the broker has just started, and waits " +
+                                                  format_duration(accepted.startup_wait) +
+                                                  " more for any lease from before to run out"};
         }
         unsettled_.push_back({.id = sent_.front().chunk.id, .sure_at = sure_at, .outcome = sent_.front().outcome});
         pop_sent();
@@ -104,13 +105,13 @@ void Outbox::on_refused(const Refused& refused) {
     const Sent& sent = sent_[refused.id - sent_.front().chunk.id];
     if (sent.outcome->is_final()) return;
     sent.outcome->state = Receipt::State::refused;
-    sent.outcome->reason = printable(refused.reason);
-    out_->report(Diagnostic::Level::error, "the broker refused " + std::to_string(sent.announcements) +
-                                               " announcement(s) of " + quote(sent.chunk.entity) + ": " +
-                                               sent.outcome->reason);
+    sent.outcome->reason = {refused.code == Code::none ? Code::refused : refused.code, printable(refused.reason)};
+    out_->report(Diagnostic::Level::error, Code::refused,
+                 "the broker refused " + std::to_string(sent.announcements) + " announcement(s) of " +
+                     quote(sent.chunk.entity) + ": " + sent.outcome->reason.text);
     out_->failures.push_back({.entity = sent.chunk.entity,
                               .key = std::string(BlockReader(*sent.chunk.block).next().key),
-                              .reason = sent.outcome->reason});
+                              .reason = sent.outcome->reason.text});
     out_->accepted = out_->settled = true;
     pop_refused();
 }
@@ -134,7 +135,7 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         outcome.detailed = true;
         if (receipt.first != 0) outcome.ranges = settled.ranges;
         outcome.settled = std::move(receipt);
-        outcome.reason.clear();
+        outcome.reason = {};
         out_->settled = true;
     }
 }
@@ -145,7 +146,8 @@ void Outbox::advance(Instant now) {
         if (outcome.is_final()) continue;
         if (unsettled_.front().sure_at > now) break;
         outcome.state = Receipt::State::settled;
-        outcome.reason = "no receipt came from the broker, but every lease from before the event has run out";
+        outcome.reason = {Code::receipt_lost,
+                          "no receipt came from the broker, but every lease from before the event has run out"};
         out_->settled = true;
     }
     if (now >= bulk_round_until_ || (sent_.empty() && unsettled_.empty())) bulk_round_until_ = never;
@@ -203,7 +205,7 @@ void Outbox::close() {
     const auto end = [](ChunkOutcome& outcome, const char* reason) {
         if (outcome.is_final()) return;
         outcome.state = Receipt::State::closed;
-        outcome.reason = reason;
+        outcome.reason = {Code::closed, reason};
     };
     backlog_.seal_all();
     while (backlog_.sealed() > 0) end(*backlog_.take().outcome, "the node closed before it was sent");

@@ -77,7 +77,7 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
     hello_.run = message.run;
     joined_ = true;
     failed_dials_ = standbys_ = 0;
-    rejection_.clear();
+    rejection_ = {};
     // Early by a different time on each node, or those that joined together would always beat together.
     send_due_ = hears_events() ? now + spread(Duration(welcome_.lease) * 2 / 9) : now;
     redial_due_ = now + longest_silence();
@@ -85,18 +85,18 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
     return true;
 }
 
-void Session::on_rejected(const std::string& reason) {
+void Session::on_rejected(const std::string& reason, Code code) {
     std::string rejection = printable(reason);
-    if (joined_ || rejection == rejection_) return;
-    rejection_ = std::move(rejection);
-    out_->report(Diagnostic::Level::error, "refused by the broker: " + rejection_);
+    if (joined_ || rejection == rejection_.text) return;
+    rejection_ = {code, std::move(rejection)};
+    out_->report(Diagnostic::Level::error, code, "refused by the broker: " + rejection_.text);
     out_->changed = true;
 }
 
 void Session::on_standby(const Standby& standby, Instant now) {
     if (joined_ || standby.attempt != hello_.attempt) return;
     standby_ = standby.broker;
-    rejection_.clear();
+    rejection_ = {};
     // It answered, so our patience with those that do not need not grow.
     if (failed_dials_ > 0) --failed_dials_;
     // At once at first, since one of the others usually leads.
@@ -141,7 +141,8 @@ void Session::say_goodbye() {
 
 void Session::advance(Instant now) {
     if (now >= redial_due_) {
-        if (joined_) out_->report(Diagnostic::Level::warning, "lost touch with the broker; dialling again");
+        if (joined_)
+            out_->report(Diagnostic::Level::warning, Code::no_answer, "lost touch with the broker; dialling again");
         dial(now);
     }
     if (now < send_due_) return;

@@ -7,6 +7,7 @@
 
 #include "lib/containers/fifo.hpp"
 #include "node/core/effects.hpp"
+#include "node/core/reason.hpp"
 
 namespace wipecast::detail {
 
@@ -21,7 +22,7 @@ public:
     void on_link(bool up, Instant now);
     /// True if it begins a session.
     bool on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now);
-    void on_rejected(const std::string& reason);
+    void on_rejected(const std::string& reason, Code code = Code::rejected);
     void on_standby(const Standby& standby, Instant now);
     void on_rejoin(const Rejoin& order, Instant now);
     /// Takes note of a message on the control channel. False if it is not of this session.
@@ -52,7 +53,7 @@ public:
     /// Of the latest session; `history` is 0 before the first.
     [[nodiscard]] const Welcome& welcome() const { return welcome_; }
     /// Why the broker will not have us; empty if it has not said so.
-    [[nodiscard]] const std::string& rejection() const { return rejection_; }
+    [[nodiscard]] const Reason& rejection() const { return rejection_; }
     /// The latest broker to say that it stands by, and how many have since the latest session.
     [[nodiscard]] const BrokerStatus& standby() const { return standby_; }
     [[nodiscard]] std::uint64_t standbys() const { return standbys_; }
@@ -82,7 +83,7 @@ private:
     bool joined_ = false;
     bool link_up_ = false;
     std::uint64_t failed_dials_ = 0;
-    std::string rejection_;
+    Reason rejection_;
     BrokerStatus standby_;
     std::uint64_t standbys_ = 0;
     Instant send_due_ = never;  ///< Of the next hello or heartbeat.

@@ -187,7 +187,8 @@ void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
         }
     }
     if (!reply.refusal.empty() && std::exchange(refusal_, reply.refusal) != reply.refusal) {
-        out_->report(Diagnostic::Level::error, "the broker refused a subscription: " + printable(reply.refusal));
+        out_->report(Diagnostic::Level::error, Code::over_limit,
+                     "the broker refused a subscription: " + printable(reply.refusal));
     }
     if (scanning && reply.more && !reply.starts.empty()) scanned_through_ = reply.starts.back().entity;
     if (scanning && !reply.more) finish_scan(now);

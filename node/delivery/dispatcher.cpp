@@ -183,7 +183,7 @@ void Dispatcher::finish_clear_all(const Registrations& dropped, const std::vecto
     }
     if (!deaf.empty()) {
         driver_->core().effects().report(
-            Diagnostic::Level::warning,
+            Diagnostic::Level::warning, Code::listener_failed,
             "\"all\" unregistered these listeners, which did not register again in on_clear_all and hear no more: " +
                 deaf);
     }

@@ -12,7 +12,8 @@ void ListenerMap::add(const std::shared_ptr<Registration>& registration, Instant
     const std::size_t total = by_entity_.size() + std::ranges::count_if(registration->entities, is_new);
     if (total > limits::max_entities_per_node) {
         throw InvalidInput("that makes " + std::to_string(total) + " entities and the limit is " +
-                           std::to_string(limits::max_entities_per_node) + " a node; watch every entity instead");
+                               std::to_string(limits::max_entities_per_node) + " a node; watch every entity instead",
+                           Code::over_limit);
     }
     if (registration->id == 0) registration->id = ++last_id_;
     if (all_.empty()) {

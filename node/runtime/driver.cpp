@@ -94,7 +94,7 @@ void Driver::dial() {
     watch_handshakes();
     if (link_->trouble() == link_trouble_) return;
     link_trouble_ = link_->trouble();
-    if (!link_trouble_.empty()) effects.report(Diagnostic::Level::warning, link_trouble_);
+    if (!link_trouble_.empty()) effects.report(Diagnostic::Level::warning, Code::unavailable, link_trouble_);
     effects.changed = true;
 }
 
@@ -102,15 +102,15 @@ void Driver::watch_handshakes() {
     const HandshakeWatch::Failure failure = link_->handshake_failure(core_.session().joined());
     if (failure.certain) {
         core_.on_turned_away(failure.cause);
-    } else if (!failure.cause.empty() && failed_handshake_ != failure.cause) {
+    } else if (!failure.cause.empty() && failed_handshake_.text != failure.cause.text) {
         failed_handshake_ = failure.cause;
         core_.effects().changed = true;
-        core_.effects().report(Diagnostic::Level::warning, describe_failed_handshake());
+        core_.effects().report(Diagnostic::Level::warning, failed_handshake_.code, describe_failed_handshake());
     }
 }
 
 std::string Driver::describe_failed_handshake() const {
-    return "the handshake with " + link_->broker() + " failed: " + failed_handshake_;
+    return "the handshake with " + link_->broker() + " failed: " + failed_handshake_.text;
 }
 
 Driver::Ready Driver::look_at_sockets() {
@@ -177,21 +177,23 @@ void Driver::notify(const Waiters& waiters) {
 void Driver::describe_connection() {
     const Session& session = core_.session();
     const std::string& stall = core_.outbox().stall();
-    node_lock_->stall = stall.empty() ? "" : "the broker waits for its store: " + stall;
-    std::string& text = node_lock_->not_connected;
+    node_lock_->stall =
+        stall.empty() ? Reason{} : Reason{Code::store_failed, "the broker waits for its store: " + stall};
+    Reason& why = node_lock_->not_connected;
     if (session.joined()) {
-        if (!text.empty()) core_.effects().report(Diagnostic::Level::info, "connected to " + link_->broker());
+        if (!why.empty())
+            core_.effects().report(Diagnostic::Level::info, Code::none, "connected to " + link_->broker());
         had_session_ = true;
-        failed_handshake_.clear();
-        text.clear();
+        why = failed_handshake_ = {};
     } else if (!session.rejection().empty()) {
-        text = "refused by " + link_->broker() + ": " + session.rejection();
+        why = {session.rejection().code, "refused by " + link_->broker() + ": " + session.rejection().text};
     } else if (!failed_handshake_.empty()) {
-        text = describe_failed_handshake();
+        why = {failed_handshake_.code, describe_failed_handshake()};
     } else if (session.standbys() > 0) {
-        text = "no leader answers at " + brokers_ + "; a standby says: " + printable(session.standby().reason);
+        why = {Code::no_leader,
+               "no leader answers at " + brokers_ + "; a standby says: " + printable(session.standby().reason)};
     } else {
-        text = link_trouble_.empty() ? "no answer from " + brokers_ : link_trouble_;
+        why = {Code::no_answer, link_trouble_.empty() ? "no answer from " + brokers_ : link_trouble_};
     }
 }
 
@@ -217,7 +219,7 @@ void Driver::close_if_due() {
         return;
     }
     if (unsent_ > 0) {
-        core_.effects().report(Diagnostic::Level::error,
+        core_.effects().report(Diagnostic::Level::error, Code::closed,
                                "closed with " + std::to_string(unsent_) + " announcement(s) that no broker accepted");
     }
     core_.close(now);

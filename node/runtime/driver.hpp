@@ -84,7 +84,7 @@ private:
     Ready unread_{};               ///< Input that another thread saw; the descriptors no longer show it.
     Instant wakes_at_ = long_ago;  ///< The driver's thread looks at the core no later than this.
     std::string link_trouble_;
-    std::string failed_handshake_;  ///< The likely cause of one since our last session.
+    Reason failed_handshake_;  ///< The likely cause of one since our last session.
 
     Instant close_by_ = never;
     bool dispatch_ended_ = false;

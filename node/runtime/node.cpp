@@ -19,7 +19,8 @@ namespace {
 Hello identity_of(const Options& options) {
     if (options.name.size() > limits::max_name_bytes) {
         throw InvalidInput("name is " + std::to_string(options.name.size()) + " bytes and the limit is " +
-                           std::to_string(limits::max_name_bytes));
+                               std::to_string(limits::max_name_bytes),
+                           Code::over_limit);
     }
     if (!is_utf8(options.name)) throw InvalidInput("name " + quote(options.name) + " is not valid UTF-8");
     if (options.outbox_events == 0 || options.outbox_bytes == 0) throw InvalidInput("the outbox must have some room");
@@ -85,9 +86,9 @@ void Node::wait_for_room(Lock& lock) {
     if (when_full_ != WhenFull::wait || node_lock_->inside_listener()) return;
     const auto has_room = [&] { return driver_.closed() || !driver_.core().outbox().full(); };
     if (node_lock_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
-    throw Unavailable(node_lock_->why_unaccepted().empty()
-                          ? "the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{}))
-                          : node_lock_->why_unaccepted());
+    if (const Reason& why = node_lock_->why_unaccepted(); !why.empty()) throw Unavailable(why.text, why.code);
+    throw Unavailable("the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{})),
+                      Code::timed_out);
 }
 
 void Node::notify(std::string_view entity, Action action, std::string_view key, bool with_static) {
@@ -214,7 +215,7 @@ bool Node::wait_fresh(Millis timeout) {
 }
 
 Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
-    if (inherited()) throw Unavailable("this node belongs to the parent process");
+    if (inherited()) throw Unavailable("this node belongs to the parent process", Code::closed);
     const Instant deadline = BootClock::now() + bounded(timeout);
     const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
     Lock lock(node_lock_->mutex);
@@ -228,19 +229,21 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
         node_lock_->changed.wait_for(lock, left(), [&] {
             return driver_.closed() || session.joined() || !session.rejection().empty() || only_stands_by();
         });
-        if (driver_.closed()) throw Unavailable("the node is closed");
+        if (driver_.closed()) throw Unavailable("the node is closed", Code::closed);
         if (only_stands_by()) return {.broker = session.standby()};
-        if (!session.joined()) throw Unavailable(node_lock_->not_connected);
+        if (!session.joined()) throw Unavailable(node_lock_->not_connected.text, node_lock_->not_connected.code);
         const std::uint64_t id = driver_.queries().open();
         driver_.core().ask({.id = id, .subject = subject, .search = search});
         driver_.flush();
         node_lock_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
                                      [&] { return driver_.closed() || driver_.queries().answered(id); });
         Report report = driver_.queries().close(id);
-        if (!report.refusal.empty())
-            throw Unavailable("refused by " + driver_.brokers() + ": " + printable(report.refusal));
+        if (!report.refusal.empty()) {
+            throw Unavailable("refused by " + driver_.brokers() + ": " + printable(report.refusal),
+                              report.code == Code::none ? Code::refused : report.code);
+        }
         if (report.last) return report;
-        if (left() == Duration::zero()) throw Unavailable("no answer from " + driver_.brokers());
+        if (left() == Duration::zero()) throw Unavailable("no answer from " + driver_.brokers(), Code::no_answer);
     }
 }
 

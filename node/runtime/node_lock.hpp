@@ -3,9 +3,9 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <string>
 #include <thread>
 
+#include "node/core/reason.hpp"
 #include "node/runtime/fork_guard.hpp"
 
 namespace wipecast::detail {
@@ -17,12 +17,12 @@ struct NodeLock {
     std::condition_variable accepted;  ///< A ticket left the outbox.
     std::condition_variable settled;   ///< A ticket became final.
     std::condition_variable changed;   ///< The session, a subscription, freshness, a query or a listener's call.
-    std::string not_connected;         ///< Why there is no session; empty if there is one.
-    std::string stall;                 ///< Why the broker accepts nothing, if it has said so.
+    Reason not_connected;              ///< Why there is no session; empty if there is one.
+    Reason stall;                      ///< Why the broker accepts nothing, if it has said so.
     std::atomic<std::thread::id> dispatch_thread;
     ForkGuard fork;
 
-    [[nodiscard]] const std::string& why_unaccepted() const { return not_connected.empty() ? stall : not_connected; }
+    [[nodiscard]] const Reason& why_unaccepted() const { return not_connected.empty() ? stall : not_connected; }
     [[nodiscard]] bool inside_listener() const { return dispatch_thread.load() == std::this_thread::get_id(); }
 };
 

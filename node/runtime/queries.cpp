@@ -17,6 +17,7 @@ void Queries::on_report(Report report) {
     if (answer.part++ == 0) {
         answer.broker = std::move(report.broker);
         answer.refusal = std::move(report.refusal);
+        answer.code = report.code;
         answer.events = std::move(report.events);
         answer.search = std::move(report.search);
     }

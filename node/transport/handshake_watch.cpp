@@ -33,14 +33,15 @@ HandshakeWatch::Failure HandshakeWatch::read() {
         if (part.size() >= sizeof event) std::memcpy(&event, part.data(), sizeof event);
         discard_rest(reports_, part);
         if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
-            failure = {"this node's key is not on its allow-list", true};
+            failure = {{Code::rejected, "this node's key is not on its allow-list"}, true};
         } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL) {
-            failure = {
-                has_keys_ ? "this node has a key, and it uses none" : "it requires a key, and this node has none",
-                true};
+            failure = {has_keys_ ? Reason{Code::rejected, "this node has a key, and it uses none"}
+                                 : Reason{Code::key_required, "it requires a key, and this node has none"},
+                       true};
         } else if (!failure.certain) {
-            failure.cause = has_keys_ ? "probably the broker key given here is not its own, or it uses none"
-                                      : "it may require a key, or not be a Wipecast broker";
+            failure.cause =
+                has_keys_ ? Reason{Code::rejected, "probably the broker key given here is not its own, or it uses none"}
+                          : Reason{Code::no_answer, "it may require a key, or not be a Wipecast broker"};
         }
     }
     return failure;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string>
-
 #include <zmq.hpp>
 
 #include <wipecast/context.hpp>
+
+#include "node/core/reason.hpp"
 
 namespace wipecast::detail {
 
@@ -12,7 +12,7 @@ namespace wipecast::detail {
 class HandshakeWatch {
 public:
     struct Failure {
-        std::string cause{};   ///< Empty if there is nothing to say.
+        Reason cause{};        ///< Empty if there is nothing to say.
         bool certain = false;  ///< Otherwise a broken connection would look the same.
     };
 

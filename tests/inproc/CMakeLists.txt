@@ -4,6 +4,7 @@ target_compile_options(wipecast_test_cluster PRIVATE -O0)
 
 wipecast_add_test(inproc_tests
     SOURCES
+        codes_test.cpp
         delivery_test.cpp
         failing_listener_test.cpp
         foreign_peer_test.cpp

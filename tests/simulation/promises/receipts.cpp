@@ -44,7 +44,8 @@ void Tickets::look() {
                                                      " to be accepted, but no store has committed it");
         }
         if (outcome.state == Receipt::State::refused) {
-            throw Violation(promise::liveness, "a valid announcement of " + name_ + " was refused: " + outcome.reason);
+            throw Violation(promise::liveness,
+                            "a valid announcement of " + name_ + " was refused: " + outcome.reason.text);
         }
         if (outcome.state == Receipt::State::settled) on_settled(ticket);
         return outcome.is_final();
