@@ -30,7 +30,8 @@ bool TextDecoder::read_mark(bool is_last) {
     if (encoding_ == "UTF-8") return true;
     iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
     if (std::bit_cast<std::intptr_t>(converter) == -1) {
-        throw InvalidInput("this system's iconv cannot read " + encoding_ + "; save the file as UTF-8");
+        throw InvalidInput("this system's iconv cannot read " + encoding_ + "; save the file as UTF-8",
+                           Code::unsupported);
     }
     converter_.reset(converter);
     return true;
@@ -50,10 +51,11 @@ void TextDecoder::decode(std::string_view piece, bool is_last, std::string& text
     text.resize(text.size() + room);
     char* into = &text[text.size() - room];
     const bool stopped = iconv(converter_.get(), &from, &unread, &into, &room) == static_cast<std::size_t>(-1);
-    const bool is_broken = stopped && (errno == EILSEQ || is_last);
+    const int cause = stopped ? errno : 0;
     text.resize(text.size() - room);
     undecoded_.erase(0, undecoded_.size() - unread);
-    if (is_broken) {
+    if (cause == EINVAL && is_last) throw InvalidInput("the input ends in the middle of a " + encoding_ + " character");
+    if (cause == EILSEQ) {
         throw InvalidInput("not valid " + encoding_ + ", which the byte-order mark promised; save the file as UTF-8");
     }
 }

@@ -32,8 +32,7 @@ std::string fit_text(std::string_view text, std::size_t max_bytes) {
     return fitted;
 }
 
-std::string quote(std::string_view text) {
-    constexpr std::size_t longest = 200;
+std::string quote(std::string_view text, std::size_t longest) {
     if (text.size() <= longest) return '"' + printable(text) + '"';
     return '"' + printable(fit_text(text, longest)) + "...\"";
 }

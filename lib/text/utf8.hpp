@@ -44,7 +44,7 @@ struct Character {
 [[nodiscard]] std::string fit_text(std::string_view text, std::size_t max_bytes);
 
 /// In double quotes, printable, and cut if long: for a user's text inside one of our messages.
-[[nodiscard]] std::string quote(std::string_view text);
+[[nodiscard]] std::string quote(std::string_view text, std::size_t longest = 200);
 
 [[nodiscard]] bool equal_ignoring_case(std::string_view left, std::string_view right);
 

@@ -12,7 +12,8 @@ void check_entity(std::string_view entity) {
     if (entity.empty()) throw InvalidInput("entity is empty; it must be 1 to 255 bytes");
     if (entity.size() > limits::max_entity_bytes) {
         throw InvalidInput("entity is " + std::to_string(entity.size()) + " bytes and the limit is " +
-                           std::to_string(limits::max_entity_bytes));
+                               std::to_string(limits::max_entity_bytes),
+                           Code::over_limit);
     }
     for (std::string_view rest = entity; !rest.empty();) {
         if (rest.front() >= ' ' && rest.front() <= '~') {
@@ -29,7 +30,8 @@ void check_entity(std::string_view entity) {
 void check_key(std::string_view key) {
     if (key.size() > limits::max_key_bytes) {
         throw InvalidInput("key is " + std::to_string(key.size()) + " bytes and the limit is " +
-                           std::to_string(limits::max_key_bytes) + "; announce an id or a hash of it instead");
+                               std::to_string(limits::max_key_bytes) + "; announce an id or a hash of it instead",
+                           Code::over_limit);
     }
     if (detail::is_plain_ascii(key)) return;
     if (key.find('\0') != std::string_view::npos) throw InvalidInput("key " + detail::quote(key) + " has a NUL byte");

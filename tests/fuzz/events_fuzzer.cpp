@@ -8,7 +8,7 @@
 #include <wipecast/limits.hpp>
 
 #include "tests/fuzz/fuzzer.hpp"
-#include "tools/cli/input/parse_events.hpp"
+#include "tests/input/memory_source.hpp"
 
 namespace wipecast::fuzz {
 namespace {

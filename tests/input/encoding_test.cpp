@@ -52,6 +52,7 @@ TEST_CASE("broken text is reported on its own line") {
                    "<a/drop/x>line 2: not valid UTF-16LE");
     check_rejected(utf16(u"a,drop,x\nb,drop,", std::endian::big) + "y",
                    "<a/drop/x>line 2: the input ends in the middle of a UTF-16BE character");
+    check_rejected(utf16(u"\r\n" + lone_surrogate + u"y\n", std::endian::big), "line 2: not valid UTF-16BE");
     check_rejected("a,drop,x\nb,drop,caf\xE9\n", R"(<a/drop/x>line 2: key "caf\xe9" is not valid UTF-8)");
     check_rejected("{\"key\":\"caf\xE9\"}", "line 1: not valid JSON: invalid string: ill-formed UTF-8");
 }

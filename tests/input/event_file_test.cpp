@@ -1,3 +1,4 @@
+#include "tools/cli/input/event_file.hpp"
 #include "tests/input/pipe.hpp"
 #include "tests/input/reading.hpp"
 
@@ -97,6 +98,21 @@ TEST_CASE("a path that cannot be read is reported with the cause") {
                          InvalidInput);
     CHECK_THROWS_WITH_AS(EventFile(directory.path()), doctest::Contains("cannot be read: Is a directory"),
                          InvalidInput);
+}
+
+TEST_CASE("a file's error keeps the code of its cause") {
+    const InputDirectory directory;
+    const auto open = [&] { const EventFile file(directory.file()); };
+    CHECK(code_of(open) == Code::not_found);
+    directory.write("a,upsert,k\n");
+    CHECK(code_of(open) == Code::invalid_input);
+    const std::string endless(std::size_t{2} << 20, 'k');
+    for (const std::string& text :
+         {"a,drop," + std::string(8193, 'k'), std::string(256, 'e') + ",drop,k", endless, "{\"key\":\"" + endless,
+          "a,drop,\"" + std::string(1'000'000, 'k') + "\n" + std::string(100'000, 'k')}) {
+        directory.write(text);
+        CHECK(code_of(open) == Code::over_limit);
+    }
 }
 
 TEST_CASE("only a long file needs a temporary directory, and says so if there is none") {

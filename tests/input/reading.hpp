@@ -1,11 +1,12 @@
 #pragma once
 
-#include "tools/cli/input/parse_events.hpp"
+#include "tests/input/memory_source.hpp"
 
 #include <wipecast/error.hpp>
 
 #include <doctest/doctest.h>
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,6 +38,16 @@ inline std::string parsed(std::string_view bytes) {
     const ByteSource source = memory_source(bytes);
     CHECK(transcript_of([&source](std::span<char> into) { return source(into.first(1)); }) == at_once);
     return at_once;
+}
+
+/// The code of the error that `work` throws.
+inline Code code_of(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        return error.code();
+    }
+    return Code::none;
 }
 
 /// Checks that `bytes` give exactly the events and the start of the error in `start`.

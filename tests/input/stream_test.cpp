@@ -1,6 +1,6 @@
 #include "tests/input/pipe.hpp"
 #include "tests/input/reading.hpp"
-#include "tools/cli/input/bad_line.hpp"
+#include "tools/cli/input/record.hpp"
 
 #include <fcntl.h>
 
@@ -59,12 +59,12 @@ TEST_CASE("a stream stops at the bad line, while its writer is still there") {
 TEST_CASE("a non-blocking stream is waited for") {
     Pipe pipe;
     REQUIRE(::fcntl(pipe.reading_end(), F_SETFL, O_NONBLOCK) == 0);
-    constexpr int rounds = 200;
+    constexpr int exchanges = 200;
     Pipe heard;
     auto writer = std::async(std::launch::async, [&] {
         const ByteSource answers = descriptor_source(heard.reading_end());
         std::string answer(1, ' ');
-        for (int round = 0; round < rounds; ++round) {
+        for (int exchange = 0; exchange < exchanges; ++exchange) {
             pipe.write("a,drop,1\n");
             if (answers(answer) == 0) break;
         }
@@ -77,7 +77,7 @@ TEST_CASE("a non-blocking stream is waited for") {
     }));
     heard.finish();
     writer.get();
-    CHECK(count == rounds);
+    CHECK(count == exchanges);
 }
 
 TEST_CASE("what the sink throws reaches the caller unchanged") {

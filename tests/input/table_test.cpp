@@ -126,7 +126,7 @@ TEST_CASE("any quoted keys come back as they were written") {
     constexpr std::array pieces{"a", "0", " ", "\t", ",", ";", "|", "\"", "\n", "\r", "é", "{"};
     std::seed_seq seed{2};
     std::mt19937 random(seed);
-    for (int round = 0; round < 400; ++round) {
+    for (int trial = 0; trial < 400; ++trial) {
         const char separator = std::string_view(",\t;|")[random() % 4];
         std::string text;
         std::string expected;

@@ -4,7 +4,7 @@
 
 #include "tools/cli/announce/sender.hpp"
 #include "tools/cli/commands/command.hpp"
-#include "tools/cli/input/event_input.hpp"
+#include "tools/cli/input/event_file.hpp"
 #include "tools/cli/output/console.hpp"
 #include "tools/cli/output/wording.hpp"
 
@@ -68,7 +68,7 @@ private:
 
     [[nodiscard]] Tally send_file(const Options& options) const {
         show_progress("checking the file");
-        EventFile file = checked_file();
+        const EventFile file = checked_file();
         show_progress("");
         if (file.count() == 0) report_warning(quote(file_) + " holds no events");
         Sender sender(options, settings_);
@@ -79,7 +79,7 @@ private:
         try {
             return EventFile(file_);
         } catch (const InvalidInput& error) {
-            throw InvalidInput(std::string(error.what()) + "; nothing was announced");
+            throw InvalidInput(std::string(error.what()) + "; nothing was announced", error.code());
         }
     }
 

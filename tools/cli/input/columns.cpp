@@ -1,14 +1,10 @@
 #include "tools/cli/input/columns.hpp"
 
-#include "tools/cli/input/bad_line.hpp"
-
 #include <bitset>
-#include <optional>
-#include <string>
 
 namespace wipecast::cli {
 
-std::size_t Columns::names_in(const Row& row) {
+std::size_t Columns::names_in(const TableRow& row) {
     std::bitset<field_names.size()> named;
     for (std::size_t column = 0; column < row.size(); ++column) {
         if (const auto field = field_named(row[column])) named.set(*field);
@@ -16,7 +12,7 @@ std::size_t Columns::names_in(const Row& row) {
     return named.count();
 }
 
-Columns Columns::from_header(const Row& header, std::uint64_t line) {
+Columns Columns::from_header(const TableRow& header, std::uint64_t line) {
     Columns columns;
     columns.from_header_ = true;
     columns.width_ = header.size();
@@ -39,7 +35,7 @@ Columns Columns::from_header(const Row& header, std::uint64_t line) {
     return columns;
 }
 
-InputEvent Columns::event_in(const Row& row, std::uint64_t line) const {
+InputEvent Columns::event_in(const TableRow& row, std::uint64_t line) const {
     for (std::size_t field = 0; field < field_names.size(); ++field) {
         if (of_field_.at(field) < row.size()) continue;
         reject_line(line, "the row ends after " + excerpt(row[row.size() - 1]) + ", with no " +

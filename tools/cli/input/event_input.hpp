@@ -1,11 +1,11 @@
 #pragma once
 
-#include <wipecast/event.hpp>
-
-#include <cstdint>
+#include <cstddef>
 #include <functional>
-#include <memory>
+#include <span>
 #include <string>
+
+#include <wipecast/event.hpp>
 
 namespace wipecast::cli {
 
@@ -19,32 +19,20 @@ struct InputEvent {
 /// Takes each event in the order of the input. Whatever it throws ends the reading and reaches the caller unchanged.
 using InputSink = std::function<void(const InputEvent&)>;
 
-class EventSpool;
+/// Puts the next bytes at the start of its argument and returns how many: at least one, or 0 at the end.
+using ByteSource = std::function<std::size_t(std::span<char>)>;
 
-/// A file of events that is known to be good from its first line to its last. The formats are in docs/event-files.md.
-class EventFile {
-public:
-    /// Reads `path`, which may be a pipe, once and to its end, and keeps its events in an unlinked temporary file.
-    /// Errors: InvalidInput, as `PATH: line N: cause`; Unavailable if the temporary file cannot be written.
-    explicit EventFile(const std::string& path);
-    EventFile(EventFile&& other) noexcept;
-    EventFile& operator=(EventFile&& other) noexcept;
-    EventFile(const EventFile&) = delete;
-    EventFile& operator=(const EventFile&) = delete;
-    ~EventFile();
+/// The source waits only while there is nothing to give, and throws InvalidInput if `descriptor` cannot be read.
+[[nodiscard]] ByteSource descriptor_source(int descriptor);
 
-    /// May be 0: an empty file, or a header alone, is not an error.
-    [[nodiscard]] std::uint64_t count() const;
+/// Finds the format from the content, and gives each event as soon as it is whole, in bounded memory. The formats are
+/// in docs/event-files.md.
+/// Errors: InvalidInput, as `line N: cause`, after every event before the fault has been given.
+void parse_events(ByteSource source, const InputSink& sink);
 
-    /// Gives exactly the events that were checked, whatever has become of the file since. May be called again.
-    void read(const InputSink& sink);
-
-private:
-    std::unique_ptr<EventSpool> spool_;
-};
-
-/// Reads `descriptor` to its end, and gives each event as soon as its line is whole. Leaves the descriptor open.
-/// Errors: InvalidInput, as `line N: cause`, after every event before that line has been given.
-void read_event_stream(int descriptor, const InputSink& sink);
+/// Parses `descriptor` to its end, and leaves it open.
+inline void read_event_stream(int descriptor, const InputSink& sink) {
+    parse_events(descriptor_source(descriptor), sink);
+}
 
 }  // namespace wipecast::cli

@@ -1,34 +1,42 @@
-#include "tools/cli/input/json_events.hpp"
-
-#include "tools/cli/input/bad_line.hpp"
-#include "tools/cli/input/fields.hpp"
-#include "tools/cli/input/json_feed.hpp"
-
-#include <wipecast/text.hpp>
+#include <array>
+#include <bitset>
+#include <istream>
+#include <optional>
+#include <streambuf>
+#include <string>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
-#include <array>
-#include <bitset>
-#include <optional>
-#include <string>
+#include <wipecast/text.hpp>
+
+#include "tools/cli/input/formats.hpp"
+#include "tools/cli/input/record.hpp"
 
 namespace wipecast::cli {
 namespace {
 
-/// The parser's own words, without its position (which counts from the value) and its copy of the text (unbounded).
-std::string json_fault(std::string_view what) {
-    what = what.substr(0, what.find("; last read"));
-    if (what.find("number overflow") != std::string_view::npos) return "a number is too large; put it in quotes";
-    constexpr std::string_view lead = " - ";
-    if (const std::size_t at = what.find(lead); at != std::string_view::npos) what.remove_prefix(at + lead.size());
-    return printable(what);
+bool is_json_space(int byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; }
+bool begins_number(int byte) { return (byte >= '0' && byte <= '9') || byte == '-'; }
+bool continues_number(int byte) {
+    return begins_number(byte) || byte == '+' || byte == '.' || byte == 'e' || byte == 'E';
 }
 
-/// Makes events from the parser's callbacks, so that no document is ever built.
-class JsonEventBuilder final : public nlohmann::json::json_sax_t {
+/// Stands on both sides of the JSON parser. It gives it the text byte by byte, to know its line and to bound what it
+/// holds, and makes events from its callbacks, so that no document is ever built.
+class JsonEvents final : public std::streambuf, public nlohmann::json::json_sax_t {
 public:
-    JsonEventBuilder(JsonFeed& feed, const InputSink& sink) : feed_(&feed), sink_(&sink) {}
+    JsonEvents(TextReader& text, const InputSink& sink) : text_(text), sink_(sink) {}
+
+    /// Moves to the next top-level value. Returns false if there is none.
+    bool find_value() {
+        for (text_.skip_wrapping(); is_json_space(text_.peek()); text_.skip_wrapping()) text_.take();
+        record_line_ = line_ = text_.line();
+        record_bytes_ = 0;
+        // The parser would take a NUL for the end of the input.
+        if (text_.peek() == 0) reject_line(line_, "not valid JSON: a NUL byte stands between the events");
+        return text_.peek() != TextReader::end;
+    }
 
     bool null() override { return other_value("null"); }
     bool boolean(bool value) override { return other_value(value ? "true" : "false"); }
@@ -50,24 +58,20 @@ public:
         in_type_ = name == "type";
         field_ = field_named(name);
         if (!field_) return true;
-        if (given_[*field_]) {
-            reject_line(feed_->line(), "the object has " + excerpt(field_names.at(*field_)) + " twice; keep one");
-        }
+        if (given_[*field_])
+            reject_line(line_, "the object has " + excerpt(field_names.at(*field_)) + " twice; keep one");
         given_.set(*field_);
-        feed_->quote_next_number();
+        number_ = Number::expected;
         return true;
     }
 
     bool start_object(std::size_t /*size*/) override {
-        if (depth_ == 0) {
-            feed_->begin_record();
-            object_line_ = feed_->line();
-            given_.reset();
-            type_.clear();
-        } else {
-            other_value("an object");
-        }
-        ++depth_;
+        if (depth_ > 0) return open_value("an object");
+        record_line_ = line_;
+        record_bytes_ = 0;
+        given_.reset();
+        type_.clear();
+        depth_ = 1;
         return true;
     }
 
@@ -77,12 +81,8 @@ public:
     }
 
     bool start_array(std::size_t /*size*/) override {
-        if (depth_ == 0 && !in_list_) {
-            in_list_ = true;
-            return true;
-        }
-        other_value("an array");
-        ++depth_;
+        if (depth_ > 0 || in_list_) return open_value("an array");
+        in_list_ = true;
         return true;
     }
 
@@ -95,50 +95,96 @@ public:
         return true;
     }
 
-    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+    bool parse_error(std::size_t /*position*/, const std::string& /*text*/,
                      const nlohmann::json::exception& error) override {
-        std::string cause = "not valid JSON: ";
-        cause +=
-            feed_->closed_after_comma() ? "a comma before the closing bracket; remove it" : json_fault(error.what());
-        if (depth_ > 0 && object_line_ != feed_->line()) {
-            cause += " (in the object that begins on line " + std::to_string(object_line_) + ")";
-        }
-        reject_line(feed_->line(), cause);
+        const std::string place = " (in the object that begins on line " + std::to_string(record_line_) + ")";
+        reject_line(line_, "not valid JSON: " + cause_of(error) + (depth_ > 0 && record_line_ != line_ ? place : ""));
     }
 
 private:
+    /// The parser gets a field's number in quotes: as a number it would lose the text of -0, and refuse 007 and 1e999.
+    enum class Number : std::uint8_t { none, expected, quoted };
+
+    int_type uflow() override {
+        const int next = text_.peek();
+        if (number_ == Number::expected ? begins_number(next) : number_ == Number::quoted && !continues_number(next)) {
+            number_ = number_ == Number::expected ? Number::quoted : Number::none;
+            return '"';
+        }
+        if (next == TextReader::end) return traits_type::eof();
+        if (!is_json_space(next)) {
+            line_ = text_.line();
+            before_last_ = std::exchange(last_, next);
+            if (number_ == Number::expected && next != ':') number_ = Number::none;
+        }
+        text_.take();
+        if (++record_bytes_ > max_record_bytes) reject_long_record();
+        return next;
+    }
+
+    [[noreturn]] void reject_long_record() const {
+        const std::string remedy = "give one object for each event, on lines or in a top-level array";
+        reject_line(record_line_, "no event ends within " + format_size(max_record_bytes) + " of here; " + remedy,
+                    Code::over_limit);
+    }
+
+    [[nodiscard]] std::string cause_of(const nlohmann::json::exception& error) const {
+        constexpr int number_overflow = 406;
+        if (before_last_ == ',' && (last_ == ']' || last_ == '}'))
+            return "a comma before the closing bracket; remove it";
+        if (error.id == number_overflow) return "a number is too large; put it in quotes";
+        // The parser's words lose its position, which counts from the value, and its unbounded copy of the text.
+        std::string_view what = error.what();
+        what = what.substr(0, what.find("; last read"));
+        constexpr std::string_view lead = " - ";
+        if (const std::size_t at = what.find(lead); at != std::string_view::npos) what.remove_prefix(at + lead.size());
+        return printable(what);
+    }
+
+    bool open_value(const std::string& kind) {
+        other_value(kind);
+        ++depth_;
+        return true;
+    }
+
     /// Any value is welcome in a member that we do not read.
     bool other_value(const std::string& kind) {
         if (depth_ == 0) {
-            reject_line(feed_->line(), "found " + kind + " in place of an event, such as " +
-                                           R"({"entity":"cube","action":"update","key":"sales"})");
+            reject_line(line_, "found " + kind + " in place of an event, such as " +
+                                   R"({"entity":"cube","action":"update","key":"sales"})");
         }
-        if (depth_ == 1 && field_) {
-            reject_line(feed_->line(), excerpt(field_names.at(*field_)) + " is " + kind + "; give a string");
-        }
+        if (depth_ == 1 && field_)
+            reject_line(line_, excerpt(field_names.at(*field_)) + " is " + kind + "; give a string");
         return true;
     }
 
     void finish_object() {
-        // What `wipecast listen --json` prints between events. To skip a reset would leave caches stale.
+        // `wipecast listen --json` prints these between events. To skip a reset would leave caches stale.
         if (given_.none() && (type_ == "ready" || type_ == "fresh")) return;
         if (type_ == "reset" && given_[entity_field] && !given_[action_field]) {
-            reject_line(object_line_, "a reset of " + excerpt(values_[entity_field]) +
+            reject_line(record_line_, "a reset of " + excerpt(values_[entity_field]) +
                                           " is not an event; remove it, and announce it with wipecast reset");
         }
         for (std::size_t field = 0; field < field_names.size(); ++field) {
             if (given_[field]) continue;
-            reject_line(object_line_, "the object has no " + excerpt(field_names.at(field)) +
+            reject_line(record_line_, "the object has no " + excerpt(field_names.at(field)) +
                                           "; each event needs entity, action and key at its top level");
         }
-        (*sink_)(checked_event(object_line_, values_[entity_field], values_[action_field], values_[key_field]));
+        sink_(checked_event(record_line_, values_[entity_field], values_[action_field], values_[key_field]));
     }
 
-    JsonFeed* feed_;
-    const InputSink* sink_;
+    TextReader& text_;
+    const InputSink& sink_;
+
+    Number number_ = Number::none;
+    int last_ = 0;  ///< The last byte given to the parser that was not white space.
+    int before_last_ = 0;
+    std::uint64_t line_ = 1;         ///< The line of `last_`.
+    std::uint64_t record_line_ = 1;  ///< The line on which the latest event or top-level value began.
+    std::size_t record_bytes_ = 0;   ///< The bytes given since it began.
+
     bool in_list_ = false;
-    std::size_t depth_ = 0;  ///< 1 among an event's own members, more within their values.
-    std::uint64_t object_line_ = 0;
+    std::size_t depth_ = 0;             ///< 1 among an event's own members, more within their values.
     std::optional<std::size_t> field_;  ///< The field that the current member holds.
     bool in_type_ = false;
     std::bitset<field_names.size()> given_;
@@ -150,11 +196,10 @@ private:
 
 void parse_json_events(TextReader& text, const InputSink& sink) {
     constexpr bool must_end_the_input = false;
-    JsonFeed feed(text);
-    JsonEventBuilder builder(feed, sink);
-    while (feed.find_value()) {
-        nlohmann::json::sax_parse(JsonFeed::Iterator{&feed}, JsonFeed::Iterator{}, &builder,
-                                  nlohmann::json::input_format_t::json, must_end_the_input);
+    JsonEvents events(text, sink);
+    std::istream bytes(&events);
+    while (events.find_value()) {
+        nlohmann::json::sax_parse(bytes, &events, nlohmann::json::input_format_t::json, must_end_the_input);
     }
 }
 

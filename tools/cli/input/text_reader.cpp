@@ -1,16 +1,30 @@
 #include "tools/cli/input/text_reader.hpp"
 
-#include "tools/cli/input/bad_line.hpp"
+#include <cctype>
 
 #include <wipecast/text.hpp>
 
-#include <cctype>
+#include "tools/cli/input/record.hpp"
 
 namespace wipecast::cli {
 
 bool TextReader::refill() {
     text_.erase(0, std::exchange(next_, 0));
-    return decoder_.decode_more(text_, line_);
+    for (const std::size_t size = text_.size(); text_.size() == size;) {
+        if (undecodable_) {
+            while (next_ < size) take();  // This counts the lines up to the fault.
+            reject_line(line_, undecodable_->what(), undecodable_->code());
+        }
+        if (ended_) return false;
+        const std::size_t count = source_(piece_);
+        ended_ = count == 0;
+        try {
+            decoder_.decode({piece_.data(), count}, ended_, text_);
+        } catch (const InvalidInput& error) {
+            undecodable_ = error;
+        }
+    }
+    return true;
 }
 
 void TextReader::skip_wrapping() {
@@ -34,17 +48,19 @@ std::size_t TextReader::skip_blank_lines() {
     }
 }
 
-bool TextReader::read_line(std::string& line) {
-    line.clear();
+bool TextReader::read_line(Line& line) {
+    line.number = line_;
+    line.text.clear();
     while (peek() != end) {
-        line += take();
-        if (line.back() == '\n' || line.back() == '\r') return true;
-        if (line.size() > max_record_bytes) {
-            reject_line(line_, "the line is longer than " + format_size(max_record_bytes) + "; put one event on each");
+        line.text += take();
+        if (line.text.back() == '\n' || line.text.back() == '\r') return true;
+        if (line.text.size() > max_record_bytes) {
+            reject_line(line_, "the line is longer than " + format_size(max_record_bytes) + "; put one event on each",
+                        Code::over_limit);
         }
     }
-    if (line.empty()) return false;
-    line += '\n';
+    if (line.text.empty()) return false;
+    line.text += '\n';
     return true;
 }
 

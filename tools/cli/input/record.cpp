@@ -1,13 +1,22 @@
-#include "tools/cli/input/fields.hpp"
+#include "tools/cli/input/record.hpp"
 
-#include "tools/cli/input/bad_line.hpp"
+#include <algorithm>
 
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 
-#include <algorithm>
+#include "lib/text/utf8.hpp"
 
 namespace wipecast::cli {
+
+/// The most of a value that an error message repeats.
+constexpr std::size_t max_excerpt_bytes = 60;
+
+void reject_line(std::uint64_t line, const std::string& cause, Code code) {
+    throw InvalidInput("line " + std::to_string(line) + ": " + cause, code);
+}
+
+std::string excerpt(std::string_view value) { return detail::quote(value, max_excerpt_bytes); }
 
 std::string_view trimmed(std::string_view text) {
     const auto is_blank = [](char byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; };
@@ -16,11 +25,7 @@ std::string_view trimmed(std::string_view text) {
     return text;
 }
 
-bool spells(std::string_view text, std::string_view lower_case_word) {
-    return std::ranges::equal(trimmed(text), lower_case_word, [](char given, char wanted) {
-        return (given >= 'A' && given <= 'Z' ? given - 'A' + 'a' : given) == wanted;
-    });
-}
+bool spells(std::string_view text, std::string_view word) { return detail::equal_ignoring_case(trimmed(text), word); }
 
 std::optional<std::size_t> field_named(std::string_view name) {
     for (std::size_t field = 0; field < field_names.size(); ++field) {
@@ -41,7 +46,7 @@ InputEvent checked_event(std::uint64_t line, std::string_view entity, std::strin
         check_key(key);
         return {.entity = std::string(entity), .action = parsed, .key = std::string(key)};
     } catch (const InvalidInput& error) {
-        reject_line(line, error.what());
+        reject_line(line, error.what(), error.code());
     }
 }
 

@@ -5,6 +5,10 @@
 
 namespace wipecast::cli {
 
+/// Reads the rest of `text` as a series of JSON objects, or of arrays of them, laid out in any way.
+/// Throws InvalidInput at the first that is malformed or is no event.
+void parse_json_events(TextReader& text, const InputSink& sink);
+
 /// Reads the rest of `text` as CSV or one of its kin. Throws InvalidInput at the first bad row.
 void parse_table_events(TextReader& text, const InputSink& sink);
 
