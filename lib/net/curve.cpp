@@ -24,7 +24,8 @@ void check_curve_key(std::string_view text, const std::string& what) {
 
 std::string public_key_of(const std::string& secret_key) {
     std::array<char, 41> key{};
-    if (zmq_curve_public(key.data(), secret_key.c_str()) != 0) throw Unavailable("this libzmq was built without CURVE");
+    if (zmq_curve_public(key.data(), secret_key.c_str()) != 0)
+        throw Unavailable("this libzmq was built without CURVE", Code::unsupported);
     return key.data();
 }
 

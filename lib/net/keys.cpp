@@ -42,7 +42,8 @@ bool ends_in_a_key(std::string_view path) {
 std::string read_key(const std::string& path, const std::string& kind) {
     // It may be the secret itself, given by mistake, so it must not reach a log.
     if (ends_in_a_key(path) && ::access(path.c_str(), F_OK) != 0) {
-        throw InvalidInput("there is no such " + kind + " key file; give the file's path, not the key");
+        throw InvalidInput("there is no such " + kind + " key file; give the file's path, not the key",
+                           Code::not_found);
     }
     const std::string text = detail::read_text_file(path);
     try {
@@ -58,7 +59,7 @@ KeyPair make_key_pair() {
     std::array<char, 41> public_key{};
     std::array<char, 41> secret_key{};
     if (zmq_curve_keypair(public_key.data(), secret_key.data()) != 0) {
-        throw Unavailable("this libzmq was built without CURVE");
+        throw Unavailable("this libzmq was built without CURVE", Code::unsupported);
     }
     return {public_key.data(), secret_key.data()};
 }

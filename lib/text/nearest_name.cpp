@@ -11,7 +11,7 @@ bool same_letter(char a, char b) {
     return lower(a) == lower(b);
 }
 
-/// Insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
+/// Counts insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
 std::size_t edits_between(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), std::size_t{0});

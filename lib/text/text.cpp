@@ -42,7 +42,7 @@ std::optional<double> parse_quantity(std::string_view text, std::span<const Unit
     return std::nullopt;
 }
 
-/// In the largest unit that fits, with one decimal while that is worth showing.
+/// Gives `value` in the largest unit that fits, with one decimal while that is worth showing.
 std::string format_quantity(double value, std::span<const Unit> units) {
     Unit best = units.front();
     for (const Unit& unit : units) {

@@ -22,7 +22,7 @@ private:
         void operator()(iconv_t converter) const { iconv_close(converter); }
     };
 
-    /// False while the bytes so far may yet become a mark.
+    /// Chooses the encoding. Returns false while the bytes so far may yet become a mark.
     bool read_mark(bool is_last);
 
     std::string undecoded_;

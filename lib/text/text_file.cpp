@@ -17,7 +17,11 @@ namespace wipecast::detail {
 std::string decode_file(const std::string& path) {
     constexpr std::size_t max_bytes = std::size_t{16} << 20;
     const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) throw InvalidInput(std::generic_category().message(errno));
+    if (!file) {
+        const int cause = errno;
+        throw InvalidInput(std::generic_category().message(cause),
+                           cause == ENOENT ? Code::not_found : Code::invalid_input);
+    }
     TextDecoder decoder;
     std::string text;
     std::array<char, 4096> piece{};
@@ -25,7 +29,7 @@ std::string decode_file(const std::string& path) {
         size = ::read(file.number(), piece.data(), piece.size());
         if (size < 0 && errno != EINTR) throw InvalidInput(std::generic_category().message(errno));
         if (size >= 0) decoder.decode({piece.data(), static_cast<std::size_t>(size)}, size == 0, text);
-        if (text.size() > max_bytes) throw InvalidInput("it is over " + format_size(max_bytes));
+        if (text.size() > max_bytes) throw InvalidInput("it is over " + format_size(max_bytes), Code::over_limit);
     }
     if (text.find('\0') != std::string::npos) {
         throw InvalidInput("it is binary data, or UTF-16 with no byte-order mark; save the file as UTF-8");
@@ -51,7 +55,7 @@ std::string read_text_file(const std::string& path) {
     try {
         return clean_lines(decode_file(path));
     } catch (const InvalidInput& error) {
-        throw InvalidInput("cannot read " + printable(path) + ": " + error.what());
+        throw InvalidInput("cannot read " + printable(path) + ": " + error.what(), error.code());
     }
 }
 

@@ -8,7 +8,7 @@
 
 namespace wipecast::detail {
 
-/// Every byte is from 1 to 127. Nearly all keys are, and this tests eight bytes at a time.
+/// Whether every byte is from 1 to 127. Nearly all keys are, and this tests eight bytes at a time.
 inline bool is_plain_ascii(std::string_view text) {
     constexpr std::uint64_t ones = 0x0101010101010101;
     std::uint64_t high_bits = 0;
@@ -43,7 +43,7 @@ struct Character {
 /// Valid UTF-8 of at most `max_bytes`, from any bytes: what must be done to free text before it travels.
 [[nodiscard]] std::string fit_text(std::string_view text, std::size_t max_bytes);
 
-/// In double quotes, printable, and cut if long: for a user's text inside one of our messages.
+/// A user's text as it stands in our messages: in double quotes, printable, and cut after `longest` bytes.
 [[nodiscard]] std::string quote(std::string_view text, std::size_t longest = 200);
 
 [[nodiscard]] bool equal_ignoring_case(std::string_view left, std::string_view right);

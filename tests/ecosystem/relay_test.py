@@ -179,6 +179,17 @@ class Faults(RelayCase):
         self.broker.thaw()
         self.assertEqual(self.relayed(), updates("lost past", "new past"))
 
+    def test_a_broker_that_is_connected_but_slow_is_not_called_absent(self):
+        self.broker = Broker(self, lease="1m")
+        relay = self.relay()
+        self.sql(announcing("before"))
+        self.await_backlog(0)
+        self.broker.freeze()
+        self.sql(announcing("k"))
+        relay.await_log("events wait in the outbox")
+        self.broker.thaw()
+        self.assertIn(f"the broker at {self.broker.address} has yet to accept them", relay.log())
+
     def test_a_signal_ends_it_cleanly_and_hands_back_what_was_not_accepted(self):
         relay = self.relay()
         self.broker.stop()

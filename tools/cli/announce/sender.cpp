@@ -6,10 +6,8 @@
 
 #include <algorithm>
 #include <csignal>
-#include <optional>
 #include <utility>
 
-#include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
 #include "lib/os/descriptor.hpp"
@@ -20,14 +18,19 @@ namespace {
 
 constexpr std::chrono::milliseconds wait_slice{100};
 constexpr std::chrono::milliseconds noticeable_wait{250};
-/// For the hint about unheard entities, and for the outbox after an interruption.
-constexpr std::chrono::milliseconds courtesy_wait{2000};
+/// The longest wait for the hint about unheard entities, and for the outbox to drain after an interruption.
+constexpr std::chrono::milliseconds optional_wait{2000};
 constexpr std::size_t tickets_per_release = 4096;
 
 Options sending_options(Options options, const SendSettings& settings) {
     options.when_full = WhenFull::wait;
     options.full_timeout = settings.timeout;
     return options;
+}
+
+Code code_of(const std::exception& error) {
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    return ours == nullptr ? Code::internal : ours->code();
 }
 
 /// Gives `reader` the end of the file, even if it is blocked in a read of stdin.
@@ -80,27 +83,27 @@ Tally Sender::send(const std::function<void()>& source, std::uint64_t expected) 
     next_progress_ = start + noticeable_wait;
 
     std::thread thread([&] { run_source(source); });
-    std::string trouble;
+    std::optional<Error> trouble;
     try {
         follow_tickets();
     } catch (const std::exception& error) {
-        trouble = error.what();
+        trouble = Error(error.what(), code_of(error));
         stop_source(thread);
     }
     thread.join();
     const auto elapsed = Clock::now() - start;
 
-    if (trouble.empty()) audience_.warn_of_unheard(node_, std::min(settings_.timeout, courtesy_wait));
-    node_.close(interrupted_.raised() ? courtesy_wait : std::chrono::milliseconds(0));
+    if (!trouble) audience_.warn_of_unheard(node_, std::min(settings_.timeout, optional_wait));
+    node_.close(interrupted_.raised() ? optional_wait : std::chrono::milliseconds(0));
     tally_the_rest();
-    conclude(trouble, elapsed);
+    conclude(std::move(trouble), elapsed);
     return tally_;
 }
 
 void Sender::follow_tickets() {
     while (window_.take(taken_, wait_slice)) {
         tallied_ = 0;
-        if (taken_.empty()) audience_.warn_of_unheard(node_, std::min(settings_.timeout, courtesy_wait));
+        if (taken_.empty()) audience_.warn_of_unheard(node_, std::min(settings_.timeout, optional_wait));
         follow_taken();
         tick();
     }
@@ -139,11 +142,12 @@ Receipt Sender::await(const Ticket& ticket) {
         const auto waited = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - since);
         if (!receipt.accepted() && receipt.reason.starts_with("refused by ") &&
             broker_.find(',') == std::string::npos) {
-            throw Unavailable(receipt.reason);
+            throw Unavailable(receipt.reason, receipt.code);
         }
         if (waited >= settings_.timeout) {
             throw Unavailable((receipt.accepted() ? "not settled within " : "not accepted within ") +
-                              format_duration(settings_.timeout) + ": " + why_waiting(receipt));
+                                  format_duration(settings_.timeout) + ": " + why_waiting(receipt),
+                              receipt.code == Code::none ? Code::timed_out : receipt.code);
         }
         if (waited >= noticeable_wait && !std::exchange(explained, true) && why_waiting(receipt) != explained_) {
             explained_ = why_waiting(receipt);
@@ -167,7 +171,7 @@ std::string Sender::why_waiting(const Receipt& receipt) const {
 }
 
 void Sender::tick() {
-    if (interrupted_.raised()) throw Unavailable("interrupted");
+    if (interrupted_.raised()) throw Unavailable("interrupted", Code::closed);
     const auto now = Clock::now();
     if (now < next_progress_ || expected_ == 1) return;
     next_progress_ = now + wait_slice;
@@ -175,7 +179,7 @@ void Sender::tick() {
     if (expected_ != 0) {
         show_progress(grouped(tally_.events) + " of " + counted(expected_, "event") + state + " (" +
                       std::to_string(tally_.events * 100 / expected_) + "%)");
-    } else if (isatty(STDIN_FILENO) == 0) {  // It would wipe what the user is typing.
+    } else if (isatty(STDIN_FILENO) == 0) {  // A progress line would wipe what the user is typing.
         show_progress(counted(tally_.events, "event") + state);
     }
 }
@@ -187,10 +191,11 @@ void Sender::tally_the_rest() {
     }
 }
 
-void Sender::conclude(const std::string& trouble, Clock::duration elapsed) {
+void Sender::conclude(std::optional<Error> trouble, Clock::duration elapsed) {
     show_progress("");
     tally_.events = std::max(tally_.events, expected_);
-    const bool complete = trouble.empty() && tally_.refused == 0 && !source_error_;
+    if (!trouble && tally_.refused != 0) trouble = Error("refused: " + tally_.refusal, Code::refused);
+    const bool complete = !trouble && !source_error_;
     if (settings_.json) {
         print(format_tally_as_json(tally_, elapsed));
     } else if (complete) {
@@ -200,17 +205,15 @@ void Sender::conclude(const std::string& trouble, Clock::duration elapsed) {
 
     std::string extent = "; the broker accepted " + grouped(tally_.accepted) + " of " + counted(tally_.events, "event");
     if (tally_.events == 1) extent = tally_.accepted == 1 ? "; the broker accepted it and goes on delivering" : "";
-    std::string failure = trouble;
-    if (failure.empty() && tally_.refused != 0) failure = "refused: " + tally_.refusal;
-    if (!source_error_) throw Unavailable(failure + extent);
+    if (!source_error_) throw Unavailable(trouble->what() + extent, trouble->code());
 
-    if (!failure.empty()) report_error(failure + extent);
+    if (trouble) report_error(trouble->what() + extent);
     try {
         std::rethrow_exception(source_error_);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(error.what() + ("; " + counted(tally_.accepted, "event") + " sent before it"));
+        throw InvalidInput(error.what() + ("; " + counted(tally_.accepted, "event") + " sent before it"), error.code());
     } catch (const std::exception& error) {
-        throw Unavailable(error.what() + extent);
+        throw Unavailable(error.what() + extent, code_of(error));
     }
 }
 

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
 #include <wipecast/broadcaster.hpp>
+#include <wipecast/error.hpp>
 
 #include "tools/cli/announce/tally.hpp"
 #include "tools/cli/announce/ticket_window.hpp"
@@ -21,7 +23,7 @@
 namespace wipecast::cli {
 
 struct SendSettings {
-    bool until_settled = true;  ///< Otherwise until accepted.
+    bool until_settled = true;  ///< If false, an event is done once it is accepted.
     std::chrono::milliseconds timeout{};
     bool json = false;
 };
@@ -32,11 +34,11 @@ class Sender {
 public:
     Sender(const Options& options, const SendSettings& settings);
 
-    /// Once only. `expected` is the number of events, if known. Returns when all have got as far as the settings ask.
+    /// Returns when every event has got as far as the settings ask. `expected` is their number, if known. Call it once.
     /// Errors: what the source threw, or Unavailable; either says how many were accepted.
     Tally send(const std::function<void()>& source, std::uint64_t expected = 0);
 
-    // For the source. Each waits while too much is outstanding, and throws to end a source that is no longer wanted.
+    // The source calls these. Each waits while too much is outstanding, and throws to end a source that is unwanted.
     void announce(std::string_view entity, Action action, std::string_view key);
     void announce_reset(std::string_view entity);
 
@@ -54,8 +56,9 @@ private:
     [[nodiscard]] Receipt await(const Ticket& ticket);
     [[nodiscard]] std::string why_waiting(const Receipt& receipt) const;
     void tally_the_rest();
+    /// Throws after an interruption, and otherwise updates the progress line.
     void tick();
-    void conclude(const std::string& trouble, Clock::duration elapsed);
+    void conclude(std::optional<Error> trouble, Clock::duration elapsed);
 
     SendSettings settings_;
     std::string broker_;

@@ -13,7 +13,7 @@ namespace wipecast::cli {
 /// The sum of many receipts.
 struct Tally {
     struct StragglingNode {
-        Straggler straggler{};  ///< Fenced if it was fenced for any event.
+        Straggler straggler{};  ///< Its outcome is `fenced` if that was so for any event.
         std::uint64_t events = 0;
     };
 
@@ -21,14 +21,14 @@ struct Tally {
     std::uint64_t accepted = 0;
     std::uint64_t settled = 0;
     std::uint64_t refused = 0;
-    std::uint64_t undetailed = 0;                          ///< Settled, but who applied them is not known.
-    std::optional<std::uint64_t> fewest_applied{};         ///< Over the detailed receipts.
-    std::map<std::uint64_t, StragglingNode> stragglers{};  ///< By node id.
-    std::string refusal{};                                 ///< The first reason for one.
-    std::string lack_of_detail{};                          ///< The first reason for it.
+    std::uint64_t undetailed = 0;                          ///< Events that settled without word of who applied them.
+    std::optional<std::uint64_t> fewest_applied{};         ///< The least `applied` of the detailed receipts.
+    std::map<std::uint64_t, StragglingNode> stragglers{};  ///< The key is the node's id.
+    std::string refusal{};                                 ///< The reason of the first refused receipt.
+    std::string lack_of_detail{};                          ///< The reason of the first undetailed receipt.
 
     void add(const Receipt& receipt);
-    /// That of the event that got least far.
+    /// The state of the event that got least far.
     [[nodiscard]] Receipt::State state() const;
 };
 

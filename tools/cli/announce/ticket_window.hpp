@@ -28,7 +28,7 @@ public:
     /// they are released. Returns false when there are none and never will be.
     [[nodiscard]] bool take(std::vector<Entry>& entries, std::chrono::milliseconds timeout);
     void release(std::size_t events, std::size_t bytes);
-    /// Turns the announcing thread away.
+    /// Makes `add` return false from here on, without waiting.
     void shut();
 
 private:

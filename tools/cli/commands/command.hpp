@@ -16,11 +16,11 @@ namespace wipecast::cli {
 enum class ExitCode : std::uint8_t { done = 0, failed = 1, bad_input = 2, check_failed = 3 };
 
 struct Flag {
-    std::string name{};        ///< With its dashes.
-    std::string value_name{};  ///< Empty if it takes no value.
+    std::string name{};        ///< Such as "--wait".
+    std::string value_name{};  ///< Such as "FILE"; empty if the flag takes no value.
     std::string help{};
     std::function<void(const std::string& value)> take{};  ///< Throws InvalidInput for a bad value.
-    std::string variable{};                                ///< Supplies the value when the flag is absent.
+    std::string variable{};  ///< The environment variable that stands in for an absent flag.
 };
 
 // Each of these stores into `target`, which must outlive the flag.
@@ -53,7 +53,7 @@ public:
     Command(Command&&) = delete;
     Command& operator=(Command&&) = delete;
 
-    /// Its flags store into this object.
+    /// The flags that it returns store into this object.
     [[nodiscard]] virtual Usage usage() = 0;
     /// `options` holds what the global flags said. Errors: InvalidInput is exit code 2, any other exception 1.
     [[nodiscard]] virtual ExitCode run(const std::vector<std::string>& operands, Options options) = 0;

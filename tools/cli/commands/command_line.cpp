@@ -42,7 +42,7 @@ void give_value(const Flag& flag, const std::string& source, const std::string& 
     try {
         flag.take(value);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(source + ": " + error.what());
+        throw InvalidInput(source + ": " + error.what(), error.code());
     }
 }
 

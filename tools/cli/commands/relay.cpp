@@ -46,12 +46,13 @@ Delivery is at least once. The promise of freshness starts when the broker accep
         if (operands.size() == 1 && !detail::postgres::is_url(operands.front()) &&
             operands.front().find(':') != std::string::npos) {
             throw InvalidInput(
-                "relay works with PostgreSQL only; give it a URL such as postgresql://USER@HOST:PORT/DATABASE");
+                "relay works with PostgreSQL only; give it a URL such as postgresql://USER@HOST:PORT/DATABASE",
+                Code::unsupported);
         }
         if (operands.size() != 1 || !detail::postgres::is_url(operands.front())) {
             throw InvalidInput("relay needs one URL, such as postgresql://USER@HOST:PORT/DATABASE");
         }
-        if (timeout_ > std::chrono::hours(1)) throw InvalidInput("--timeout: it must be at most 1h");
+        if (timeout_ > std::chrono::hours(1)) throw InvalidInput("--timeout: it must be at most 1h", Code::over_limit);
 #ifdef WIPECAST_POSTGRES
         const sources::RelaySettings settings{
             .url = operands.front(), .install = install_, .timeout = timeout_, .poll = poll_};
@@ -60,7 +61,8 @@ Delivery is at least once. The promise of freshness starts when the broker accep
 #else
         throw Unavailable(
             "relay needs libpq, and this wipecast was built without it; install libpq-dev, and build "
-            "with -DWIPECAST_POSTGRES=ON");
+            "with -DWIPECAST_POSTGRES=ON",
+            Code::unsupported);
 #endif
     }
 

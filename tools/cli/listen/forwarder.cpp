@@ -35,13 +35,13 @@ std::optional<Forwarder::LogEnd> Forwarder::ask_log_end(const Broadcaster& node)
         const BrokerStatus broker = node.status(patience).broker;
         return LogEnd{.history = broker.history, .run = broker.run, .events = broker.counters.events};
     } catch (const Unavailable&) {
-        return std::nullopt;  // No answer, or our key may not ask. That costs only a spare call.
+        return std::nullopt;  // The broker is silent, or our key may not ask. At worst the server is cleared twice.
     }
 }
 
 void Forwarder::clear_server(const Broadcaster& node) {
-    // A reset does not say when it arose, and a call covers only what was announced before the call began. So one is
-    // spared only if the broker has accepted nothing since just before the last.
+    // A reset does not say when it arose, and a clearing covers only what was announced before it began. So a
+    // clearing is skipped only if the broker has accepted nothing since just before the last one.
     const std::optional<LogEnd> end = ask_log_end(node);
     if (!end || end != cleared_through_) {
         server_.put(route_for_clearing_all().path, std::nullopt);

@@ -22,7 +22,7 @@ public:
     void catch_up(const Broadcaster& node) override;
 
 private:
-    /// Two equal ones mean that the broker accepted no event or reset in between.
+    /// Where the broker's log ends. Two equal readings mean that it accepted no event or reset between them.
     struct LogEnd {
         std::uint64_t history = 0;
         std::uint64_t run = 0;
@@ -36,8 +36,8 @@ private:
     HttpClient& server_;
     std::mutex mutex_;
     bool never_cleared_ = true;
-    std::optional<LogEnd> cleared_through_;  ///< Read before the last successful clearing began.
-    std::set<std::string> unfit_entities_;   ///< Those warned of.
+    std::optional<LogEnd> cleared_through_;  ///< The log's end before the last successful clearing began.
+    std::set<std::string> unfit_entities_;   ///< The entities that fit no path, and have had their warning.
 };
 
 }  // namespace wipecast::cli

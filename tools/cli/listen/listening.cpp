@@ -17,7 +17,7 @@ Listening::Listening(const ListenSettings& settings, const Options& options, Rec
       broker_(options.broker),
       recipient_(recipient),
       output_(settings.json, interrupted_, ended_),
-      node_(completed(options)) {}
+      node_(node_options(options)) {}
 
 void Listening::run(const std::vector<std::string>& entities, const std::string& activity) {
     constexpr std::chrono::milliseconds for_ever{-1};
@@ -37,7 +37,7 @@ void Listening::run(const std::vector<std::string>& entities, const std::string&
     output_.flush();
 }
 
-Options Listening::completed(Options options) {
+Options Listening::node_options(Options options) {
     options.name = settings_.name;
     options.observer = settings_.observe;
     options.on_diagnostic = [](const Diagnostic& diagnostic) {
@@ -110,7 +110,7 @@ void Listening::leave() {
 
 void Listening::leave_unapplied() {
     leave();
-    throw Error("standard output takes no more");
+    throw Error("standard output takes no more", Code::closed);
 }
 
 }  // namespace wipecast::cli

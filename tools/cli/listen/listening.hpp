@@ -29,13 +29,13 @@ public:
     /// Makes up for the time before the subscription, which is now in force. It may run beside `take`.
     /// After an Error the node unsubscribes, so as not to pass for fresh, and tries again later.
     virtual void catch_up(const Broadcaster& /*node*/) {}
-    /// Cuts short the `take` in hand, from another thread.
+    /// Cuts short a `take` that is running. It is called from another thread.
     virtual void stop() {}
 };
 
 struct ListenSettings {
     std::string name{};
-    std::uint64_t count = 0;  ///< 0: no end.
+    std::uint64_t count = 0;  ///< The command ends after this many events; with 0, never.
     bool observe = false;
     bool json = false;
 };
@@ -50,7 +50,7 @@ public:
     void run(const std::vector<std::string>& entities, const std::string& activity);
 
 private:
-    [[nodiscard]] Options completed(Options options);
+    [[nodiscard]] Options node_options(Options options);
     // These two return false if it is time to end instead.
     [[nodiscard]] bool join(const std::vector<std::string>& entities, Subscription& subscription);
     [[nodiscard]] bool wait_until_fresh(const std::string& why_slow);
@@ -69,7 +69,7 @@ private:
     detail::Latch ended_;
     ListenOutput output_;
     std::uint64_t events_ = 0;
-    Broadcaster node_;  ///< Last, since its threads use the rest.
+    Broadcaster node_;  ///< The node comes last, since its threads use the other members.
 };
 
 }  // namespace wipecast::cli

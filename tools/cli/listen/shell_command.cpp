@@ -44,13 +44,13 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 
 ShellCommand::ShellCommand(std::string text, bool output_to_stderr)
     : text_(std::move(text)), output_to_stderr_(output_to_stderr) {
-    // If our parent left it ignored, exit statuses would be thrown away.
+    // If our parent left SIGCHLD ignored, exit statuses would be thrown away.
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
 }
 
 void ShellCommand::run(const ShellValues& values) {
     std::unique_lock lock(mutex_);
-    if (stopped_) throw Error("the listener is stopping");
+    if (stopped_) throw Error("the listener is stopping", Code::closed);
     const pid_t child = running_ = spawn(values);
     lock.unlock();
 
@@ -63,8 +63,8 @@ void ShellCommand::run(const ShellValues& values) {
     finished_.notify_all();
 
     const std::string number = std::to_string(end.si_status);
-    if (end.si_code != CLD_EXITED) throw Error("the command was ended by signal " + number);
-    if (end.si_status != 0) throw Error("the command exited with status " + number);
+    if (end.si_code != CLD_EXITED) throw Error("the command was ended by signal " + number, Code::listener_failed);
+    if (end.si_status != 0) throw Error("the command exited with status " + number, Code::listener_failed);
 }
 
 void ShellCommand::stop() {
@@ -94,14 +94,16 @@ pid_t ShellCommand::spawn(const ShellValues& values) const {
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigaddset(&signals, SIGPIPE);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    // In a group of its own, Ctrl-C does not cut it off halfway, and `stop` reaches its children.
+    // The command gets its own process group, so that Ctrl-C does not cut it off, and `stop` reaches its children.
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     pid_t child = 0;
     const int error = posix_spawn(&child, "/bin/sh", &files, &attributes, argv.data(), envp.data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
-    if (error != 0) throw Error("the command could not be started: " + std::generic_category().message(error));
+    if (error != 0)
+        throw Error("the command could not be started: " + std::generic_category().message(error),
+                    Code::listener_failed);
     return child;
 }
 

@@ -10,7 +10,7 @@
 
 namespace wipecast::cli {
 
-/// What a run is told. It travels in the environment, so the shell never reads it as code.
+/// What the command is told of an event. It travels in the environment, so the shell never reads it as code.
 struct ShellValues {
     std::string_view type{};
     std::string_view entity{};
@@ -18,15 +18,16 @@ struct ShellValues {
     std::string_view key{};
 };
 
-/// The command of `listen --exec`. One run at a time.
+/// The command of `listen --exec`. Only one process of it runs at a time.
 class ShellCommand {
 public:
     ShellCommand(std::string text, bool output_to_stderr);
 
-    /// Runs it to its end. Errors: Error unless it exits with 0.
+    /// Runs the command to its end. Errors: Error unless it exits with 0.
     void run(const ShellValues& values);
 
-    /// From another thread: gives the run in hand a moment to finish, then ends it and its children. No more begin.
+    /// Gives a running command a moment to finish, then ends it and its children, and lets no other begin. It is
+    /// called from another thread.
     void stop();
 
 private:
@@ -36,7 +37,7 @@ private:
     bool output_to_stderr_;
     std::mutex mutex_;
     std::condition_variable finished_;
-    pid_t running_ = 0;  ///< Cleared before the process is reaped, so it never names a stranger.
+    pid_t running_ = 0;  ///< The id is cleared before the process is reaped, so it never names another process.
     bool stopped_ = false;
 };
 

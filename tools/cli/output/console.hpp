@@ -12,7 +12,7 @@ namespace wipecast::cli {
 
 enum class Colour : std::uint8_t { none, bold, dim, red, green, yellow };
 
-/// Call it first. It turns a closed pipe from a signal into an error, and keeps sockets off descriptors 0 to 2.
+/// Turns a closed pipe from a signal into an error, and keeps sockets off descriptors 0 to 2. Call it first.
 void prepare_console();
 
 /// The text for stdout, coloured if that is a terminal and the user has not said otherwise.

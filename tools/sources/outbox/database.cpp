@@ -7,8 +7,8 @@
 namespace wipecast::sources {
 namespace {
 
-// A queue's statistics are always out of date, so the planner gets no choice. The server must not hold a snapshot
-// for an answer that a vanished relay never takes.
+// A queue's statistics are always out of date, so the planner is left only index scans. The TCP timeout keeps the
+// server from holding a snapshot for an answer that a vanished relay never takes.
 constexpr const char* relay_settings =
     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; "
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; "

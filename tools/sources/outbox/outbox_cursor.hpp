@@ -18,7 +18,7 @@ class OutboxCursor {
 public:
     /// What a scan from `start()` saw.
     struct Scan {
-        std::set<std::string> open_transactions{};  ///< Those that its snapshot lists.
+        std::set<std::string> open_transactions{};  ///< The transactions that the scan's snapshot lists.
         std::optional<std::int64_t> last_id{};
         bool reached_end = true;
     };
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] bool is_behind() const { return start_ < head_; }
 
     void advance(const Scan& scan);
-    /// For a row that was missed. Ids may have begun again from there.
+    /// Moves the cursor back to a row that was missed. It forgets the higher ids, since ids may have begun again.
     void restart_at(std::int64_t id);
 
 private:

@@ -18,7 +18,7 @@ std::string sql_for_time(std::int64_t milliseconds) {
     return "to_timestamp(" + sql_for_bigint(milliseconds) + " / 1000.0)";
 }
 
-/// One less, so that no rounding carries it past the time.
+/// The result is a millisecond early, so that no rounding carries it past the time.
 std::string sql_for_milliseconds(const std::string& time) {
     return "(floor(date_part('epoch', " + time + ") * 1000)::bigint - 1)::text";
 }
@@ -45,7 +45,7 @@ FROM (SELECT max(id) AS last_id, count(*) = 2000 AS more_unseen FROM unseen) AS 
      (SELECT max(due) AS last_due, count(*) = 1000 AS more_overdue FROM overdue) AS o)";
 }
 
-// No claim ends more than two seconds ahead, and no refused row is put off for more than a minute. The clock is read
+// No claim ends more than two seconds ahead, and no refused row is postponed for more than a minute. The clock is read
 // after the snapshot is taken, or the claim that another relay has just made could seem too long.
 std::string sql_for_sweep(std::int64_t first_id, std::int64_t first_due) {
     return R"(
@@ -63,7 +63,7 @@ SELECT (SELECT id FROM wipecast.outbox WHERE due <= '-infinity' AND (due, id) < 
 
 /// A row that was inserted by hand may hold anything, and must neither fail the statement nor fill our memory.
 std::string sql_for_utf8(const std::string& column, std::size_t limit) {
-    // Twice the limit, since another encoding may take more bytes than UTF-8.
+    // The bound is twice the limit, since another encoding may take more bytes than UTF-8.
     return "CASE WHEN octet_length(" + column + ") > " + std::to_string(2 * limit) + " THEN NULL " +
            "WHEN getdatabaseencoding() = 'UTF8' THEN " + column + " WHEN wipecast._utf8_or_null(" + column +
            ") IS NOT NULL THEN " + column + " END";
@@ -79,7 +79,7 @@ std::set<std::string> open_transactions_of(const std::string& snapshot) {
 }  // namespace
 
 bool OutboxTable::has_new_rows() {
-    // The snapshot alone settles it in a quiet database. In a busy one, it would be one question more.
+    // In a quiet database an unchanged snapshot is the answer. In a busy one, asking for it would be a wasted query.
     if (is_quiet_ && !cursor_.is_behind() && database_.snapshot() == scanned_snapshot_) return false;
     const auto found = database_.run("SELECT txid_current_snapshot()::text, (" + sql_for_new_rows(cursor_.start()) +
                                      " LIMIT 1)::text");
@@ -138,7 +138,7 @@ void OutboxTable::remove(const Selection& rows) { change(rows, "DELETE FROM wipe
 
 void OutboxTable::release(const Selection& rows) { change(rows, "UPDATE wipecast.outbox SET due = DEFAULT"); }
 
-void OutboxTable::put_off(const Selection& rows, const std::string& reason) {
+void OutboxTable::postpone(const Selection& rows, const std::string& reason) {
     change(rows, R"(
         UPDATE wipecast.outbox
         SET due = now() + least(greatest(now() - created, interval '1 second'), interval '1 minute'),
@@ -167,7 +167,7 @@ detail::postgres::Rows OutboxTable::write(const std::string& statement) {
 }
 
 OutboxBacklog OutboxTable::backlog() {
-    // Not the view, whose count of a huge backlog would hold up the work on it.
+    // The view wipecast.backlog is not used, since its count of a huge backlog would hold up the relaying.
     const auto found = database_.run(R"(
         SELECT count(*)::text, count(refusal)::text,
                (date_part('epoch', greatest(now() - min(created), max(created) - now(), '0')) * 1000)::bigint::text

@@ -13,7 +13,7 @@ namespace wipecast::sources {
 
 struct OutboxRow {
     std::int64_t id = 0;
-    std::string created{};  ///< Opaque. A database that went back in time gives out the same id again.
+    std::string created{};  ///< An opaque time. It tells rows apart if a restored database repeats an id.
     // Each is absent if it is far too long, or has no UTF-8 form.
     std::optional<std::string> entity{};
     std::optional<std::string> action{};
@@ -42,7 +42,7 @@ public:
 
     explicit OutboxTable(Database& database) : database_(database) {}
 
-    /// Much cheaper than a claim that finds nothing. It does not tell of rows that have become due again.
+    /// Asking is much cheaper than a claim that finds nothing. Rows that have become due again do not count.
     [[nodiscard]] bool has_new_rows();
     /// The next batch, by id. Other relays pass over it for two seconds. It goes on from where the last claim ended.
     [[nodiscard]] OutboxBatch claim();
@@ -54,7 +54,7 @@ public:
     /// Ends the claim at once.
     void release(const Selection& rows);
     /// Records the reason, and leaves the rows out of every claim for a time that grows with their age.
-    void put_off(const Selection& rows, const std::string& reason);
+    void postpone(const Selection& rows, const std::string& reason);
 
     [[nodiscard]] OutboxBacklog backlog();
 

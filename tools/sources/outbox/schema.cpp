@@ -72,7 +72,8 @@ void check_schema(Database& database) {
     const std::int64_t revision = installed_revision(database);
     for (const SchemaPart& part : schema_parts()) {
         if (part.first_revision > revision || holds_in(database, sql_for_exists(part))) continue;
-        throw Unavailable(database.name() + " has no wipecast." + part.name + "; run relay with --install to make it");
+        throw Unavailable(database.name() + " has no wipecast." + part.name + "; run relay with --install to make it",
+                          Code::not_found);
     }
     const auto lacking = database.run(R"(
         SELECT current_user::text, privilege FROM unnest(ARRAY['SELECT', 'UPDATE', 'DELETE']) AS privilege
@@ -87,7 +88,9 @@ void check_schema_format(Database& database) {
     const std::int64_t format = parse_bigint(database.run("SELECT wipecast._format()::text").text(0, 0));
     if (format == schema_format) return;
     throw Unavailable(database.name() + " has an outbox of format " + std::to_string(format) +
-                      ", and this relay knows only format " + std::to_string(schema_format) + "; use a newer wipecast");
+                          ", and this relay knows only format " + std::to_string(schema_format) +
+                          "; use a newer wipecast",
+                      Code::unsupported);
 }
 
 }  // namespace wipecast::sources

@@ -117,7 +117,7 @@ BEGIN
 END $$;
 )"};
 
-// It has the rights and the search path of the trigger that calls it.
+// This function has the rights and the search path of the trigger that calls it.
 constexpr SchemaPart insert_change_part{"_insert_change", PartKind::public_function, R"(
 CREATE OR REPLACE FUNCTION wipecast._insert_change(entity text, old_key text, new_key text) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -225,7 +225,7 @@ SET search_path = pg_catalog, pg_temp AS $$
 $$;
 )"};
 
-// For the names of triggers, which have room for only 63 bytes.
+// This function serves the names of triggers, which have room for only 63 bytes.
 constexpr SchemaPart digest_part{"_digest", PartKind::public_function, R"(
 CREATE OR REPLACE FUNCTION wipecast._digest(value text) RETURNS text LANGUAGE sql STABLE
 SET search_path = pg_catalog, pg_temp AS $$

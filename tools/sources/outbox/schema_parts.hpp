@@ -21,7 +21,7 @@ struct SchemaPart {
     std::int64_t first_revision = 1;
 };
 
-/// In the order in which they can be made.
+/// The parts, in the order in which they can be made.
 [[nodiscard]] std::span<const SchemaPart> schema_parts();
 
 }  // namespace wipecast::sources

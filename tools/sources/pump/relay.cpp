@@ -15,7 +15,7 @@ namespace wipecast::sources {
 namespace {
 
 constexpr std::chrono::milliseconds relay_wait_slice{100};
-/// For the rows that no commit tells of: those whose claim ran out, and those that were put off.
+/// How often to claim the rows that no commit tells of: those whose claim ran out, and those that were postponed.
 constexpr std::chrono::milliseconds overdue_interval{500};
 /// A scan that takes this long and finds nothing may be reading dead rows, and is not repeated at the usual rate.
 constexpr std::chrono::milliseconds slow_empty_scan{50};
@@ -24,7 +24,7 @@ constexpr std::size_t busy_batch_rows = 10;
 constexpr std::chrono::milliseconds busy_pause{40};
 constexpr std::chrono::seconds wait_for_audience{1};
 constexpr std::chrono::milliseconds reconnect_pause{250};
-constexpr std::chrono::seconds look_interval{1};
+constexpr std::chrono::seconds check_interval{1};
 constexpr std::chrono::seconds slow_acceptance{1};
 constexpr std::chrono::seconds last_wait_for_acceptance{1};
 constexpr std::chrono::seconds old_backlog_age{5};
@@ -61,19 +61,19 @@ Relay::Relay(const RelaySettings& settings, const Options& options, const detail
       database_(settings.url, settings.timeout),
       node_(relaying_options(options, report_)),
       sweep_(overdue_interval),
-      backlog_count_(Chore::Clock::duration::zero()) {}
+      backlog_count_(PeriodicTask::Clock::duration::zero()) {}
 
 void Relay::run() {
     if (!prepare_database()) return;
     report_({Level::info, "relaying from " + database_.name() + " to " + broker_});
-    next_look_ = Clock::now() + look_interval;
+    next_checks_ = Clock::now() + check_interval;
     while (!interrupted_.raised()) {
         Clock::time_point next_batch;
         const bool worked = try_database([&] {
             next_batch = relay_batch();
             if (interrupted_.raised()) return;
             sweep_.run_if_due([&] { outbox_.sweep(); });
-            look_around();
+            run_checks();
         });
         pause_until(worked ? next_batch : Clock::now() + reconnect_pause);
     }
@@ -158,7 +158,7 @@ void Relay::deliver(const std::vector<OutboxRow>& rows) {
 
     // If any of this fails the claim runs out, and the rows are announced again.
     outbox_.remove(accepted);
-    for (const auto& [reason, selection] : refused) put_off(selection, reason);
+    for (const auto& [reason, selection] : refused) postpone(selection, reason);
     outbox_.release(unanswered);
     if (!unanswered.empty())
         report_({Level::info, "leaving " + detail::counted(unanswered.size(), "event") + " in the outbox"});
@@ -177,7 +177,7 @@ Ticket Relay::announce(const OutboxRow& row) {
 Receipt Relay::await_answer(const Ticket& ticket) {
     const auto start = Clock::now();
     while (true) {
-        const bool may_wait = Clock::now() < leave_by_;
+        const bool may_wait = Clock::now() < exit_by_;
         Receipt receipt = may_wait ? ticket.wait_accepted(relay_wait_slice) : ticket.receipt();
         if (receipt.state != Receipt::State::queued) {
             broker_trouble_.clear("the broker answers again");
@@ -185,18 +185,20 @@ Receipt Relay::await_answer(const Ticket& ticket) {
         }
         if (!may_wait) return receipt;
         if (interrupted_.raised()) {
-            leave_by_ = std::min(leave_by_, Clock::now() + last_wait_for_acceptance);
+            exit_by_ = std::min(exit_by_, Clock::now() + last_wait_for_acceptance);
         } else if (Clock::now() - start >= slow_acceptance) {
-            const std::string cause = receipt.reason.empty() ? "no answer from " + broker_ : receipt.reason;
-            broker_trouble_.raise(receipt.code, cause, "events wait in the outbox: " + cause);
-            // The batch is not given up for a failure here: the node holds it, and would be given another.
-            try_database([&] { look_around(); });
+            const std::string cause =
+                receipt.reason.empty() ? "the broker at " + broker_ + " has yet to accept them" : receipt.reason;
+            broker_trouble_.raise(receipt.code == Code::none ? Code::timed_out : receipt.code, cause,
+                                  "events wait in the outbox: " + cause);
+            // A failure of the database must not end this wait, or the node would be given a batch on top of this one.
+            try_database([&] { run_checks(); });
         }
     }
 }
 
-void Relay::put_off(const OutboxTable::Selection& rows, const std::string& reason) {
-    outbox_.put_off(rows, printable(reason));
+void Relay::postpone(const OutboxTable::Selection& rows, const std::string& reason) {
+    outbox_.postpone(rows, printable(reason));
     const auto news = static_cast<std::uint64_t>(std::ranges::count(rows, false, &OutboxRow::was_refused));
     if (news == 0) return;
     const OutboxRow& first = **std::ranges::find(rows, false, &OutboxRow::was_refused);
@@ -207,15 +209,15 @@ void Relay::put_off(const OutboxTable::Selection& rows, const std::string& reaso
              Code::refused});
 }
 
-void Relay::look_around() {
-    if (Clock::now() < next_look_) return;
-    next_look_ = Clock::now() + look_interval;
+void Relay::run_checks() {
+    if (Clock::now() < next_checks_) return;
+    next_checks_ = Clock::now() + check_interval;
     check_schema_format(database_);
     audience_.warn_of_unheard(node_, wait_for_audience);
-    backlog_count_.run_if_due([&] { look_at_backlog(); });
+    backlog_count_.run_if_due([&] { check_backlog(); });
 }
 
-void Relay::look_at_backlog() {
+void Relay::check_backlog() {
     const OutboxBacklog backlog = outbox_.backlog();
     if (backlog.age >= old_backlog_age) {
         old_backlog_.raise(Code::timed_out, "age", describe_backlog(backlog));

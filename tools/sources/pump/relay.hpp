@@ -11,7 +11,7 @@
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_table.hpp"
 #include "tools/sources/pump/audience.hpp"
-#include "tools/sources/pump/chore.hpp"
+#include "tools/sources/pump/periodic_task.hpp"
 #include "tools/sources/pump/standing_warning.hpp"
 
 namespace wipecast::sources {
@@ -45,12 +45,13 @@ private:
     [[nodiscard]] Clock::time_point relay_batch();
     void deliver(const std::vector<OutboxRow>& rows);
     [[nodiscard]] Ticket announce(const OutboxRow& row);
-    /// Still `queued` only if it is time to end.
+    /// The receipt is still `queued` only if it is time to end.
     [[nodiscard]] Receipt await_answer(const Ticket& ticket);
-    void put_off(const OutboxTable::Selection& rows, const std::string& reason);
-    void look_around();
-    void look_at_backlog();
-    /// Logs a failure of the database, and returns whether there was none.
+    void postpone(const OutboxTable::Selection& rows, const std::string& reason);
+    /// Checks the schema's format, the audience and the backlog, if they are due.
+    void run_checks();
+    void check_backlog();
+    /// Reports a failure of the database, and returns whether there was none.
     bool try_database(const std::function<void()>& work);
     void pause_until(Clock::time_point end) const;
 
@@ -62,15 +63,15 @@ private:
     OutboxTable outbox_{database_};
     Broadcaster node_;
     Audience audience_{report_};
-    Chore sweep_;
-    Chore backlog_count_;
+    PeriodicTask sweep_;
+    PeriodicTask backlog_count_;
 
     StandingWarning database_trouble_{report_};
     StandingWarning broker_trouble_{report_};
     StandingWarning old_backlog_{report_};
-    Clock::time_point next_look_;
-    Clock::time_point next_claim_;  ///< At the latest.
-    Clock::time_point leave_by_ = Clock::time_point::max();
+    Clock::time_point next_checks_;
+    Clock::time_point next_claim_;  ///< A claim is made by then, even if there is no new row.
+    Clock::time_point exit_by_ = Clock::time_point::max();
 };
 
 }  // namespace wipecast::sources

@@ -9,7 +9,7 @@
 
 namespace wipecast::sources {
 
-/// Logs a lasting trouble when it begins, when its cause changes, once a minute, and when it ends.
+/// Reports a lasting trouble when it begins, when its cause changes, once a minute, and when it ends.
 class StandingWarning {
 public:
     explicit StandingWarning(DiagnosticHandler report) : report_(std::move(report)) {}

@@ -8,11 +8,11 @@
 namespace wipecast::sources {
 
 /// Repeated work whose cost grows with the dead rows in the outbox. The longer it takes, the more seldom it runs.
-class Chore {
+class PeriodicTask {
 public:
     using Clock = std::chrono::steady_clock;
 
-    explicit Chore(Clock::duration shortest_rest) : shortest_rest_(shortest_rest) {}
+    explicit PeriodicTask(Clock::duration shortest_pause) : shortest_pause_(shortest_pause) {}
 
     void run_if_due(const std::function<void()>& work) {
         const auto start = Clock::now();
@@ -20,24 +20,24 @@ public:
         try {
             work();
         } catch (...) {
-            rest_after(start);
+            pause_after(start);
             throw;
         }
-        rest_after(start);
+        pause_after(start);
     }
 
 private:
-    static constexpr int rest_per_work = 50;
-    static constexpr std::chrono::seconds longest_rest{30};
+    static constexpr int pause_per_work = 50;
+    static constexpr std::chrono::seconds longest_pause{30};
 
-    void rest_after(Clock::time_point start) {
+    void pause_after(Clock::time_point start) {
         const auto end = Clock::now();
         // One slow run may be a stall of the machine or the network.
         const Clock::duration cost = std::min(end - start, std::exchange(last_cost_, end - start));
-        due_ = end + std::clamp<Clock::duration>(cost * rest_per_work, shortest_rest_, longest_rest);
+        due_ = end + std::clamp<Clock::duration>(cost * pause_per_work, shortest_pause_, longest_pause);
     }
 
-    Clock::duration shortest_rest_;
+    Clock::duration shortest_pause_;
     Clock::duration last_cost_{};
     Clock::time_point due_;
 };
