@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/cli/cli.hpp"
+#include "tests/support/temp_directory.hpp"
 
 namespace wipecast::test {
 
@@ -86,6 +87,25 @@ TEST_CASE("with no broker a command fails and names the address that it tried") 
         CHECK(has(outcome.err, "start wipecast-broker, or name another with --broker"));
         CHECK(outcome.out.empty());
     }
+}
+
+TEST_CASE("announce gives up at once on a broker that rejects it, but waits out a broken handshake") {
+    const ReservedPort nobody;
+    TempDirectory keys;
+    const auto keygen = [&](const char* name) { return run(cli(nobody.endpoint(), {"keygen", keys.file(name)})).out; };
+    const std::string allowed = keys.write("allow.toml", keygen("broker"));
+    keygen("other");
+    const BrokerProcess broker({.flags = {"--key-file", keys.file("broker.key"), "--allow", allowed}});
+    const auto error_of = [&](Words flags) {
+        flags.insert(flags.begin(), {"announce", "cube", "update", "k"});
+        const Outcome outcome = run(cli(broker, flags));
+        CHECK(outcome.exit_code == 1);
+        return outcome.err;
+    };
+    const std::string key = "--key-file=" + keys.file("other.key");
+    CHECK(has(error_of({"--timeout=1h"}), "this node has none; give --key-file and --broker-key"));
+    CHECK(has(error_of({"--timeout=1h", key, "--broker-key", keys.file("broker.pub")}), "not on its allow-list\n"));
+    CHECK(has(error_of({"--timeout=500ms", key, "--broker-key", keys.file("other.pub")}), "not accepted within 500ms"));
 }
 
 TEST_CASE("--broker beats WIPECAST_BROKER, before or after the command") {

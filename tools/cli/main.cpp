@@ -44,12 +44,9 @@ std::vector<std::unique_ptr<Command>> all_commands() {
 }
 
 /// The library knows neither our flags nor the broker's program, so it cannot say what to do next.
-std::string with_remedy(std::string message) {
-    if (message.find("no answer from ") != std::string::npos) {
-        message += "; start wipecast-broker, or name another with --broker";
-    }
-    if (message.find("this node has none") != std::string::npos) message += "; give --key-file and --broker-key";
-    return message;
+std::string remedy_for(Code code) {
+    if (code == Code::no_answer) return "; start wipecast-broker, or name another with --broker";
+    return code == Code::key_required ? "; give --key-file and --broker-key" : "";
 }
 
 ExitCode run_program(std::span<char*> arguments) {
@@ -63,8 +60,11 @@ ExitCode run_program(std::span<char*> arguments) {
     } catch (const InvalidInput& error) {
         report_error(passwords.hidden_in(error.what()));
         return ExitCode::bad_input;
+    } catch (const Error& error) {
+        report_error(error.what() + remedy_for(error.code()));
+        return ExitCode::failed;
     } catch (const std::exception& error) {
-        report_error(with_remedy(error.what()));
+        report_error(error.what());
         return ExitCode::failed;
     }
 }

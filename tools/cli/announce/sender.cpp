@@ -22,7 +22,13 @@ constexpr std::chrono::milliseconds noticeable_wait{250};
 constexpr std::chrono::milliseconds optional_wait{2000};
 constexpr std::size_t tickets_per_release = 4096;
 
-Options sending_options(Options options, const SendSettings& settings) {
+bool is_rejection(Code code) { return code == Code::rejected || code == Code::key_required; }
+
+Options sending_options(Options options, const SendSettings& settings, std::atomic<bool>& rejected) {
+    // A connection that breaks in the handshake has the code of a rejection too, but is only a warning.
+    options.on_diagnostic = [&rejected](const Diagnostic& diagnostic) {
+        if (diagnostic.level == Diagnostic::Level::error && is_rejection(diagnostic.code)) rejected = true;
+    };
     options.when_full = WhenFull::wait;
     options.full_timeout = settings.timeout;
     return options;
@@ -47,7 +53,7 @@ void end_stdin_for(std::thread& reader) {
 }  // namespace
 
 Sender::Sender(const Options& options, const SendSettings& settings)
-    : settings_(settings), broker_(options.broker), node_(sending_options(options, settings)) {}
+    : settings_(settings), broker_(options.broker), node_(sending_options(options, settings, rejected_)) {}
 
 void Sender::announce(std::string_view entity, Action action, std::string_view key) {
     if (!source_wanted_) throw Unwanted();
@@ -140,8 +146,8 @@ Receipt Sender::await(const Ticket& ticket) {
     while (!is_done(receipt)) {
         tick();
         const auto waited = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - since);
-        if (!receipt.accepted() && receipt.reason.starts_with("refused by ") &&
-            broker_.find(',') == std::string::npos) {
+        // Of several brokers, another may yet take this node.
+        if (rejected_ && is_rejection(receipt.code) && broker_.find(',') == std::string::npos) {
             throw Unavailable(receipt.reason, receipt.code);
         }
         if (waited >= settings_.timeout) {

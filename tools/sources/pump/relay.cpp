@@ -36,8 +36,7 @@ Options relaying_options(Options options, const DiagnosticHandler& report) {
     options.drain_timeout = {};
     options.on_diagnostic = [report](const Diagnostic& diagnostic) {
         // These two would tell of a loss, yet the rows stay in the outbox.
-        if (diagnostic.message.starts_with("the broker refused ")) return;
-        if (diagnostic.message.starts_with("closed with ")) return;
+        if (diagnostic.code == Code::refused || diagnostic.code == Code::closed) return;
         if (diagnostic.level != Diagnostic::Level::info) report(diagnostic);
     };
     return options;
