@@ -18,12 +18,12 @@ add_library(wipecast_node STATIC
     core/outbox.cpp
     core/session.cpp
     core/subscriber.cpp
-    delivery/dispatcher.cpp
-    delivery/listener_invoker.cpp
     delivery/listener_map.cpp
     runtime/cache_driver.cpp
+    runtime/dispatcher.cpp
     runtime/driver.cpp
     runtime/fork_guard.cpp
+    runtime/listener_invoker.cpp
     runtime/node.cpp
     runtime/notifier.cpp
     runtime/queries.cpp

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <thread>
 
-#include "node/delivery/dispatcher.hpp"
+#include "node/runtime/dispatcher.hpp"
 
 namespace wipecast::detail {
 

@@ -1,4 +1,4 @@
-#include "node/delivery/listener_invoker.hpp"
+#include "node/runtime/listener_invoker.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "node/delivery/dispatcher.hpp"
+#include "node/runtime/dispatcher.hpp"
 
 #include <cxxabi.h>
 

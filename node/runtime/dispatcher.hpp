@@ -4,9 +4,9 @@
 #include <deque>
 #include <exception>
 
-#include "node/delivery/listener_invoker.hpp"
 #include "node/delivery/listener_map.hpp"
 #include "node/runtime/driver.hpp"
+#include "node/runtime/listener_invoker.hpp"
 #include "node/runtime/node_caches.hpp"
 
 namespace wipecast::detail {
