@@ -18,6 +18,7 @@ add_library(wipecast_node STATIC
     core/outbox.cpp
     core/session.cpp
     core/subscriber.cpp
+    delivery/job_delivery.cpp
     delivery/listener_map.cpp
     runtime/cache_driver.cpp
     runtime/dispatcher.cpp

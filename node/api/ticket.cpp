@@ -2,7 +2,6 @@
 
 #include <wipecast/error.hpp>
 
-#include "node/core/chunk_outcome.hpp"
 #include "node/runtime/node_lock.hpp"
 
 namespace wipecast {
@@ -10,15 +9,15 @@ namespace {
 
 enum class Awaited : std::uint8_t { acceptance, settlement };
 
-Receipt await(const detail::ChunkOutcome* outcome, std::uint32_t index, Awaited awaited,
+Receipt await(const detail::TicketState* state, std::uint32_t index, Awaited awaited,
               std::chrono::milliseconds timeout) {
-    if (outcome == nullptr)
+    if (state == nullptr)
         return {.state = Receipt::State::closed, .reason = "the node is closed", .code = Code::closed};
-    detail::NodeLock& node_lock = *outcome->node_lock;
+    detail::NodeLock& node_lock = *state->node_lock;
     if (node_lock.fork.inherited())
         return {.state = Receipt::State::closed, .reason = "it belongs to the parent process", .code = Code::closed};
     const auto is_over = [&] {
-        const detail::ChunkOutcome& latest = outcome->latest();
+        const detail::ChunkOutcome& latest = state->latest();
         return latest.is_final() || (awaited == Awaited::acceptance && latest.accepted);
     };
     std::unique_lock lock(node_lock.mutex);
@@ -26,7 +25,7 @@ Receipt await(const detail::ChunkOutcome* outcome, std::uint32_t index, Awaited 
         (awaited == Awaited::acceptance ? node_lock.accepted : node_lock.settled)
             .wait_for(lock, detail::bounded(timeout), is_over);
     }
-    Receipt receipt = outcome->receipt(index);
+    Receipt receipt = state->receipt(index);
     if (const detail::Reason& why = node_lock.why_unaccepted();
         receipt.state == Receipt::State::queued && !why.empty()) {
         receipt.reason = why.text;
@@ -38,17 +37,17 @@ Receipt await(const detail::ChunkOutcome* outcome, std::uint32_t index, Awaited 
 }  // namespace
 
 Receipt Ticket::wait(std::chrono::milliseconds timeout) const {
-    if (outcome_ && outcome_->node_lock->inside_listener()) {
+    if (state_ && state_->node_lock->inside_listener()) {
         throw UsageError(
             "Ticket::wait inside a listener would block the delivery that it waits for; use wait_accepted");
     }
-    return await(outcome_.get(), index_, Awaited::settlement, timeout);
+    return await(state_.get(), index_, Awaited::settlement, timeout);
 }
 
 Receipt Ticket::wait_accepted(std::chrono::milliseconds timeout) const {
-    return await(outcome_.get(), index_, Awaited::acceptance, timeout);
+    return await(state_.get(), index_, Awaited::acceptance, timeout);
 }
 
-Receipt Ticket::receipt() const { return await(outcome_.get(), index_, Awaited::acceptance, {}); }
+Receipt Ticket::receipt() const { return await(state_.get(), index_, Awaited::acceptance, {}); }
 
 }  // namespace wipecast

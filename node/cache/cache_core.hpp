@@ -86,7 +86,7 @@ public:
     void clear(Instant now, CacheEntries& dropped);
 
     [[nodiscard]] bool has_room() const { return options_.max_loads == 0 || running_.size() < options_.max_loads; }
-    /// By their start.
+    /// The loads under way, by their start.
     [[nodiscard]] const std::map<Tick, const Loading*>& running() const { return running_; }
     [[nodiscard]] CacheStats stats();
 
@@ -96,7 +96,7 @@ private:
         for (const std::shared_ptr<const FreshUntil>& entity : freshness_) until = std::min(until, entity->get());
         return until;
     }
-    /// The last invalidation of its key or of a pair that it has named so far.
+    /// The last invalidation of the load's key, or of a pair that it has named so far.
     [[nodiscard]] Moment last_change(const Loading& loading) const;
     [[nodiscard]] Instant expiry_of(const Loading& loading);
     void forget_old_changes(Instant now);

@@ -22,13 +22,13 @@ using PairHash = std::uint64_t;
 struct CacheEntry;
 using CacheEntries = std::list<CacheEntry>;
 
-/// What a hit reads comes first.
+/// The members that a hit reads come first, to share a cache line.
 struct CacheEntry {
     CacheEntry* next_in_bucket = nullptr;
     std::size_t hash = 0;
     CachedValue value{};
     Instant expires = never;
-    std::atomic<bool> used = false;  ///< Since the search for a victim last passed it.
+    std::atomic<bool> used = false;  ///< It has been served since the search for a victim last passed it.
     std::string key{};
     std::vector<PairHash> named{};
     CacheEntries::iterator place{};

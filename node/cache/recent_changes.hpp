@@ -23,17 +23,17 @@ class RecentChanges {
 public:
     void add(PairHash pair, Moment moment);
     void add_everything(Moment moment);
-    /// No earlier than the truth, unless that was forgotten by `forget_before`.
+    /// When the pair last changed. The answer is never too early, unless `forget_before` has covered that change.
     [[nodiscard]] Moment last_change(PairHash pair) const;
-    /// Of the last change to anything.
+    /// The tick of the last change to anything.
     [[nodiscard]] Tick last_tick() const {
         return oldest_first_.empty() ? everything_.tick : oldest_first_.back().second.tick;
     }
-    /// Forgets those that are before `moment` in both tick and time.
+    /// Forgets the changes that are before `moment` in both tick and time.
     void forget_before(Moment moment);
 
 private:
-    /// Beyond this the oldest counts as a change of everything, so a stuck loader cannot make us grow.
+    /// Beyond this many, the oldest change counts as a change of everything, so a stuck loader cannot make us grow.
     static constexpr std::size_t capacity = std::size_t{1} << 18;
 
     void drop_oldest();

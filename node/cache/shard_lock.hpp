@@ -32,8 +32,6 @@ public:
         ~Reading() { slot_->release(); }
         Reading(const Reading&) = delete;
         Reading& operator=(const Reading&) = delete;
-        Reading(Reading&&) = delete;
-        Reading& operator=(Reading&&) = delete;
 
         void count() const {
             slot_->count.store(slot_->count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);

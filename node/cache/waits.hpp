@@ -11,7 +11,7 @@ namespace wipecast::detail {
 /// Which thread runs each load and what each waits for, so that loaders which need each other do not deadlock.
 class Waits {
 public:
-    /// For one load to end; or, if `loading` is null, for any of the cache's.
+    /// A wait for one load to end; or, if `loading` is null, for any of the cache's.
     struct Wait {
         const CacheCore* cache = nullptr;
         const Loading* loading = nullptr;

@@ -1,5 +1,6 @@
 #include "node/core/backlog.hpp"
 
+#include <cassert>
 #include <utility>
 
 #include <wipecast/limits.hpp>
@@ -7,8 +8,7 @@
 namespace wipecast::detail {
 
 Draft Backlog::new_draft(std::string_view entity) {
-    Draft draft{.entity = std::string(entity),
-                .outcome = std::make_shared<ChunkOutcome>(ChunkOutcome{.node_lock = node_lock_})};
+    Draft draft{.entity = std::string(entity), .outcome = new_outcome_()};
     volume_.bytes += draft.overhead();
     return draft;
 }
@@ -53,9 +53,7 @@ void Backlog::collapse(bool into_all) {
             sealed_.push_back({.entity = std::string(entity),
                                .count = 1,
                                .collapsed = announcements - 1,
-                               .outcome = keep
-                                              ? draft.outcome
-                                              : std::make_shared<ChunkOutcome>(ChunkOutcome{.node_lock = node_lock_})});
+                               .outcome = keep ? draft.outcome : new_outcome_()});
             position->second = &sealed_.back();
             sealed_.back().block.add(reset_code, {});
             ++volume_.events;
@@ -68,6 +66,7 @@ void Backlog::collapse(bool into_all) {
 }
 
 Draft Backlog::take() {
+    assert(!sealed_.empty() && volume_.bytes >= sealed_.front().weight());
     Draft draft = std::move(sealed_.front());
     sealed_.pop_front();
     volume_.events -= draft.count;

@@ -36,7 +36,7 @@ struct Draft {
 /// The announcements that have never been sent, and so have no id and may still be collapsed.
 class Backlog {
 public:
-    explicit Backlog(std::shared_ptr<NodeLock> node_lock) : node_lock_(std::move(node_lock)) {}
+    explicit Backlog(OutcomeFactory new_outcome) : new_outcome_(std::move(new_outcome)) {}
 
     /// The key has been checked. Throws InvalidInput for a bad entity.
     [[gnu::always_inline]] Claim add(std::string_view entity, PackedEvent event) {
@@ -66,7 +66,7 @@ private:
     Draft new_draft(std::string_view entity);
     void start_next(Draft& full);
 
-    std::shared_ptr<NodeLock> node_lock_;
+    OutcomeFactory new_outcome_;
     std::deque<Draft> sealed_;
     std::deque<Draft> open_;  ///< At most one for each entity, and newer than its sealed ones.
     StringMap<Draft*> open_by_entity_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -11,11 +12,8 @@
 
 namespace wipecast::detail {
 
-struct NodeLock;
-
 /// What has become of one chunk, shared by the tickets of all of its events. Only the outbox writes it.
 struct ChunkOutcome {
-    std::shared_ptr<NodeLock> node_lock{};    ///< Where a ticket waits. The core only hands it on.
     std::shared_ptr<ChunkOutcome> follows{};  ///< The reset that replaced these events.
     Receipt::State state = Receipt::State::queued;
     bool accepted = false;
@@ -30,6 +28,9 @@ struct ChunkOutcome {
     /// The receipt of the chunk's event at `index`.
     [[nodiscard]] Receipt receipt(std::uint32_t index) const;
 };
+
+/// Makes each chunk's outcome, so that whoever runs the core can derive a type that holds more.
+using OutcomeFactory = std::function<std::shared_ptr<ChunkOutcome>()>;
 
 /// One event's share in the outcome of its chunk.
 struct Claim {

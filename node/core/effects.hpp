@@ -15,7 +15,14 @@ struct TopicChange {
     bool subscribe = true;
 };
 
-/// What the node's core wants done, in the order of these members.
+/// Which waiting threads may want to look again.
+struct Waiters {
+    bool accepted = false;  ///< A ticket left the outbox.
+    bool settled = false;   ///< A ticket became final.
+    bool changed = false;   ///< The session, a subscription or freshness changed.
+};
+
+/// What the node's core wants done, in the order of these members. The core adds, and its driver removes.
 struct NodeEffects {
     bool dial = false;         ///< Close both sockets, and make a new one to the next broker.
     bool dial_events = false;  ///< Make a new events socket, with every topic subscribed so far.
@@ -26,11 +33,7 @@ struct NodeEffects {
     std::vector<Failure> failures{};
     std::vector<Freshness> freshness{};
     std::vector<Report> reports{};
-
-    // Waiters may want to look again.
-    bool accepted = false;  ///< A ticket left the outbox.
-    bool settled = false;   ///< A ticket became final.
-    bool changed = false;   ///< The session, a subscription or freshness changed.
+    Waiters wake{};
 
     void report(Diagnostic::Level level, Code code, std::string text) {
         diagnostics.push_back({.level = level, .message = std::move(text), .code = code});

@@ -1,5 +1,7 @@
 #include "node/core/events_channel.hpp"
 
+#include <cassert>
+
 #include <wipecast/text.hpp>
 
 namespace wipecast::detail {
@@ -11,6 +13,7 @@ void EventsChannel::add(std::string topic) {
 }
 
 void EventsChannel::remove(std::string topic) {
+    assert(topics_ > 0);
     --topics_;
     out_->topics.push_back({.topic = std::move(topic), .subscribe = false});
 }

@@ -39,12 +39,12 @@ void FreshnessMonitor::advance(Instant now) {
     update_shared();
     for (const std::string& entity : changes) look_again_at_ = std::min(look_again_at_, own_until(entity));
     changes.clear();
-    out_->changed = true;
+    out_->wake.changed = true;
     if (reported_fresh_ && now < look_again_at_) return;
     if (reported_fresh_ || !is_known_unfresh(now)) report(now);
 }
 
-bool FreshnessMonitor::is_known_unfresh(Instant now) {
+bool FreshnessMonitor::is_known_unfresh(Instant now) const {
     if (subscriber_->every() && subscriber_->rest_fresh_until() <= now) return true;
     for (; !unfresh_.empty(); unfresh_.pop_back()) {
         const Inbox::Entry* entry = inbox_->find(unfresh_.back());
@@ -53,7 +53,7 @@ bool FreshnessMonitor::is_known_unfresh(Instant now) {
     return false;
 }
 
-bool FreshnessMonitor::all_fresh(Instant now) { return !is_known_unfresh(now) && all_fresh_until() > now; }
+bool FreshnessMonitor::all_fresh(Instant now) const { return !is_known_unfresh(now) && all_fresh_until() > now; }
 
 void FreshnessMonitor::update_shared() {
     const auto update = [&](auto until) {

@@ -17,13 +17,13 @@ public:
     FreshnessMonitor(const Session& session, Inbox& inbox, const Subscriber& subscriber, NodeEffects& out)
         : session_(&session), inbox_(&inbox), subscriber_(&subscriber), out_(&out) {}
 
-    /// `long_ago` if we do not subscribe to the entity.
+    /// Until when we are fresh for the entity; `long_ago` if we do not subscribe to the entity.
     [[nodiscard]] Instant fresh_until(std::string_view entity) const;
-    /// For all that we subscribe to; `never` if that is nothing.
+    /// The same for all that we subscribe to; `never` if that is nothing.
     [[nodiscard]] Instant all_fresh_until() const;
     /// The same question for one time. While the node catches up it answers without a look at every entity.
-    [[nodiscard]] bool all_fresh(Instant now);
-    /// For an entity that we subscribe to by name. It stays at `long_ago` for good once we unsubscribe.
+    [[nodiscard]] bool all_fresh(Instant now) const;
+    /// Lets other threads follow an entity that we subscribe to by name. Once we unsubscribe it stays `long_ago`.
     [[nodiscard]] std::shared_ptr<const FreshUntil> share(std::string_view entity);
 
     void advance(Instant now);
@@ -31,7 +31,7 @@ public:
 
 private:
     [[nodiscard]] Instant own_until(std::string_view entity) const;
-    [[nodiscard]] bool is_known_unfresh(Instant now);
+    [[nodiscard]] bool is_known_unfresh(Instant now) const;
     void update_shared();
     void report(Instant now);
     [[nodiscard]] std::string why_unfresh(const Inbox::Entry& entry) const;
@@ -44,7 +44,7 @@ private:
     bool reported_fresh_ = false;
     Instant look_again_at_ = never;
     /// The entities that were unfresh at the last look. While any of them still is, there is no need for another.
-    std::vector<std::string> unfresh_;
+    mutable std::vector<std::string> unfresh_;
 };
 
 }  // namespace wipecast::detail

@@ -1,6 +1,7 @@
 #include "node/core/inbox.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/event.hpp>
 #include <wipecast/text.hpp>
@@ -30,6 +31,7 @@ void move_applied(Stream& stream, Sequence through) {
 }
 
 EntityAck ack_of(const std::string& entity, const Stream& stream) {
+    assert(stream.applied <= stream.received);
     const Sequence missing = stream.ahead.empty() ? stream.seen : stream.ahead.begin()->first - 1;
     return {.entity = entity,
             .received = stream.received,
@@ -55,6 +57,7 @@ Inbox::Entry& Inbox::open(std::string_view entity) {
 
 Streams::iterator Inbox::erase(Streams::iterator stream) {
     restart(*stream);
+    assert(streams_.size() > 1 || bytes_ == 0);
     return streams_.erase(stream);
 }
 
@@ -67,6 +70,7 @@ void Inbox::restart(Entry& entry) {
 
 void Inbox::start(Entry& entry, Sequence after, Instant now) {
     Stream& stream = entry.second;
+    assert(!stream.started);
     stream.started = true;
     stream.received = stream.applied = after;
     take_ahead(entry);
@@ -205,6 +209,7 @@ std::optional<Job> Inbox::take_job() {
             return Job{.entity = entity, .epoch = stream.epoch, .reset = stream.owed, .only = stream.owed->threw};
         }
         if (stream.blocked || stream.queue.empty() || waits_for_all(entity)) continue;
+        assert(stream.queue.front().first <= stream.applied + 1 && stream.applied < stream.queue.front().last());
         return Job{.entity = entity,
                    .epoch = stream.epoch,
                    .batch = stream.queue.front(),

@@ -23,7 +23,7 @@ public:
 
     [[nodiscard]] Streams& streams() { return streams_; }
     [[nodiscard]] const Streams& streams() const { return streams_; }
-    [[nodiscard]] Entry* find(std::string_view entity);
+    [[nodiscard]] Entry* find(std::string_view entity);  ///< Null if there is no such stream.
     /// Makes the stream if there is none.
     Entry& open(std::string_view entity);
     Streams::iterator erase(Streams::iterator stream);

@@ -20,7 +20,7 @@ public:
         }
     }
 
-    /// True if that made a grant usable.
+    /// True if applying those events made a grant usable.
     bool on_applied(Sequence applied) {
         return std::erase_if(waiting_, [&](const Waiting& grant) {
                    if (grant.head <= applied) until_ = std::max(until_, grant.until);

@@ -7,16 +7,18 @@
 
 namespace wipecast::detail {
 
-NodeCore::NodeCore(NodeSettings settings, Instant now)
-    : session_(settings.identity, settings.secret, out_, now),
-      outbox_(settings.outbox, std::move(settings.node_lock), session_, out_),
-      inbox_(settings.inbox_bytes, session_, out_),
-      subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out_),
-      freshness_(session_, inbox_, subscriber_, out_) {
+NodeCore::NodeCore(NodeSettings settings, NodeEffects& out, Instant now)
+    : out_(&out),
+      session_(settings.identity, settings.secret, out, now),
+      outbox_(settings.outbox, std::move(settings.new_outcome), session_, out),
+      inbox_(settings.inbox_bytes, session_, out),
+      subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out),
+      freshness_(session_, inbox_, subscriber_, out) {
     if (settings.has_key) session_.assume_limited_key();
 }
 
 void NodeCore::on_control_frame(std::string_view frame, Instant now) {
+    assert(!closed_);
     std::optional<BrokerMessage> message = decode_broker_message(frame);
     if (!message) {
         on_malformed();
@@ -49,11 +51,12 @@ void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
         if (Inbox::Entry* entry = subscriber_.stream_for(reset->entity, now)) inbox_.on_reset(*entry, *reset, now);
     }
     if (const auto* stalled = std::get_if<Stalled>(&body)) outbox_.on_stalled(*stalled);
-    if (auto* failed = std::get_if<Failed>(&body)) out_.failures.push_back(std::move(failed->failure));
-    if (auto* report = std::get_if<Report>(&body)) out_.reports.push_back(std::move(*report));
+    if (auto* failed = std::get_if<Failed>(&body)) out_->failures.push_back(std::move(failed->failure));
+    if (auto* report = std::get_if<Report>(&body)) out_->reports.push_back(std::move(*report));
 }
 
 void NodeCore::on_events_frame(std::string_view frame, Instant now) {
+    assert(!closed_);
     if (frame.starts_with(topic::probe_mark)) {
         subscriber_.channel().on_echo(frame, now);
         return;
@@ -81,12 +84,18 @@ void NodeCore::on_events(Events& events, bool replayed, Instant now) {
 
 void NodeCore::on_malformed() {
     if (!std::has_single_bit(++malformed_)) return;
-    out_.report(Diagnostic::Level::warning, Code::malformed,
-                "dropped a malformed frame from the broker (" + std::to_string(malformed_) + " so far)");
+    out_->report(Diagnostic::Level::warning, Code::malformed,
+                 "dropped a malformed frame from the broker (" + std::to_string(malformed_) + " so far)");
 }
 
 void NodeCore::ask(const Query& query) {
     if (session_.joined()) session_.send(query);
+}
+
+std::vector<std::shared_ptr<const FreshUntil>> NodeCore::share_freshness(std::span<const std::string> entities) {
+    std::vector<std::shared_ptr<const FreshUntil>> shared;
+    for (const std::string& entity : entities) shared.push_back(freshness_.share(entity));
+    return shared;
 }
 
 void NodeCore::unsubscribe_all(Instant now) {
@@ -95,14 +104,28 @@ void NodeCore::unsubscribe_all(Instant now) {
     while (!inbox_.streams().empty()) subscriber_.unsubscribe(std::string(inbox_.streams().begin()->first));
 }
 
-void NodeCore::close(Instant now) {
+void NodeCore::close_if_due(bool dispatch_ended, Instant now) {
+    if (!closing() || closed_) return;
+    unsent_ = outbox_.unanswered();
+    if (now < close_by_ && (!dispatch_ended || unsent_ > 0)) {
+        // Nothing is applied any more, so no receipt may wait for us while the outbox drains.
+        if (dispatch_ended) unsubscribe_all(now);
+        return;
+    }
+    if (unsent_ > 0) {
+        out_->report(Diagnostic::Level::error, Code::closed,
+                     "closed with " + std::to_string(unsent_) + " announcement(s) that no broker accepted");
+    }
     unsubscribe_all(now);
     freshness_.advance(now);
     outbox_.close();
     session_.say_goodbye();
+    out_->dial = out_->dial_events = false;  // The goodbye leaves by the socket that we have.
+    closed_ = true;
 }
 
 void NodeCore::advance(Instant now) {
+    assert(!closed_);
     freshness_.advance(now);
     session_.advance(now);
     subscriber_.advance(now);
@@ -112,7 +135,7 @@ void NodeCore::advance(Instant now) {
 
 Instant NodeCore::next_deadline() const {
     return std::min({session_.next_deadline(), subscriber_.next_deadline(), inbox_.next_deadline(),
-                     outbox_.next_deadline(), freshness_.next_deadline()});
+                     outbox_.next_deadline(), freshness_.next_deadline(), close_by_});
 }
 
 }  // namespace wipecast::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -15,21 +16,23 @@ struct NodeSettings {
     bool has_key = false;
     Volume outbox{.events = 262144, .bytes = std::size_t{32} << 20};
     std::size_t inbox_bytes = std::size_t{16} << 20;
-    std::shared_ptr<NodeLock> node_lock{};
+    OutcomeFactory new_outcome = [] { return std::make_shared<ChunkOutcome>(); };
 };
 
-/// The node's half of the protocol, without I/O. Equal calls in equal order give equal effects.
-/// One thread at a time; `now` never goes back, and is read after the message was received.
-/// After any calls here or to its parts, call `advance`, carry out the effects, and come back at `next_deadline`.
+struct Announced {
+    Claim claim{};
+    bool must_advance = false;  ///< Most events only join a draft, and leave nothing to do.
+};
+
+/// The node's half of the protocol, without I/O. Equal calls in equal order give equal effects, which are added to
+/// `out`. One thread at a time; `now` never goes back, and is read after the message was received.
+/// After any calls that change it, call `advance`, carry out the effects, and come back at `next_deadline`.
 class NodeCore {
 public:
-    NodeCore(NodeSettings settings, Instant now);
-    ~NodeCore() = default;
+    NodeCore(NodeSettings settings, NodeEffects& out, Instant now);
     // Its parts point at each other.
     NodeCore(const NodeCore&) = delete;
     NodeCore& operator=(const NodeCore&) = delete;
-    NodeCore(NodeCore&&) = delete;
-    NodeCore& operator=(NodeCore&&) = delete;
 
     /// The control connection came up or went down. After a `dial` it counts as down.
     void on_link(bool up, Instant now) { session_.on_link(up, now); }
@@ -41,36 +44,66 @@ public:
     /// The whole frame, with its topic.
     void on_events_frame(std::string_view frame, Instant now);
 
+    /// The key has been checked. If the outbox is full, it collapses. Throws InvalidInput for a bad entity.
+    [[gnu::always_inline]] Announced announce(std::string_view entity, PackedEvent event) {
+        assert(!closed_);
+        const bool was_full = outbox_.full();
+        Announced announced{outbox_.add(entity, event)};
+        // Only an event that begins a draft, or collapses the outbox, gives us anything new to send.
+        announced.must_advance = (announced.claim.index == 0 || was_full) && (outbox_.can_send() || out_->wake.changed);
+        return announced;
+    }
     /// Asks once, if there is a session; the answer comes as `reports`.
     void ask(const Query& query);
-    /// Stops being fresh, gives up every subscription, and goes on announcing.
-    void unsubscribe_all(Instant now);
-    /// The same, then ends every ticket and says goodbye. No input may follow.
-    void close(Instant now);
+
+    // Whoever subscribes to anything subscribes to the built-in entities too, before the next `advance`.
+    void subscribe(std::string_view entity, Instant now) { subscriber_.subscribe(entity, now); }
+    void unsubscribe(std::string_view entity) { subscriber_.unsubscribe(entity); }
+    void set_every(bool every, Instant now) { subscriber_.set_every(every, now); }
+    [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) {
+        return subscriber_.pass_barrier(entities, every, began, now);
+    }
+    /// A FreshUntil for each of these entities, to which we subscribe by name.
+    [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> share_freshness(std::span<const std::string> entities);
+
+    /// One job at a time: `finish` it before taking another. None once closing has begun. It needs no `advance`.
+    [[nodiscard]] std::optional<Job> take_job() { return closing() ? std::nullopt : inbox_.take_job(); }
+    void finish(const Job& job, JobResult result, Instant now) { inbox_.finish(job, std::move(result), now); }
+
+    void begin_closing(Instant deadline) { close_by_ = std::min(close_by_, deadline); }
+    /// Closes if dispatch has ended and the outbox is empty, or else at the deadline: it stops being fresh, ends every
+    /// ticket and says goodbye. Then carry out the effects without an `advance`; no frame or event may follow.
+    void close_if_due(bool dispatch_ended, Instant now);
+    [[nodiscard]] bool closing() const { return close_by_ != never; }
+    [[nodiscard]] bool closed() const { return closed_; }
+    /// How many announcements the broker has not answered, or had not when we closed.
+    [[nodiscard]] std::size_t unsent() const { return closed_ ? unsent_ : outbox_.unanswered(); }
 
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const;
-    /// Calls add to these, and the caller removes what it has carried out.
-    [[nodiscard]] NodeEffects& effects() { return out_; }
 
     [[nodiscard]] const Session& session() const { return session_; }
-    [[nodiscard]] Outbox& outbox() { return outbox_; }
-    [[nodiscard]] Inbox& inbox() { return inbox_; }
-    [[nodiscard]] Subscriber& subscriber() { return subscriber_; }
-    [[nodiscard]] FreshnessMonitor& freshness() { return freshness_; }
+    [[nodiscard]] const Outbox& outbox() const { return outbox_; }
+    [[nodiscard]] const Inbox& inbox() const { return inbox_; }
+    [[nodiscard]] const Subscriber& subscriber() const { return subscriber_; }
+    [[nodiscard]] const FreshnessMonitor& freshness() const { return freshness_; }
 
 private:
     void on_session_message(BrokerMessage& message, Instant now);
     void on_events(Events& events, bool replayed, Instant now);
     void on_malformed();
+    void unsubscribe_all(Instant now);
 
-    NodeEffects out_;
+    NodeEffects* out_;
     Session session_;
     Outbox outbox_;
     Inbox inbox_;
     Subscriber subscriber_;
     FreshnessMonitor freshness_;
     std::uint64_t malformed_ = 0;
+    Instant close_by_ = never;
+    bool closed_ = false;
+    std::size_t unsent_ = 0;
 };
 
 }  // namespace wipecast::detail

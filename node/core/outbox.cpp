@@ -1,6 +1,7 @@
 #include "node/core/outbox.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/text.hpp>
 
@@ -33,7 +34,7 @@ void Outbox::collapse() {
     if (!std::exchange(collapse_reported_, true)) {
         out_->report(Diagnostic::Level::warning, Code::outbox_full,
                      "the outbox is full; its unsent events become resets of their entities");
-        out_->changed = true;
+        out_->wake.changed = true;
     }
 }
 
@@ -50,13 +51,13 @@ void Outbox::pop_sent() {
     resend_due_ = never;
     resends_ = 0;
     set_stall({});
-    out_->accepted = true;
+    out_->wake.accepted = true;
 }
 
 void Outbox::set_stall(std::string reason) {
     if (reason == stall_) return;
     stall_ = std::move(reason);
-    out_->changed = true;
+    out_->wake.changed = true;
 }
 
 void Outbox::on_session() {
@@ -85,6 +86,7 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
         now + within + (within / 8) + std::min<Duration>(session_->welcome().ack_timeout, within / 4);
     while (!sent_.empty() && sent_.front().chunk.id <= accepted.through) {
         ChunkOutcome& outcome = *sent_.front().outcome;
+        assert(outcome.state == Receipt::State::queued && !outcome.follows);
         outcome.state = Receipt::State::accepted;
         outcome.accepted = true;
         if (accepted.startup_wait > Millis::zero()) {
@@ -112,7 +114,7 @@ void Outbox::on_refused(const Refused& refused) {
     out_->failures.push_back({.entity = sent.chunk.entity,
                               .key = std::string(BlockReader(*sent.chunk.block).next().key),
                               .reason = sent.outcome->reason.text});
-    out_->accepted = out_->settled = true;
+    out_->wake.accepted = out_->wake.settled = true;
     pop_refused();
 }
 
@@ -124,7 +126,7 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         last_ranges_ = settled.ranges;
     }
     for (ChunkReceipt& receipt : settled.receipts) {
-        // The acceptance was lost or overtaken.
+        // A receipt for a chunk that is still unanswered means that its acceptance was lost or overtaken.
         if (!sent_.empty() && receipt.id >= sent_.front().chunk.id) {
             on_accepted({.through = receipt.id, .settles_within = session_->welcome().lease}, now);
         }
@@ -136,7 +138,7 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         if (receipt.first != 0) outcome.ranges = settled.ranges;
         outcome.settled = std::move(receipt);
         outcome.reason = {};
-        out_->settled = true;
+        out_->wake.settled = true;
     }
 }
 
@@ -148,7 +150,7 @@ void Outbox::advance(Instant now) {
         outcome.state = Receipt::State::settled;
         outcome.reason = {Code::receipt_lost,
                           "no receipt came from the broker, but every lease from before the event has run out"};
-        out_->settled = true;
+        out_->wake.settled = true;
     }
     if (now >= bulk_round_until_ || (sent_.empty() && unsettled_.empty())) bulk_round_until_ = never;
     if (!session_->joined()) return;
@@ -180,6 +182,8 @@ void Outbox::advance(Instant now) {
 }
 
 void Outbox::send(Instant now) {
+    assert(on_the_way_ <= sent_.size());
+    assert(sent_.empty() ? sent_volume_.bytes == 0 : sent_.front().chunk.id + sent_.size() == last_id_ + 1);
     const std::size_t end = std::min(sent_.size(), most_on_the_way_);
     while (on_the_way_ < end) {
         Announce announce{.oldest = sent_.front().chunk.id};
@@ -213,7 +217,7 @@ void Outbox::close() {
     for (const Unsettled& chunk : unsettled_)
         end(*chunk.outcome, "it was accepted, but the node closed before it settled");
     unsettled_.clear();
-    out_->accepted = out_->settled = true;
+    out_->wake.accepted = out_->wake.settled = true;
 }
 
 }  // namespace wipecast::detail

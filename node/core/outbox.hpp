@@ -9,12 +9,11 @@
 
 namespace wipecast::detail {
 
-/// Announcements from `add` until they settle: it sends them in order, resends what is not answered, and writes
-/// outcomes.
+/// Announcements from `add` until they settle: it sends them in order, resends the unanswered, and writes outcomes.
 class Outbox {
 public:
-    Outbox(Volume limit, std::shared_ptr<NodeLock> node_lock, Session& session, NodeEffects& out)
-        : limit_(limit), backlog_(std::move(node_lock)), session_(&session), out_(&out) {}
+    Outbox(Volume limit, OutcomeFactory new_outcome, Session& session, NodeEffects& out)
+        : limit_(limit), backlog_(std::move(new_outcome)), session_(&session), out_(&out) {}
 
     /// The key has been checked. If the outbox is full, it collapses. Throws InvalidInput for a bad entity.
     [[gnu::always_inline]] Claim add(std::string_view entity, PackedEvent event) {
@@ -59,7 +58,7 @@ private:
     };
     struct Unsettled {
         std::uint64_t id = 0;
-        Instant sure_at = never;  ///< By then it has settled, whether or not the broker has told us.
+        Instant sure_at = never;  ///< By then the chunk has settled, whether or not the broker has told us.
         std::shared_ptr<ChunkOutcome> outcome{};
     };
 
@@ -89,10 +88,10 @@ private:
     std::deque<Sent> sent_;  ///< Consecutive ids, ending at `last_id_`.
     Volume sent_volume_;
     std::size_t on_the_way_ = 0;  ///< How many of `sent_`, from the front, need not be sent again yet.
-    /// One after a refusal, and one more for each chunk accepted, so that many refusals cost no more than each once.
+    /// A refusal sets this limit to one and each acceptance raises it, so that refused chunks are not sent many times.
     std::size_t most_on_the_way_ = SIZE_MAX;
     std::uint64_t last_id_ = 0;
-    std::uint64_t round_ends_at_ = 0;
+    std::uint64_t round_ends_at_ = 0;  ///< The id of the last chunk of this round.
     /// A round of many events lasts until it settles, since small frames cost the nodes more than the broker; but no
     /// longer than this, or a slow node would set the pace.
     Instant bulk_round_until_ = never;

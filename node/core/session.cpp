@@ -35,7 +35,7 @@ void Session::dial(Instant now) {
     out_->dial_events = false;
     link_up_ = false;
     rejoin(now);
-    // Often at first, since our announcements wait meanwhile; then rarely enough for a slow link's handshake to finish.
+    // Dial often at first, since announcements wait meanwhile; then rarely enough for a slow handshake to finish.
     redial_due_ = now + spread(backoff(hello_interval, std::min<std::uint64_t>(failed_dials_++ / 8, 3)));
 }
 
@@ -45,7 +45,7 @@ void Session::rejoin(Instant now) {
     beats_ = {};
     send_due_ = link_up_ ? now : never;
     redial_due_ = now + wait_for_welcome;
-    out_->changed = true;
+    out_->wake.changed = true;
 }
 
 void Session::on_link(bool up, Instant now) {
@@ -78,10 +78,10 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
     joined_ = true;
     failed_dials_ = standbys_ = 0;
     rejection_ = {};
-    // Early by a different time on each node, or those that joined together would always beat together.
+    // Each node sends its first heartbeat early by a different time, or those that joined together would beat together.
     send_due_ = hears_events() ? now + spread(Duration(welcome_.lease) * 2 / 9) : now;
     redial_due_ = now + longest_silence();
-    out_->changed = true;
+    out_->wake.changed = true;
     return true;
 }
 
@@ -90,20 +90,20 @@ void Session::on_rejected(const std::string& reason, Code code) {
     if (joined_ || rejection == rejection_.text) return;
     rejection_ = {code, std::move(rejection)};
     out_->report(Diagnostic::Level::error, code, "refused by the broker: " + rejection_.text);
-    out_->changed = true;
+    out_->wake.changed = true;
 }
 
 void Session::on_standby(const Standby& standby, Instant now) {
     if (joined_ || standby.attempt != hello_.attempt) return;
     standby_ = standby.broker;
     rejection_ = {};
-    // It answered, so our patience with those that do not need not grow.
+    // This broker answered, so its dial does not count towards the back-off for silent ones.
     if (failed_dials_ > 0) --failed_dials_;
-    // At once at first, since one of the others usually leads.
+    // After the first few standbys we dial again at once, since one of the other brokers usually leads.
     const Duration pause = std::min<Duration>(standby_pause_step * (standbys_++ / 3), longest_standby_pause);
     redial_due_ = std::min(redial_due_, now + spread(pause));
     send_due_ = never;
-    out_->changed = true;
+    out_->wake.changed = true;
 }
 
 void Session::on_rejoin(const Rejoin& order, Instant now) {
@@ -122,7 +122,7 @@ bool Session::hears_broadcast(const BrokerMessage& message, Instant now) {
         hello_.position = std::max(hello_.position, message.position);
         return true;
     }
-    // It may be a straggler of an old run, so ask: a new broker answers a heartbeat by telling us to rejoin.
+    // The message may be a late one from an old run, so ask: a new broker answers a heartbeat by telling us to rejoin.
     if (joined_) send_due_ = std::min(send_due_, beats_.empty() ? now : beats_.back().sent + hello_interval);
     return false;
 }

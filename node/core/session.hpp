@@ -16,11 +16,11 @@ class Session {
 public:
     Session(Hello identity, Secret secret, NodeEffects& out, Instant now);
 
-    /// Until a welcome says otherwise. A reset of `all` that is refused would lose all that it stands for.
+    /// Assumes, until a welcome comes, that we may not reset `all`: a refused reset would lose all that it stands for.
     void assume_limited_key() { welcome_.may_reset_all = false; }
 
     void on_link(bool up, Instant now);
-    /// True if it begins a session.
+    /// True if the welcome begins a session.
     bool on_welcome(const BrokerMessage& message, const Welcome& welcome, Instant now);
     void on_rejected(const std::string& reason, Code code = Code::rejected);
     void on_standby(const Standby& standby, Instant now);
@@ -50,7 +50,7 @@ public:
     }
 
     [[nodiscard]] bool joined() const { return joined_; }
-    /// Of the latest session; `history` is 0 before the first.
+    /// The welcome of the latest session; `history` is 0 before the first.
     [[nodiscard]] const Welcome& welcome() const { return welcome_; }
     /// Why the broker will not have us; empty if it has not said so.
     [[nodiscard]] const Reason& rejection() const { return rejection_; }
@@ -71,7 +71,7 @@ private:
 
     void dial(Instant now);
     void beat(Instant now);
-    /// From a half to one and a half times as long, so that the nodes of a broker that has gone do not act in step.
+    /// Scales a wait by 0.5 to 1.5, so that the nodes of a broker that has gone do not act in step.
     [[nodiscard]] Duration spread(Duration wait);
     [[nodiscard]] Duration longest_silence() const { return Duration(welcome_.lease) / 4 * 3; }
 
@@ -86,7 +86,7 @@ private:
     Reason rejection_;
     BrokerStatus standby_;
     std::uint64_t standbys_ = 0;
-    Instant send_due_ = never;  ///< Of the next hello or heartbeat.
+    Instant send_due_ = never;  ///< When the next hello or heartbeat is due.
     Instant redial_due_ = never;
     std::uint64_t last_beat_ = 0;
     Fifo<Beat> beats_;

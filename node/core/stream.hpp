@@ -31,26 +31,26 @@ struct OwedReset {
 /// The node's state on one entity.
 struct Stream {
     std::uint64_t epoch = 0;  ///< Unique to this subscription in this history, so that a stale job is known.
-    bool named = false;       ///< Otherwise it is only part of a subscription to every entity.
+    bool named = false;       ///< Subscribed by name, and not only as part of a subscription to every entity.
     bool started = false;     ///< It has a cursor, so no later event can be missed unnoticed.
 
     bool confirmed = false;            ///< The broker serves it in this session.
     std::uint64_t asked_in = 0;        ///< The request of this session that added it, or 0.
     std::uint64_t confirmed_beat = 0;  ///< Only heartbeats after this one cover it.
     Lease lease{};
-    bool withheld = false;
+    bool withheld = false;  ///< The latest grant left this entity out.
 
     Sequence received = 0;
     Sequence applied = 0;               ///< Invariant: applied <= received.
-    Sequence seen = 0;                  ///< The highest that has come, kept or not.
+    Sequence seen = 0;                  ///< The highest event that has come, kept or not.
     Fifo<Batch> queue{};                ///< Holds the events up to `received` that are not applied or owed a reset.
-    std::map<Sequence, Batch> ahead{};  ///< Came before their turn; by first event.
+    std::map<Sequence, Batch> ahead{};  ///< Batches that came before their turn, by first event.
     bool full = false;                  ///< We dropped a batch for want of room, and have not asked for it since.
 
-    std::uint64_t throws = 0;  ///< At event `applied` + 1.
+    std::uint64_t throws = 0;  ///< How often listeners have thrown at event `applied` + 1.
     bool blocked = false;      ///< Waiting for the broker to retransmit that event.
     std::string trouble{};
-    /// Those that have still to take that event. It outlasts a reset that does not cover the event.
+    /// The listeners that have still to take that event. The list outlasts a reset that does not cover the event.
     std::vector<ListenerId> threw{};
     std::optional<OwedReset> owed{};
 
@@ -74,8 +74,8 @@ struct Job {
 };
 
 struct JobResult {
-    std::uint64_t done = 0;           ///< How many events, or resets, every listener has taken. It may stop early.
-    std::vector<ListenerId> threw{};  ///< At the next one.
+    std::uint64_t done = 0;           ///< How many events, or resets, every listener has taken. A job may stop early.
+    std::vector<ListenerId> threw{};  ///< The listeners that threw at the one after those.
     std::string trouble{};
 };
 

@@ -1,6 +1,7 @@
 #include "node/core/subscriber.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <wipecast/event.hpp>
 #include <wipecast/text.hpp>
@@ -29,7 +30,7 @@ void Subscriber::unsubscribe(std::string_view entity) {
     if (found == inbox_->streams().end() || !std::exchange(found->second.named, false)) return;
     channel_.remove(topic::of_entity(entity));
     if (every_) return;
-    // What it has applied still counts in receipts.
+    // What the stream has applied still counts in receipts, so the broker must hear of it first.
     if (found->second.ack_owed) inbox_->send_acks();
     to_add_.erase(found->first);
     refused_.erase(found->first);
@@ -73,9 +74,23 @@ void Subscriber::began_late(std::string_view entity) {
     if (entry != nullptr && cover != nullptr && !entry->second.started) inbox_->owe_joining_reset(*cover, late_reason);
 }
 
-void Subscriber::every_began_late() {
-    Inbox::Entry* all = inbox_->find(built_in::all);
-    if (all != nullptr && every_ && !every_started_) inbox_->owe_joining_reset(*all, late_reason);
+Barrier Subscriber::pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) {
+    const auto has_started = [&](std::string_view entity) {
+        const Inbox::Entry* entry = inbox_->find(entity);
+        return entry != nullptr && entry->second.started;
+    };
+    const bool lacks_every = every && !every_started_;
+    if (!lacks_every && std::ranges::all_of(built_in::entities, has_started) &&
+        std::ranges::all_of(entities, has_started)) {
+        return {Barrier::State::confirmed};
+    }
+    // The limit is worked out each time, since the first welcome tells us the lease.
+    if (const Instant until = began + session_->welcome().lease; now < until) return {Barrier::State::waiting, until};
+    for (const std::string_view entity : built_in::entities) began_late(entity);
+    for (const std::string& entity : entities) began_late(entity);
+    if (Inbox::Entry* all = inbox_->find(built_in::all); all != nullptr && lacks_every)
+        inbox_->owe_joining_reset(*all, late_reason);
+    return {Barrier::State::late};
 }
 
 bool Subscriber::confirmed() const { return session_->joined() && !outstanding_ && !has_request() && refused_.empty(); }
@@ -98,7 +113,7 @@ void Subscriber::on_session(bool new_history) {
         erase_unnamed();
         forget_every();
         for (Inbox::Entry& entry : inbox_->streams()) {
-            // One that never started has a caller waiting for it, or owes a reset already.
+            // A stream that never started has a caller waiting for it, or owes a reset already.
             const bool owes = entry.second.started || entry.second.owed;
             inbox_->restart(entry);
             if (owes && covering(entry.first) == entry.first) inbox_->owe_joining_reset(entry, new_history_reason);
@@ -127,6 +142,7 @@ bool Subscriber::has_request() const {
 }
 
 Subscribe Subscriber::next_request() {
+    assert(session_->joined() && !outstanding_);
     Subscribe request{.request = ++last_request_, .every = every_};
     while (!to_drop_.empty() && request.drop.size() < max_cursors_per_request) {
         request.drop.push_back(std::move(to_drop_.extract(to_drop_.begin()).value()));
@@ -134,12 +150,13 @@ Subscribe Subscriber::next_request() {
     if (!to_drop_.empty()) return request;
     const auto add = [&](auto position) {
         if (position == to_add_.end()) return;
+        assert(inbox_->find(*position) != nullptr);
         Stream& stream = inbox_->find(*position)->second;
         stream.asked_in = request.request;
         request.add.push_back({*position, stream.started, stream.received, stream.applied});
         to_add_.erase(position);
     };
-    // These go first and together, since other entities' joining resets stand in for theirs.
+    // The built-in entities go first and together, since other entities' joining resets stand in for theirs.
     for (const std::string_view entity : built_in::entities) add(to_add_.find(entity));
     while (!to_add_.empty() && request.add.size() < max_cursors_per_request) add(to_add_.begin());
     if (!to_add_.empty()) return request;
@@ -193,7 +210,7 @@ void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
     if (scanning && reply.more && !reply.starts.empty()) scanned_through_ = reply.starts.back().entity;
     if (scanning && !reply.more) finish_scan(now);
     if (asked.request.complete && !reply.more) must_complete_ = false;
-    out_->changed = true;
+    out_->wake.changed = true;
 }
 
 void Subscriber::confirm(Inbox::Entry& entry, const Start& start, Instant asked, Instant now) {

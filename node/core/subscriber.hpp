@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,22 +12,30 @@
 
 namespace wipecast::detail {
 
+/// Where a registration stands in its wait for the broker to confirm its subscriptions.
+struct Barrier {
+    enum class State : std::uint8_t {
+        waiting,    ///< Ask again after a change, or at `until`.
+        confirmed,  ///< No later event can be missed.
+        late,       ///< A lease has passed. The caller may go on, and listeners get a reset when delivery begins.
+    };
+    State state = State::waiting;
+    Instant until = never;
+};
+
 /// Keeps the broker's idea of our subscriptions equal to ours, one request at a time, and takes in its grants.
 class Subscriber {
 public:
     Subscriber(std::uint64_t node_id, bool observer, Session& session, Inbox& inbox, NodeEffects& out)
         : observer_(observer), session_(&session), inbox_(&inbox), out_(&out), channel_(node_id, session, out) {}
 
-    // Whoever subscribes to anything subscribes to the built-in entities too, before the next `advance`.
     void subscribe(std::string_view entity, Instant now);
     void unsubscribe(std::string_view entity);
     void set_every(bool every, Instant now);
-    /// For a listener that could not wait for `started`: it gets a reset then.
-    void began_late(std::string_view entity);
-    void every_began_late();
+    /// For a registration, made at `began`, of `entities` and the built-in ones, and perhaps of `every` entity.
+    [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now);
 
     [[nodiscard]] bool every() const { return every_; }
-    [[nodiscard]] bool every_started() const { return every_started_; }
     /// The broker has confirmed everything in this session.
     [[nodiscard]] bool confirmed() const;
     /// How long we are fresh for the entities that have no stream yet.
@@ -48,6 +57,7 @@ private:
         Instant resend_due = never;
     };
 
+    void began_late(std::string_view entity);
     void forget_every();
     void erase_unnamed();
     [[nodiscard]] bool has_request() const;
@@ -64,7 +74,7 @@ private:
 
     std::set<std::string, std::less<>> to_add_;
     std::set<std::string, std::less<>> to_drop_;
-    std::set<std::string, std::less<>> refused_;  ///< Asked for again after the next grant.
+    std::set<std::string, std::less<>> refused_;  ///< Entities to ask for again after the next grant.
     std::string refusal_;
     bool must_complete_ = false;  ///< The broker may hold subscriptions of an earlier session.
     std::uint64_t last_request_ = 0;
@@ -73,7 +83,7 @@ private:
 
     bool every_ = false;
     bool every_started_ = false;    ///< An entity without a stream has had no event since we subscribed.
-    bool every_confirmed_ = false;  ///< In this session.
+    bool every_confirmed_ = false;  ///< The scan has finished in this session.
     std::uint64_t every_confirmed_beat_ = 0;
     std::string scanned_through_;
     Instant scan_began_ = never;

@@ -7,7 +7,7 @@
 
 namespace wipecast::detail {
 
-void ListenerMap::add(const std::shared_ptr<Registration>& registration, Instant now) {
+void ListenerMap::add(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now) {
     const auto is_new = [&](const std::string& entity) { return !is_built_in(entity) && !by_entity_.contains(entity); };
     const std::size_t total = by_entity_.size() + std::ranges::count_if(registration->entities, is_new);
     if (total > limits::max_entities_per_node) {
@@ -17,39 +17,39 @@ void ListenerMap::add(const std::shared_ptr<Registration>& registration, Instant
     }
     if (registration->id == 0) registration->id = ++last_id_;
     if (all_.empty()) {
-        for (const std::string_view entity : built_in::entities) subscriber_->subscribe(entity, now);
+        for (const std::string_view entity : built_in::entities) core.subscribe(entity, now);
     }
     registration->active = true;
     all_.push_back(registration);
     for (const std::string& entity : registration->entities) {
         if (is_built_in(entity)) continue;
         by_entity_[entity].push_back(registration);
-        subscriber_->subscribe(entity, now);
+        core.subscribe(entity, now);
     }
     if (registration->every) {
         every_.push_back(registration);
-        subscriber_->set_every(true, now);
+        core.set_every(true, now);
     }
     ++version_;
 }
 
-void ListenerMap::remove(Registration& registration, Instant now) {
+void ListenerMap::remove(Registration& registration, NodeCore& core, Instant now) {
     const auto is_it = [&](const std::shared_ptr<Registration>& other) { return other.get() == &registration; };
     const auto position = std::ranges::find_if(all_, is_it);
     if (position == all_.end()) return;
     deactivate(*position);
     all_.erase(position);
-    if (std::erase_if(every_, is_it) > 0 && every_.empty()) subscriber_->set_every(false, now);
+    if (std::erase_if(every_, is_it) > 0 && every_.empty()) core.set_every(false, now);
     for (const std::string& entity : registration.entities) {
         const auto found = by_entity_.find(entity);
         if (found == by_entity_.end()) continue;
         std::erase_if(found->second, is_it);
         if (!found->second.empty()) continue;
         by_entity_.erase(found);
-        subscriber_->unsubscribe(entity);
+        core.unsubscribe(entity);
     }
     if (all_.empty()) {
-        for (const std::string_view entity : built_in::entities) subscriber_->unsubscribe(entity);
+        for (const std::string_view entity : built_in::entities) core.unsubscribe(entity);
     }
     ++version_;
 }

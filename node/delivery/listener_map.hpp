@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "node/core/subscriber.hpp"
+#include "node/core/node_core.hpp"
 #include "node/delivery/registration.hpp"
 
 namespace wipecast::detail {
@@ -13,18 +13,17 @@ namespace wipecast::detail {
 /// Who listens to what. It keeps the node subscribed to exactly that. Used under the NodeLock.
 class ListenerMap {
 public:
-    explicit ListenerMap(Subscriber& subscriber) : subscriber_(&subscriber) {}
-
     /// Throws InvalidInput, and changes nothing, if the node would have too many entities.
-    void add(const std::shared_ptr<Registration>& registration, Instant now);
-    /// Makes it inactive. The caller holds another reference, so that no user's destructor runs under the lock.
-    void remove(Registration& registration, Instant now);
+    void add(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now);
+    /// Makes the registration inactive. The caller holds another reference, so that no user's destructor runs under the
+    /// lock.
+    void remove(Registration& registration, NodeCore& core, Instant now);
     /// Forgets everything without unsubscribing, for a node that closes.
     [[nodiscard]] Registrations take_all();
 
-    /// A copy, in the order of their calls.
+    /// Those that hear the entity, in the order of their calls.
     [[nodiscard]] Registrations listeners_of(std::string_view entity) const;
-    /// One at most, beside one that is leaving.
+    /// A listener has one registration at most, beside one that is leaving.
     [[nodiscard]] Registrations registrations_of(const Listener& listener) const;
     /// Those of its registrations that were removed during a call, which may not have returned.
     [[nodiscard]] Registrations removed_of(const Listener& listener) const;
@@ -35,7 +34,6 @@ public:
 private:
     void deactivate(const std::shared_ptr<Registration>& registration);
 
-    Subscriber* subscriber_;
     Registrations all_;
     Registrations every_;
     std::map<std::string, Registrations, std::less<>> by_entity_;  ///< Without the built-in entities.

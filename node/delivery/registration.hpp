@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -15,11 +16,11 @@ namespace wipecast::detail {
 /// One listener, or one pair of callbacks, and what it hears.
 struct Registration {
     enum class Kind : std::uint8_t {
-        on,     ///< Callbacks for one entity, to which the built-in ones are resets.
-        watch,  ///< Callbacks that get the built-in entities as they are.
-        normal,
-        fixed,  ///< A static listener.
-        cache,  ///< Only holds the subscriptions of a Cache, and is never called.
+        on,      ///< Callbacks for one entity, to which the built-in ones are resets.
+        watch,   ///< Callbacks that get the built-in entities as they are.
+        normal,  ///< A listener that an `all` event unregisters.
+        fixed,   ///< A static listener.
+        cache,   ///< Only holds the subscriptions of a Cache, and is never called.
     };
 
     Kind kind = Kind::on;
@@ -35,6 +36,10 @@ struct Registration {
     std::atomic<int> calls = 0;
     /// An `all` event is dropping it. It counts as unregistered, but keeps its subscriptions until it has been told.
     bool leaving = false;
+
+    [[nodiscard]] bool is_among(const std::vector<ListenerId>& ids) const {
+        return std::ranges::find(ids, id) != ids.end();
+    }
 };
 
 using Registrations = std::vector<std::shared_ptr<Registration>>;

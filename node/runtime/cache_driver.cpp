@@ -21,8 +21,6 @@ public:
     ~LoaderFrame() { innermost = outer_; }
     LoaderFrame(const LoaderFrame&) = delete;
     LoaderFrame& operator=(const LoaderFrame&) = delete;
-    LoaderFrame(LoaderFrame&&) = delete;
-    LoaderFrame& operator=(LoaderFrame&&) = delete;
 
     static bool any() { return innermost != nullptr; }
     static bool is_loading(const CacheDriver& cache, std::string_view key) {

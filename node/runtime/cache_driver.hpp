@@ -20,8 +20,6 @@ public:
     ~CacheDriver();
     CacheDriver(const CacheDriver&) = delete;
     CacheDriver& operator=(const CacheDriver&) = delete;
-    CacheDriver(CacheDriver&&) = delete;
-    CacheDriver& operator=(CacheDriver&&) = delete;
 
     [[nodiscard]] CachedValue get(std::string_view key, UntypedCache::Loader loader) {
         Caller caller{.key = key};

@@ -4,7 +4,7 @@
 #include <deque>
 #include <exception>
 
-#include "node/delivery/listener_map.hpp"
+#include "node/delivery/job_delivery.hpp"
 #include "node/runtime/driver.hpp"
 #include "node/runtime/listener_invoker.hpp"
 #include "node/runtime/node_caches.hpp"
@@ -23,13 +23,13 @@ public:
           listeners_(&listeners),
           caches_(&caches) {}
 
-    /// The body of the thread. Returns when the node begins closing, after the event in hand.
+    /// The body of the thread. Returns after `stop` and the event in hand.
     void run();
 
     /// Delivers an event to this node alone, and throws what a listener threw. Called without the lock.
     void notify(const Event& event, bool with_static);
 
-    /// Under the lock, when the node begins closing.
+    /// Makes `run` return. Called under the lock.
     void stop() { stopping_ = true; }
 
 private:
@@ -40,12 +40,12 @@ private:
         std::exception_ptr error{};
     };
 
-    JobResult deliver_reset(const Job& job, const Registrations& listeners);
-    JobResult deliver_events(const Job& job, Registrations& listeners, std::uint64_t version);
+    /// Releases the lock, and returns without it.
+    JobResult deliver(const Job& job, std::unique_lock<std::mutex>& lock);
+    void deliver_events(const Job& job, JobDelivery& delivery, ListenerInvoker& invoker);
     std::exception_ptr deliver_notification(const Event& event, bool with_static);
     void deliver_built_in(ListenerInvoker& invoker, const Registrations& listeners, const Event& event);
     void finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>& threw);
-    [[nodiscard]] Registrations listeners_of(std::string_view entity);
 
     Broadcaster* owner_;
     std::uint64_t node_id_;

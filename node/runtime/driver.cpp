@@ -11,13 +11,13 @@ constexpr Duration time_slice = Millis(10);
 
 }  // namespace
 
-Driver::Driver(const Options& options, NodeSettings settings, Notifier& notifier)
-    : node_lock_(settings.node_lock),
+Driver::Driver(const Options& options, NodeSettings settings, NodeLock& node_lock, Notifier& notifier)
+    : node_lock_(&node_lock),
       notifier_(&notifier),
       brokers_(options.broker),
       waker_(std::make_shared<Waker>()),
       link_(std::make_unique<Link>(options, waker_)),
-      core_(std::move(settings), BootClock::now()) {
+      core_(std::move(settings), effects_, BootClock::now()) {
     describe_connection();
 }
 
@@ -32,26 +32,29 @@ void Driver::run() {
             give_way_ = true;
             give_way_at_ = now + time_slice;
         }
-        close_if_due();
-        if (closed_) break;
+        core_.close_if_due(dispatch_ended_, now);
+        if (core_.closed()) break;
         core_.advance(now);
         dial();
         carry_out_effects();
         ready = look_at_sockets();
         // Keeping an earlier time, though nothing is due then, spares the next sender from waking us for its timer.
-        wakes_at_ = std::min({core_.next_deadline(), close_by_, wakes_at_ > now ? wakes_at_ : never});
+        wakes_at_ = std::min(core_.next_deadline(), wakes_at_ > now ? wakes_at_ : never);
         const bool busy = ready[0] || ready[1] || link_changed_;
         const Instant deadline = wakes_at_;
         const Waker::Descriptors descriptors = link_->descriptors();
         const bool has_job = core_.inbox().may_have_job();
-        const Waiters waiters = take_waiters();
+        const Waiters waiters = std::exchange(effects_.wake, {});
         lock.unlock();
-        // Outside the lock, or each would wake only to wait for it.
+        // Threads are woken outside the lock, or each would wake only to wait for it.
         if (has_job) work_.notify_one();
         notify(waiters);
         if (!busy) ready = waker_->sleep(descriptors, deadline);
         lock.lock();
     }
+    effects_.wake.changed = false;  // There is no connection left to describe.
+    carry_out_effects();
+    notify({.accepted = true, .settled = true, .changed = true});
     link_->linger();
     std::unique_ptr<Link> link = std::move(link_);
     lock.unlock();
@@ -62,7 +65,7 @@ void Driver::run() {
 }
 
 void Driver::receive(const Ready& ready) {
-    // Few enough that announcers and the dispatcher soon get the lock.
+    // We read few enough frames that announcers and the dispatcher soon get the lock.
     constexpr int most_at_once = 64;
     const Ready unread = std::exchange(unread_, {});
     zmq::message_t frame;
@@ -82,20 +85,19 @@ void Driver::receive(const Ready& ready) {
 }
 
 void Driver::dial() {
-    NodeEffects& effects = core_.effects();
-    if (std::exchange(effects.dial, false)) {
+    if (std::exchange(effects_.dial, false)) {
         link_->dial(std::exchange(had_session_, false));
         link_up_ = link_changed_ = false;
         control_used_ = true;
     }
-    if (std::exchange(effects.dial_events, false))
+    if (std::exchange(effects_.dial_events, false))
         core_.on_events_address(link_->dial_events(core_.session().welcome().events));
     if (link_->connect()) control_used_ = events_used_ = true;
     watch_handshakes();
     if (link_->trouble() == link_trouble_) return;
     link_trouble_ = link_->trouble();
-    if (!link_trouble_.empty()) effects.report(Diagnostic::Level::warning, Code::unavailable, link_trouble_);
-    effects.changed = true;
+    if (!link_trouble_.empty()) effects_.report(Diagnostic::Level::warning, Code::unavailable, link_trouble_);
+    effects_.wake.changed = true;
 }
 
 void Driver::watch_handshakes() {
@@ -104,8 +106,8 @@ void Driver::watch_handshakes() {
         core_.on_turned_away(failure.cause);
     } else if (!failure.cause.empty() && failed_handshake_.text != failure.cause.text) {
         failed_handshake_ = failure.cause;
-        core_.effects().changed = true;
-        core_.effects().report(Diagnostic::Level::warning, failed_handshake_.code, describe_failed_handshake());
+        effects_.wake.changed = true;
+        effects_.report(Diagnostic::Level::warning, failed_handshake_.code, describe_failed_handshake());
     }
 }
 
@@ -125,15 +127,14 @@ Driver::Ready Driver::look_at_sockets() {
 }
 
 void Driver::flush() {
-    if (closed_) return;
+    if (core_.closed()) return;
     core_.advance(BootClock::now());
     carry_out_effects();
-    notify(take_waiters());
+    notify(std::exchange(effects_.wake, {}));
     if (core_.inbox().may_have_job() && !node_lock_->inside_listener()) work_.notify_one();
     const Ready ready = look_at_sockets();
     unread_ = {unread_[0] || ready[0], unread_[1] || ready[1], false};
-    const NodeEffects& effects = core_.effects();
-    if (ready[0] || ready[1] || link_changed_ || effects.dial || effects.dial_events ||
+    if (ready[0] || ready[1] || link_changed_ || effects_.dial || effects_.dial_events ||
         core_.next_deadline() < wakes_at_) {
         wakes_at_ = std::min(wakes_at_, core_.next_deadline());
         waker_->wake();
@@ -141,31 +142,23 @@ void Driver::flush() {
 }
 
 void Driver::carry_out_effects() {
-    NodeEffects& effects = core_.effects();
-    for (const TopicChange& change : effects.topics) link_->change(change);
-    events_used_ = events_used_ || !effects.topics.empty();
-    effects.topics.clear();
-    for (const NodeMessage& message : effects.messages) link_->send(message);
-    control_used_ = control_used_ || !effects.messages.empty();
-    effects.messages.clear();
+    for (const TopicChange& change : effects_.topics) link_->change(change);
+    events_used_ = events_used_ || !effects_.topics.empty();
+    effects_.topics.clear();
+    for (const NodeMessage& message : effects_.messages) link_->send(message);
+    control_used_ = control_used_ || !effects_.messages.empty();
+    effects_.messages.clear();
 
-    if (effects.changed) describe_connection();
-    for (Diagnostic& diagnostic : effects.diagnostics) notifier_->post(std::move(diagnostic));
-    effects.diagnostics.clear();
-    for (Failure& failure : effects.failures) notifier_->post(std::move(failure));
-    effects.failures.clear();
-    for (Freshness& freshness : effects.freshness) notifier_->post(std::move(freshness));
-    effects.freshness.clear();
-    for (Report& report : effects.reports) queries_.on_report(std::move(report));
-    effects.changed = effects.changed || !effects.reports.empty();
-    effects.reports.clear();
-}
-
-Driver::Waiters Driver::take_waiters() {
-    NodeEffects& effects = core_.effects();
-    return {.accepted = std::exchange(effects.accepted, false),
-            .settled = std::exchange(effects.settled, false),
-            .changed = std::exchange(effects.changed, false)};
+    if (effects_.wake.changed) describe_connection();
+    for (Diagnostic& diagnostic : effects_.diagnostics) notifier_->post(std::move(diagnostic));
+    effects_.diagnostics.clear();
+    for (Failure& failure : effects_.failures) notifier_->post(std::move(failure));
+    effects_.failures.clear();
+    for (Freshness& freshness : effects_.freshness) notifier_->post(std::move(freshness));
+    effects_.freshness.clear();
+    for (Report& report : effects_.reports) queries_.on_report(std::move(report));
+    effects_.wake.changed = effects_.wake.changed || !effects_.reports.empty();
+    effects_.reports.clear();
 }
 
 void Driver::notify(const Waiters& waiters) {
@@ -181,8 +174,7 @@ void Driver::describe_connection() {
         stall.empty() ? Reason{} : Reason{Code::store_failed, "the broker waits for its store: " + stall};
     Reason& why = node_lock_->not_connected;
     if (session.joined()) {
-        if (!why.empty())
-            core_.effects().report(Diagnostic::Level::info, Code::none, "connected to " + link_->broker());
+        if (!why.empty()) effects_.report(Diagnostic::Level::info, Code::none, "connected to " + link_->broker());
         had_session_ = true;
         why = failed_handshake_ = {};
     } else if (!session.rejection().empty()) {
@@ -198,7 +190,7 @@ void Driver::describe_connection() {
 }
 
 void Driver::begin_closing(Instant deadline) {
-    close_by_ = std::min(close_by_, deadline);
+    core_.begin_closing(deadline);
     work_.notify_all();
     node_lock_->changed.notify_all();
     waker_->wake();
@@ -207,26 +199,6 @@ void Driver::begin_closing(Instant deadline) {
 void Driver::on_dispatch_ended() {
     dispatch_ended_ = true;
     waker_->wake();
-}
-
-void Driver::close_if_due() {
-    if (!closing()) return;
-    const Instant now = BootClock::now();
-    unsent_ = core_.outbox().unanswered();
-    if (now < close_by_ && (!dispatch_ended_ || unsent_ > 0)) {
-        // Nothing is applied any more, so no receipt may wait for us while the outbox drains.
-        if (dispatch_ended_) core_.unsubscribe_all(now);
-        return;
-    }
-    if (unsent_ > 0) {
-        core_.effects().report(Diagnostic::Level::error, Code::closed,
-                               "closed with " + std::to_string(unsent_) + " announcement(s) that no broker accepted");
-    }
-    core_.close(now);
-    core_.effects().changed = false;
-    carry_out_effects();
-    closed_ = true;
-    notify({.accepted = true, .settled = true, .changed = true});
 }
 
 }  // namespace wipecast::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
@@ -16,18 +15,42 @@ namespace wipecast::detail {
 /// Its own thread receives and keeps time, while any thread may send: handing a message over would cost a wake-up.
 class Driver {
 public:
-    /// Throws InvalidInput for a bad address.
-    Driver(const Options& options, NodeSettings settings, Notifier& notifier);
+    /// Lets another thread change the core. When it goes, it advances the core and carries out the effects.
+    class Change {
+    public:
+        explicit Change(Driver& driver) : driver_(&driver) {}
+        ~Change() noexcept(false) { driver_->flush(); }
+        Change(const Change&) = delete;
+        Change& operator=(const Change&) = delete;
 
-    [[nodiscard]] NodeCore& core() { return core_; }
+        NodeCore& operator*() const { return driver_->core_; }
+        NodeCore* operator->() const { return &driver_->core_; }
+        void warn(Code code, std::string text) const {
+            driver_->effects_.report(Diagnostic::Level::warning, code, std::move(text));
+        }
+
+    private:
+        Driver* driver_;
+    };
+
+    /// Throws InvalidInput for a bad address.
+    Driver(const Options& options, NodeSettings settings, NodeLock& node_lock, Notifier& notifier);
+
+    [[nodiscard]] const NodeCore& core() const { return core_; }
+    [[nodiscard]] Change change() { return Change(*this); }
+    // These two run for each event or job, so they do without a Change.
+    [[gnu::always_inline]] Claim announce(std::string_view entity, PackedEvent event) {
+        Announced announced = core_.announce(entity, event);
+        if (announced.must_advance) flush();
+        return std::move(announced.claim);
+    }
+    [[nodiscard]] std::optional<Job> take_job() { return core_.take_job(); }
+
     [[nodiscard]] Queries& queries() { return queries_; }
-    /// As the options list them.
+    /// The addresses, as the options list them.
     [[nodiscard]] const std::string& brokers() const { return brokers_; }
 
-    /// Advances the core and carries out its effects. Call it after changing the core from another thread.
-    void flush();
-
-    /// Waits on this for jobs, with the NodeLock.
+    /// The dispatcher waits on this for jobs, with the NodeLock.
     [[nodiscard]] std::condition_variable& work() { return work_; }
     /// Set now and then, so that a long batch with a slow listener gives way to other entities and reports progress.
     [[nodiscard]] std::atomic<bool>& give_way() { return give_way_; }
@@ -35,41 +58,32 @@ public:
     /// Closes when dispatch has ended and the outbox is empty, or else at `deadline`.
     void begin_closing(Instant deadline);
     void on_dispatch_ended();
-    [[nodiscard]] bool closing() const { return close_by_ != never; }
-    /// The core takes no more input.
-    [[nodiscard]] bool closed() const { return closed_; }
-    /// The sockets are gone too, and the goodbye has left.
+    /// The core has closed, the sockets are gone, and the goodbye has left.
     [[nodiscard]] bool finished() const { return finished_; }
-    [[nodiscard]] std::size_t unsent() { return closed_ ? unsent_ : core_.outbox().unanswered(); }
 
     /// The body of the driver's thread. Returns when the node has closed.
     void run();
 
 private:
     using Ready = std::array<bool, 3>;
-    struct Waiters {
-        bool accepted = false;
-        bool settled = false;
-        bool changed = false;
-    };
 
+    void flush();
     void receive(const Ready& ready);
     void dial();
     void watch_handshakes();
     [[nodiscard]] std::string describe_failed_handshake() const;
     void carry_out_effects();
-    Waiters take_waiters();
     void notify(const Waiters& waiters);
     void describe_connection();
     /// Looks at the sockets used since the last look, and says which have input.
     Ready look_at_sockets();
-    void close_if_due();
 
-    std::shared_ptr<NodeLock> node_lock_;
+    NodeLock* node_lock_;
     Notifier* notifier_;
     std::string brokers_;
     std::shared_ptr<const Waker> waker_;
     std::unique_ptr<Link> link_;
+    NodeEffects effects_;
     NodeCore core_;
     Queries queries_;
     std::condition_variable work_;
@@ -78,19 +92,16 @@ private:
 
     bool link_up_ = false;
     bool link_changed_ = false;
-    bool had_session_ = false;  ///< Since the last dial.
+    bool had_session_ = false;  ///< We have had one since the last dial.
     bool control_used_ = false;
     bool events_used_ = false;
     Ready unread_{};               ///< Input that another thread saw; the descriptors no longer show it.
     Instant wakes_at_ = long_ago;  ///< The driver's thread looks at the core no later than this.
     std::string link_trouble_;
-    Reason failed_handshake_;  ///< The likely cause of one since our last session.
+    Reason failed_handshake_;  ///< The likely cause, if a handshake has failed since our last session.
 
-    Instant close_by_ = never;
     bool dispatch_ended_ = false;
-    bool closed_ = false;
     bool finished_ = false;
-    std::size_t unsent_ = 0;
 };
 
 }  // namespace wipecast::detail

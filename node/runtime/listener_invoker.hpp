@@ -10,26 +10,26 @@ namespace wipecast::detail {
 
 /// Calls listeners on the dispatch thread, with no lock held: it picks the method that an event or a reset means to
 /// each, keeps a call from overlapping the listener's removal, and gathers what they throw.
+/// A listener that it has called must outlive it.
 class ListenerInvoker {
 public:
     ListenerInvoker(Broadcaster& owner, NodeLock& node_lock) : owner_(&owner), node_lock_(&node_lock) {}
     ~ListenerInvoker() { leave(); }
     ListenerInvoker(const ListenerInvoker&) = delete;
     ListenerInvoker& operator=(const ListenerInvoker&) = delete;
-    ListenerInvoker(ListenerInvoker&&) = delete;
-    ListenerInvoker& operator=(ListenerInvoker&&) = delete;
 
     /// For an entity that is not built in. This is the path of nearly every event.
-    void call(Registration& listener, const Event& event) {
-        attempt(listener, [&] {
-            listener.listener ? listener.listener->on_entity_change(*owner_, event) : listener.on_event(event);
-        });
+    [[gnu::always_inline]] void call(const Registrations& listeners, const Event& event) {
+        for (const std::shared_ptr<Registration>& each : listeners) {
+            attempt(*each, [&, &listener = *each] {
+                listener.listener ? listener.listener->on_entity_change(*owner_, event) : listener.on_event(event);
+            });
+        }
     }
     void call_built_in(Registration& listener, const Event& event);
-    void call_reset(Registration& listener, const Reset& reset);
-
-    /// Must come before the last listener called can be destroyed.
-    void leave();
+    void call_reset(const Registrations& listeners, const Reset& reset) {
+        for (const std::shared_ptr<Registration>& listener : listeners) call_reset(*listener, reset);
+    }
 
     [[nodiscard]] const std::vector<ListenerId>& threw() const { return threw_; }
     [[nodiscard]] const std::exception_ptr& first_error() const { return first_error_; }
@@ -53,7 +53,9 @@ private:
         }
     }
 
+    void call_reset(Registration& listener, const Reset& reset);
     void enter(Registration& listener);
+    void leave();
 
     Broadcaster* owner_;
     NodeLock* node_lock_;

@@ -47,9 +47,8 @@ Node::Node(Broadcaster& owner, const Options& options)
                .has_key = !options.secret_key.empty(),
                .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
                .inbox_bytes = options.inbox_bytes,
-               .node_lock = node_lock_},
-              notifier_),
-      listeners_(driver_.core().subscriber()),
+               .new_outcome = [lock = node_lock_] { return std::make_shared<TicketState>(lock); }},
+              *node_lock_, notifier_),
       dispatcher_(owner, identity_.id, *node_lock_, driver_, listeners_, caches_) {}
 
 void Node::start() {
@@ -71,20 +70,16 @@ Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_vi
     if (inherited()) return {};
     if (caches_.count > 0) caches_.evict(entity, PackedEvent{code, key});
     Lock lock(node_lock_->mutex);
-    Outbox& outbox = driver_.core().outbox();
-    const bool was_full = outbox.full();
-    if (was_full) [[unlikely]]
+    if (core().outbox().full()) [[unlikely]]
         wait_for_room(lock);
-    if (driver_.closed()) return {};
-    Claim claim = outbox.add(entity, {code, key});
-    // Only an event that begins a draft, or collapses the outbox, gives us anything new to send.
-    if ((claim.index == 0 || was_full) && (outbox.can_send() || driver_.core().effects().changed)) driver_.flush();
-    return {std::move(claim.outcome), claim.index};
+    if (core().closed()) return {};
+    Claim claim = driver_.announce(entity, {code, key});
+    return {std::static_pointer_cast<TicketState>(std::move(claim.outcome)), claim.index};
 }
 
 void Node::wait_for_room(Lock& lock) {
     if (when_full_ != WhenFull::wait || node_lock_->inside_listener()) return;
-    const auto has_room = [&] { return driver_.closed() || !driver_.core().outbox().full(); };
+    const auto has_room = [&] { return core().closed() || !core().outbox().full(); };
     if (node_lock_->accepted.wait_for(lock, bounded(full_timeout_.value_or(Millis::max())), has_room)) return;
     if (const Reason& why = node_lock_->why_unaccepted(); !why.empty()) throw Unavailable(why.text, why.code);
     throw Unavailable("the broker has accepted nothing for " + format_duration(full_timeout_.value_or(Millis{})),
@@ -103,42 +98,22 @@ void Node::notify(std::string_view entity, Action action, std::string_view key, 
 bool Node::add(const std::shared_ptr<Registration>& registration) {
     if (inherited()) return false;
     Lock lock(node_lock_->mutex);
-    if (driver_.closing()) return false;
+    if (core().closing()) return false;
     if (registration->listener) {
         for (const std::shared_ptr<Registration>& earlier : listeners_.registrations_of(*registration->listener)) {
             if (!earlier->leaving) return false;
             registration->id = earlier->id;  // So that a second try of the `all` event finds it.
         }
     }
-    listeners_.add(registration, BootClock::now());
-    driver_.flush();
-    wait_for_barrier(lock, *registration);
-    return true;
-}
-
-void Node::wait_for_barrier(Lock& lock, const Registration& registration) {
-    NodeCore& core = driver_.core();
-    std::vector<std::string_view> entities(built_in::entities.begin(), built_in::entities.end());
-    entities.insert(entities.end(), registration.entities.begin(), registration.entities.end());
-    const auto has_started = [&](std::string_view entity) {
-        const Inbox::Entry* entry = core.inbox().find(entity);
-        return entry != nullptr && entry->second.started;
-    };
     const Instant began = BootClock::now();
-    while (registration.active && !driver_.closing()) {
-        if (std::ranges::all_of(entities, has_started) && (!registration.every || core.subscriber().every_started()))
-            return;
-        // Asked each time, since the first welcome tells us the lease.
-        const Duration left = began + core.session().welcome().lease - BootClock::now();
-        if (left > Duration::zero()) {
-            node_lock_->changed.wait_for(lock, left);
-            continue;
-        }
-        for (const std::string_view entity : entities) core.subscriber().began_late(entity);
-        if (registration.every) core.subscriber().every_began_late();
-        driver_.flush();
-        return;
+    listeners_.add(registration, *driver_.change(), began);
+    while (registration->active && !core().closing()) {
+        const Barrier barrier =
+            driver_.change()->pass_barrier(registration->entities, registration->every, began, BootClock::now());
+        if (barrier.state != Barrier::State::waiting) break;
+        node_lock_->changed.wait_for(lock, barrier.until - BootClock::now());
     }
+    return true;
 }
 
 void Node::remove(const std::shared_ptr<Registration>& registration) {
@@ -154,10 +129,10 @@ bool Node::remove(const Listener& listener) {
     found = listeners_.registrations_of(listener);
     const bool was_registered =
         std::ranges::any_of(found, [](const auto& registration) { return !registration->leaving; });
-    // One that another thread, or the listener itself, has removed may still be running.
+    // A registration that another thread, or the listener itself, has removed may still be running.
     std::ranges::copy(listeners_.removed_of(listener), std::back_inserter(found));
     remove(lock, found);
-    // While we waited for it, it may have registered again from on_clear_all.
+    // While we waited, the listener may have registered again from on_clear_all.
     for (Registrations again; !(again = listeners_.registrations_of(listener)).empty();) {
         std::ranges::copy(again, std::back_inserter(found));
         remove(lock, again);
@@ -167,8 +142,7 @@ bool Node::remove(const Listener& listener) {
 
 void Node::remove(Lock& lock, const Registrations& registrations) {
     for (const std::shared_ptr<Registration>& registration : registrations)
-        listeners_.remove(*registration, BootClock::now());
-    driver_.flush();
+        listeners_.remove(*registration, *driver_.change(), BootClock::now());
     if (node_lock_->inside_listener()) return;
     node_lock_->changed.wait(lock, [&] {
         return std::ranges::all_of(registrations, [](const auto& registration) { return registration->calls == 0; });
@@ -178,26 +152,23 @@ void Node::remove(Lock& lock, const Registrations& registrations) {
 bool Node::fresh(std::string_view entity) {
     if (inherited()) return false;
     const Lock lock(node_lock_->mutex);
-    return !driver_.closing() && driver_.core().freshness().fresh_until(entity) > BootClock::now();
+    return !core().closing() && core().freshness().fresh_until(entity) > BootClock::now();
 }
 
 bool Node::fresh(const Registration& registration) {
     if (inherited()) return false;
     const Lock lock(node_lock_->mutex);
-    FreshnessMonitor& freshness = driver_.core().freshness();
+    const FreshnessMonitor& freshness = core().freshness();
     if (registration.every && !freshness.all_fresh(BootClock::now())) return false;
     Instant until = freshness.fresh_until(built_in::all);
     for (const std::string& entity : registration.entities) until = std::min(until, freshness.fresh_until(entity));
-    return registration.active && !driver_.closing() && until > BootClock::now();
+    return registration.active && !core().closing() && until > BootClock::now();
 }
 
 std::vector<std::shared_ptr<const FreshUntil>> Node::freshness_of(const Registration& registration) {
-    std::vector<std::shared_ptr<const FreshUntil>> freshness;
     const Lock lock(node_lock_->mutex);
-    if (!registration.active || driver_.closing()) return freshness;
-    for (const std::string& entity : registration.entities)
-        freshness.push_back(driver_.core().freshness().share(entity));
-    return freshness;
+    if (!registration.active || core().closing()) return {};
+    return driver_.change()->share_freshness(registration.entities);
 }
 
 bool Node::wait_fresh(Millis timeout) {
@@ -205,13 +176,12 @@ bool Node::wait_fresh(Millis timeout) {
     if (node_lock_->inside_listener())
         throw UsageError("wait_fresh inside a listener would block the delivery that it waits for");
     Lock lock(node_lock_->mutex);
-    NodeCore& core = driver_.core();
     const auto is_ready = [&] {
-        if (identity_.observer || core.inbox().streams().empty()) return core.subscriber().confirmed();
-        return core.freshness().all_fresh(BootClock::now());
+        if (identity_.observer || core().inbox().streams().empty()) return core().subscriber().confirmed();
+        return core().freshness().all_fresh(BootClock::now());
     };
-    return node_lock_->changed.wait_for(lock, bounded(timeout), [&] { return driver_.closing() || is_ready(); }) &&
-           !driver_.closing();
+    return node_lock_->changed.wait_for(lock, bounded(timeout), [&] { return core().closing() || is_ready(); }) &&
+           !core().closing();
 }
 
 Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
@@ -219,24 +189,23 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
     const Instant deadline = BootClock::now() + bounded(timeout);
     const auto left = [&] { return std::max(deadline - BootClock::now(), Duration::zero()); };
     Lock lock(node_lock_->mutex);
-    const Session& session = driver_.core().session();
-    // Whoever names one broker asks about that one. Not at its first answer, as its name may have other addresses.
+    const Session& session = core().session();
+    // Whoever names one broker asks about that one. We wait for several answers, as its name may have other addresses.
     const auto only_stands_by = [&, enough = session.standbys() + 4] {
         return subject == Subject::status && session.standbys() >= enough &&
                driver_.brokers().find(',') == std::string::npos;
     };
     for (std::uint64_t tries = 0;; ++tries) {
         node_lock_->changed.wait_for(lock, left(), [&] {
-            return driver_.closed() || session.joined() || !session.rejection().empty() || only_stands_by();
+            return core().closed() || session.joined() || !session.rejection().empty() || only_stands_by();
         });
-        if (driver_.closed()) throw Unavailable("the node is closed", Code::closed);
+        if (core().closed()) throw Unavailable("the node is closed", Code::closed);
         if (only_stands_by()) return {.broker = session.standby()};
         if (!session.joined()) throw Unavailable(node_lock_->not_connected.text, node_lock_->not_connected.code);
         const std::uint64_t id = driver_.queries().open();
-        driver_.core().ask({.id = id, .subject = subject, .search = search});
-        driver_.flush();
+        driver_.change()->ask({.id = id, .subject = subject, .search = search});
         node_lock_->changed.wait_for(lock, std::min(left(), backoff(Millis(500), tries)),
-                                     [&] { return driver_.closed() || driver_.queries().answered(id); });
+                                     [&] { return core().closed() || driver_.queries().answered(id); });
         Report report = driver_.queries().close(id);
         if (!report.refusal.empty()) {
             throw Unavailable("refused by " + driver_.brokers() + ": " + printable(report.refusal),
@@ -250,7 +219,7 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
 bool Node::closing() {
     if (inherited()) return true;
     const Lock lock(node_lock_->mutex);
-    return driver_.closing();
+    return core().closing();
 }
 
 std::size_t Node::close(Millis timeout) {
@@ -258,9 +227,9 @@ std::size_t Node::close(Millis timeout) {
     Lock lock(node_lock_->mutex);
     dispatcher_.stop();
     driver_.begin_closing(BootClock::now() + bounded(timeout));
-    if (node_lock_->inside_listener()) return driver_.unsent();
+    if (node_lock_->inside_listener()) return core().unsent();
     node_lock_->changed.wait(lock, [&] { return driver_.finished(); });
-    const std::size_t unsent = driver_.unsent();
+    const std::size_t unsent = core().unsent();
     lock.unlock();
     notifier_.finish();
     return unsent;
@@ -268,7 +237,7 @@ std::size_t Node::close(Millis timeout) {
 
 void Node::release() {
     if (inherited()) {
-        // Destroying it would touch threads and sockets that only the parent has, so a child keeps it for ever.
+        // Destroying the node would touch threads and sockets that only the parent has, so a child keeps it for ever.
         std::ignore = new std::shared_ptr<Node>(shared_from_this());
         return;
     }

@@ -36,7 +36,7 @@ public:
     /// Closes, and sees that nothing calls the owner again.
     void release();
 
-    /// One for each of its entities; none unless it is registered.
+    /// A FreshUntil for each entity of the registration; none unless it is registered.
     [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> freshness_of(const Registration& registration);
     [[nodiscard]] NodeCaches& caches() { return caches_; }
 
@@ -50,8 +50,8 @@ public:
 private:
     using Lock = std::unique_lock<std::mutex>;
 
+    [[nodiscard]] const NodeCore& core() const { return driver_.core(); }
     void wait_for_room(Lock& lock);
-    void wait_for_barrier(Lock& lock, const Registration& registration);
     void remove(Lock& lock, const Registrations& registrations);
 
     Hello identity_;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "node/core/reason.hpp"
+#include "node/core/chunk_outcome.hpp"
 #include "node/runtime/fork_guard.hpp"
 
 namespace wipecast::detail {
@@ -16,7 +16,7 @@ struct NodeLock {
     std::mutex mutex;
     std::condition_variable accepted;  ///< A ticket left the outbox.
     std::condition_variable settled;   ///< A ticket became final.
-    std::condition_variable changed;   ///< The session, a subscription, freshness, a query or a listener's call.
+    std::condition_variable changed;   ///< The session, a subscription, freshness, a query or a call changed.
     Reason not_connected;              ///< Why there is no session; empty if there is one.
     Reason stall;                      ///< Why the broker accepts nothing, if it has said so.
     std::atomic<std::thread::id> dispatch_thread;
@@ -24,6 +24,12 @@ struct NodeLock {
 
     [[nodiscard]] const Reason& why_unaccepted() const { return not_connected.empty() ? stall : not_connected; }
     [[nodiscard]] bool inside_listener() const { return dispatch_thread.load() == std::this_thread::get_id(); }
+};
+
+/// The outcome of a chunk, with the lock under which its tickets read it and wait.
+struct TicketState : ChunkOutcome {
+    explicit TicketState(std::shared_ptr<NodeLock> lock) : node_lock(std::move(lock)) {}
+    std::shared_ptr<NodeLock> node_lock;
 };
 
 }  // namespace wipecast::detail

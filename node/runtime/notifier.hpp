@@ -20,8 +20,6 @@ public:
     ~Notifier() { finish(); }
     Notifier(const Notifier&) = delete;
     Notifier& operator=(const Notifier&) = delete;
-    Notifier(Notifier&&) = delete;
-    Notifier& operator=(Notifier&&) = delete;
 
     /// Never waits. If a callback is stuck and thousands are queued, the oldest is dropped.
     void post(Notice notice);

@@ -13,16 +13,16 @@ class HandshakeWatch {
 public:
     struct Failure {
         Reason cause{};        ///< Empty if there is nothing to say.
-        bool certain = false;  ///< Otherwise a broken connection would look the same.
+        bool certain = false;  ///< If false, a broken connection would look the same.
     };
 
-    /// Before the socket connects.
+    /// Call it before the socket connects.
     void start(const Context& context, zmq::socket_t& socket, bool has_keys);
-    /// Before the socket closes: a monitor that nobody reads would freeze the network thread.
+    /// Call it before the socket closes: a monitor that nobody reads would freeze the network thread.
     void stop(zmq::socket_t& socket);
-    /// The latest since the last call.
+    /// The latest failure since the last call.
     [[nodiscard]] Failure read();
-    /// Negative while it is stopped.
+    /// Negative while the watch is stopped.
     [[nodiscard]] int descriptor() const { return reports_ ? reports_.get(zmq::sockopt::fd) : -1; }
 
 private:

@@ -23,7 +23,7 @@ KeyPair keys_of(const Options& options) {
 
 bool receive_whole(zmq::socket_t& socket, zmq::message_t& frame) {
     if (!socket || !try_receive(socket, frame)) return false;
-    if (discard_rest(socket, frame)) frame.rebuild();  // Reads as malformed.
+    if (discard_rest(socket, frame)) frame.rebuild();  // A message of several parts then reads as malformed.
     return true;
 }
 
@@ -48,7 +48,7 @@ zmq::socket_t Link::make_client_socket(zmq::socket_type type, const Endpoint& ad
     zmq::socket_t socket = make_socket(context_, type);
     socket.set(zmq::sockopt::ipv6, address.is_ipv6());
     socket.set(zmq::sockopt::rcvhwm, 256);
-    // Well above the frame limit: a socket that receives more than this never reconnects.
+    // This is well above the frame limit, because a socket that receives a larger frame never reconnects.
     socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(4 * limits::max_frame_bytes));
     if (!broker_key_.empty()) {
         socket.set(zmq::sockopt::curve_serverkey, broker_key_);
@@ -115,7 +115,7 @@ void Link::connect_control() {
     const std::optional<Endpoint> address = address_of(brokers_[current_], dials_ / brokers_.size());
     if (!address) return;
     zmq::socket_t socket = make_client_socket(zmq::socket_type::dealer, *address);
-    // Otherwise messages queue while there is no connection, and go to the next broker.
+    // Without this option, messages queue while there is no connection, and go to the next broker.
     socket.set(zmq::sockopt::immediate, true);
     control_ = std::move(socket);
     connected_to_ = *address;
@@ -138,7 +138,7 @@ void Link::connect_events() {
     const std::optional<Endpoint> address = address_of(*events_target_, events_dials_);
     if (!address) return;
     zmq::socket_t socket = make_client_socket(zmq::socket_type::sub, *address);
-    // A SUB silently loses the subscriptions beyond this mark.
+    // No high-water mark, because a SUB silently loses the subscriptions beyond it.
     socket.set(zmq::sockopt::sndhwm, 0);
     for (const std::string& topic : topics_) socket.set(zmq::sockopt::subscribe, topic);
     socket.connect(address->text());

@@ -27,8 +27,6 @@ public:
     ~Link() { handshakes_.stop(control_); }
     Link(const Link&) = delete;
     Link& operator=(const Link&) = delete;
-    Link(Link&&) = delete;
-    Link& operator=(Link&&) = delete;
 
     /// Closes both sockets and picks the next broker. `answered` says that the one before gave us a session.
     void dial(bool answered);
@@ -51,7 +49,7 @@ public:
         bool up = false;
         bool input = false;
     };
-    /// Each must show no input after the last use of its socket, before anybody sleeps on `descriptors`.
+    /// Each of these two must show no input after the last use of its socket, before anybody sleeps on `descriptors`.
     [[nodiscard]] Readiness control_readiness();
     [[nodiscard]] bool has_events();
     [[nodiscard]] Waker::Descriptors descriptors() const { return descriptors_; }

@@ -15,7 +15,7 @@ class Resolver {
 public:
     struct Answer {
         std::vector<Endpoint> addresses{};
-        std::string error{};  ///< Of the latest look-up.
+        std::string error{};  ///< Why the latest look-up failed.
     };
 
     /// `waker` is woken when a look-up ends.

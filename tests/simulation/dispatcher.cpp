@@ -33,13 +33,13 @@ Duration Dispatcher::hold_up() {
 }
 
 void Dispatcher::wake() {
-    if (busy_ || stopping_ || !core_->inbox().may_have_job()) return;
+    if (busy_ || core_->closing() || !core_->inbox().may_have_job()) return;
     busy_ = true;
     process_->after(world_->random().up_to(20us), [this] { take_job(); });
 }
 
 void Dispatcher::take_job() {
-    std::optional<Job> job = stopping_ ? std::nullopt : core_->inbox().take_job();
+    std::optional<Job> job = core_->take_job();
     if (!job) {
         busy_ = false;
         flush_();
@@ -48,10 +48,7 @@ void Dispatcher::take_job() {
     job_ = std::move(*job);
     entity_ = id_of(job_.entity);
     history_ = core_->session().welcome().history;
-    version_ = listeners_->version();
-    round_ = listeners_->listeners_of(job_.entity);
-    called_ = 0;
-    result_ = {};
+    delivery_.emplace(job_, *listeners_);
     if (!job_.only.empty()) world_->saw(Seen::second_tries);
     process_->after(hold_up() / 4, [this] {
         process_->log([&] {
@@ -66,9 +63,9 @@ void Dispatcher::take_job() {
 
 void Dispatcher::proceed() {
     do {
-        while (called_ < round_.size()) {
-            const Registration& listener = *round_[called_++];
-            if (!is_called(listener)) continue;
+        while (called_ < delivery_->listeners().size()) {
+            const Registration& listener = *delivery_->listeners()[called_++];
+            if (!listener.active) continue;
             const Call call = begin_call(listener);
             if (const Duration length = hold_up(); length > Duration::zero()) {
                 world_->saw(Seen::slow_calls);
@@ -80,26 +77,12 @@ void Dispatcher::proceed() {
             }
             end_call(call);
         }
-    } while (next_event());
-    core_->inbox().finish(job_, std::move(result_), process_->now());
+        called_ = 0;
+    } while (delivery_->next(!threw_.empty(), world_->random().percent(10) || core_->closing()));
+    core_->finish(job_, {.done = delivery_->done(), .threw = std::exchange(threw_, {}), .trouble = "planned"},
+                  process_->now());
     busy_ = false;
     flush_();
-}
-
-bool Dispatcher::next_event() {
-    if (!result_.threw.empty()) return false;
-    ++result_.done;
-    called_ = 0;
-    if (job_.reset || job_.from + result_.done > job_.batch.last() || !job_.only.empty()) return false;
-    const bool gives_way = world_->random().percent(10);
-    return !gives_way && !stopping_ && listeners_->version() == version_;
-}
-
-bool Dispatcher::is_called(const Registration& listener) const {
-    if (!listener.active) return false;
-    if (!job_.only.empty() && std::ranges::find(job_.only, listener.id) == job_.only.end()) return false;
-    if (!job_.reset || !job_.reset->only_joining) return true;
-    return entity_ == all ? listener.kind != Registration::Kind::on : !listener.every;
 }
 
 Dispatcher::Call Dispatcher::begin_call(const Registration& listener) {
@@ -114,7 +97,7 @@ Dispatcher::Call Dispatcher::begin_call(const Registration& listener) {
         call.dropped = reset_drops;
         return call;
     }
-    const Sequence sequence = job_.from + result_.done;
+    const Sequence sequence = job_.from + delivery_->done();
     BlockReader reader(*job_.batch.block, sequence - job_.batch.first);
     const PackedEvent event = reader.next();
     if (is_on && built_ins[entity_]) {
@@ -135,13 +118,12 @@ void Dispatcher::end_call(const Call& call) {
     const bool throws = !sheltered_ && !stage_->healed && world_->random().percent(chance);
     process_->log([&] {
         return hearing.name() + (throws ? " throws at " : " takes ") + job_.entity + ' ' +
-               (job_.reset ? "reset" : std::to_string(job_.from.value() + result_.done));
+               (job_.reset ? "reset" : std::to_string(job_.from.value() + delivery_->done()));
     });
     if (throws) {
         world_->saw(job_.reset ? Seen::reset_throws : Seen::listener_throws);
         gave_cause_for_reset_ = true;
-        result_.threw.push_back(call.listener);
-        result_.trouble = "planned";
+        threw_.push_back(call.listener);
         return;
     }
     if (call.event) hearing.took_event(entity_, *call.event);

@@ -3,8 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "node/core/node_core.hpp"
-#include "node/delivery/listener_map.hpp"
+#include "node/delivery/job_delivery.hpp"
 #include "tests/simulation/caches.hpp"
 #include "tests/simulation/promises/complete.hpp"
 
@@ -16,7 +15,8 @@ enum class Role : std::uint8_t {
     sheltered,  ///< It is spared every fault but those of the broker.
 };
 
-/// Stands in for a node's dispatch thread, and for its listeners. Other steps run while a slow call lasts.
+/// Stands in for a node's dispatch thread and its listeners, around the real JobDelivery. Other steps run while a slow
+/// call lasts.
 class Dispatcher {
 public:
     /// `flush` advances the core and carries out its effects.
@@ -25,9 +25,7 @@ public:
 
     /// Begins a job soon, if there may be one and none is under way.
     void wake();
-    /// It ends after the event that it is at.
-    void stop() { stopping_ = true; }
-    [[nodiscard]] bool ended() const { return stopping_ && !busy_; }
+    [[nodiscard]] bool idle() const { return !busy_; }
 
     void on_late_registration() { gave_cause_for_reset_ = true; }
 
@@ -50,10 +48,8 @@ private:
 
     void take_job();
     void proceed();
-    [[nodiscard]] bool is_called(const Registration& listener) const;
     [[nodiscard]] Call begin_call(const Registration& listener);
     void end_call(const Call& call);
-    [[nodiscard]] bool next_event();
     [[nodiscard]] Duration hold_up();
 
     Stage* stage_;
@@ -67,16 +63,14 @@ private:
     Step flush_;
     std::map<ListenerId, Hearing> hearings_;
     bool busy_ = false;
-    bool stopping_ = false;
     bool gave_cause_for_reset_ = false;
 
     Job job_;
     EntityId entity_ = 0;
     std::uint64_t history_ = 0;
-    std::uint64_t version_ = 0;
-    Registrations round_;
-    std::size_t called_ = 0;  ///< How many of `round_` have had their turn at this event.
-    JobResult result_;
+    std::optional<JobDelivery> delivery_;
+    std::size_t called_ = 0;  ///< How many listeners have had their turn at this event.
+    std::vector<ListenerId> threw_;
 
     Time slow_until_{};
     Duration slow_call_{};

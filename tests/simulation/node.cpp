@@ -23,8 +23,7 @@ Node::Node(Stage& stage, std::uint64_t id, Role role)
           .secret = id,
           .outbox = stage.mix.outbox,
           .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes},
-      core_(settings_, process_.now()),
-      listeners_(core_.subscriber()),
+      core_(settings_, effects_, process_.now()),
       caches_(stage, process_),
       dispatcher_(stage, process_, core_, listeners_, caches_, role, [this] { flush(); }),
       tickets_(stage, process_.name(), settings_.secret) {
@@ -56,7 +55,7 @@ void Node::add(Registration::Kind kind, EntitySet named, EntityId own) {
         if (named[entity]) registration->entities.push_back(name_of(entity));
     }
     std::ranges::sort(registration->entities);
-    listeners_.add(registration, process_.now());
+    listeners_.add(registration, core_, process_.now());
     const EntitySet entities = registration->every ? every_entity : named | built_ins;
     const std::string name = process_.name() + '.' + std::to_string(registration->id);
     if (kind != Registration::Kind::cache) {
@@ -83,15 +82,10 @@ void Node::look_at_barriers() {
 
 bool Node::passes_barrier(const Registered& waiter) {
     const Registration& registration = *waiter.registration;
-    std::vector<std::string_view> entities(built_in::entities.begin(), built_in::entities.end());
-    entities.insert(entities.end(), registration.entities.begin(), registration.entities.end());
-    const auto has_started = [&](std::string_view entity) {
-        const Inbox::Entry* entry = core_.inbox().find(entity);
-        return entry != nullptr && entry->second.started;
-    };
-    Subscriber& subscriber = core_.subscriber();
-    if (std::ranges::all_of(entities, has_started) && (!registration.every || subscriber.every_started())) return true;
-    if (const Instant limit = waiter.began + core_.session().welcome().lease; process_.now() < limit) {
+    const auto [state, limit] =
+        core_.pass_barrier(registration.entities, registration.every, waiter.began, process_.now());
+    if (state == Barrier::State::confirmed) return true;
+    if (state == Barrier::State::waiting) {
         if (world_->now() >= barriers_due_at_ || process_.when(limit) < barriers_due_at_) {
             barriers_due_at_ = process_.when(limit);
             process_.after(barriers_due_at_ - world_->now(), [this] { look_at_barriers(); });
@@ -101,8 +95,6 @@ bool Node::passes_barrier(const Registered& waiter) {
     world_->saw(Seen::late_registrations);
     dispatcher_.on_late_registration();
     process_.log([] { return "gives up waiting for the broker's confirmation"; });
-    for (const std::string_view entity : entities) subscriber.began_late(entity);
-    if (registration.every) subscriber.every_began_late();
     flush();
     return true;
 }
@@ -115,10 +107,7 @@ void Node::on_registered(Registered& registered) {
         dispatcher_.hearings().at(registration.id).on_registered();
         return;
     }
-    std::vector<std::shared_ptr<const FreshUntil>> freshness;
-    freshness.reserve(registration.entities.size());
-    for (const std::string& entity : registration.entities) freshness.push_back(core_.freshness().share(entity));
-    caches_.open(registered.own, std::move(freshness));
+    caches_.open(registered.own, core_.share_freshness(registration.entities));
 }
 
 void Node::unregister(std::size_t which) {
@@ -129,7 +118,7 @@ void Node::unregister(std::size_t which) {
     world_->saw(Seen::unregistrations);
     process_.log([&] { return "unregisters " + process_.name() + '.' + std::to_string(leaving.registration->id); });
     registered_.erase(registered_.begin() + static_cast<std::ptrdiff_t>(which));
-    listeners_.remove(*leaving.registration, process_.now());
+    listeners_.remove(*leaving.registration, core_, process_.now());
     flush();
     if (is_cache) caches_.drop(leaving.own);
 }
@@ -142,11 +131,11 @@ Claim Node::announce(const Write& write) {
     const auto action = static_cast<std::uint8_t>(write.version % reset_code);
     const PackedEvent event = write.reset ? PackedEvent{.code = reset_code} : PackedEvent{action, key_names[write.key]};
     caches_.on_announce(write, event);
-    if (closed_) return {};
-    Claim claim = core_.outbox().add(entity_names[write.entity], event);
+    if (core_.closed()) return {};
+    const auto [claim, must_advance] = core_.announce(entity_names[write.entity], event);
     tickets_.add(write, claim);
     check_outbox_size(process_.name(), tickets_.held(), settings_.outbox);
-    if (core_.outbox().can_send() || core_.effects().changed) flush();
+    if (must_advance) flush();
     return claim;
 }
 
@@ -154,7 +143,7 @@ void Node::announce_forbidden(std::size_t count) {
     if (!open()) return;
     process_.log([&] { return "announces " + std::to_string(count) + " entities that its key forbids"; });
     for (std::size_t number = 0; number < count; ++number) {
-        core_.outbox().add(std::string(forbidden) + std::to_string(number), {.key = key_names[0]});
+        core_.announce(std::string(forbidden) + std::to_string(number), {.key = key_names[0]});
     }
     flush();
 }
@@ -166,25 +155,14 @@ void Node::read(EntityId entity, KeyId key) {
 void Node::close(Duration drain_timeout) {
     if (!open()) return;
     process_.log([] { return "begins to close"; });
-    close_by_ = process_.now() + drain_timeout;
-    dispatcher_.stop();
+    core_.begin_closing(process_.now() + drain_timeout);
     flush();
 }
 
-void Node::close_if_due() {
-    if (close_by_ == never) return;
-    const Instant now = process_.now();
-    if (now < close_by_ && (!dispatcher_.ended() || core_.outbox().unanswered() > 0)) {
-        if (dispatcher_.ended()) core_.unsubscribe_all(now);
-        return;
-    }
+void Node::on_closed() {
     world_->saw(Seen::clean_closes);
     process_.log([] { return "closes"; });
-    core_.close(now);
-    // The driver dials no more, so the goodbye leaves by the socket that it has.
-    core_.effects().dial = core_.effects().dial_events = false;
     carry_out_effects();
-    closed_ = true;
     link_->close();
     if (!tickets_.empty()) throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
 }
@@ -206,7 +184,7 @@ void Node::on_input() {
 }
 
 void Node::turn() {
-    if (closed_) return;
+    if (core_.closed()) return;
     for (const std::string& frame : link_->control_frames()) {
         process_.log([&] { return "<- " + describe_broker_frame(frame); });
         core_.on_control_frame(frame, process_.now());
@@ -225,43 +203,46 @@ void Node::turn() {
 }
 
 void Node::flush() {
-    if (!closed_) close_if_due();
-    if (closed_) return;
+    if (core_.closed()) return;
+    core_.close_if_due(dispatcher_.idle(), process_.now());
+    if (core_.closed()) {
+        on_closed();
+        return;
+    }
     core_.advance(process_.now());
     carry_out_effects();
     dispatcher_.wake();
-    process_.set_alarm(std::min(core_.next_deadline(), close_by_), [this] { turn(); });
+    process_.set_alarm(core_.next_deadline(), [this] { turn(); });
 }
 
 void Node::carry_out_effects() {
-    NodeEffects& effects = core_.effects();
-    if (std::exchange(effects.dial, false)) {
+    if (std::exchange(effects_.dial, false)) {
         link_->dial();
         link_up_ = false;
     }
-    if (std::exchange(effects.dial_events, false)) link_->dial_events();
-    for (const TopicChange& change : std::exchange(effects.topics, {})) link_->change(change);
+    if (std::exchange(effects_.dial_events, false)) link_->dial_events();
+    for (const TopicChange& change : std::exchange(effects_.topics, {})) link_->change(change);
     std::string frame;
-    for (const NodeMessage& message : effects.messages) {
+    for (const NodeMessage& message : effects_.messages) {
         inspect(message);
         frame.clear();
         encode(message, frame);
         link_->send(frame);
     }
-    effects.messages.clear();
-    for (const Diagnostic& diagnostic : std::exchange(effects.diagnostics, {})) {
+    effects_.messages.clear();
+    for (const Diagnostic& diagnostic : std::exchange(effects_.diagnostics, {})) {
         process_.log([&] { return diagnostic.message; });
     }
-    for (const Freshness& change : std::exchange(effects.freshness, {})) {
+    for (const Freshness& change : std::exchange(effects_.freshness, {})) {
         if (change.fresh) process_.log([] { return "is fresh"; });
     }
-    effects.failures.clear();
+    effects_.failures.clear();
 
     // Waiters look only when the core says so, as the real ones do.
-    if (effects.accepted || effects.settled) tickets_.look();
-    effects.accepted = effects.settled = false;
+    if (effects_.wake.accepted || effects_.wake.settled) tickets_.look();
+    effects_.wake.accepted = effects_.wake.settled = false;
     const bool someone_waits = !std::ranges::all_of(registered_, &Registered::returned);
-    if (std::exchange(effects.changed, false) && someone_waits) {
+    if (std::exchange(effects_.wake.changed, false) && someone_waits) {
         process_.after(world_->random().skewed(stage_->mix.latency), [this] { look_at_barriers(); });
     }
 }

@@ -29,7 +29,7 @@ public:
     /// Checks the promises, unless nothing that they speak of has changed.
     void check();
 
-    [[nodiscard]] bool open() const { return !crashed_ && close_by_ == never; }
+    [[nodiscard]] bool open() const { return !crashed_ && !core_.closing(); }
     [[nodiscard]] bool crashed() const { return crashed_; }
     [[nodiscard]] bool observer() const { return role_ == Role::observer; }
     [[nodiscard]] bool sheltered() const { return role_ == Role::sheltered; }
@@ -65,7 +65,7 @@ private:
     void flush();
     void carry_out_effects();
     void inspect(const NodeMessage& message);
-    void close_if_due();
+    void on_closed();
 
     [[nodiscard]] Time fresh_until(EntityId entity);
     void check_listener(const Registered& listener);
@@ -76,6 +76,7 @@ private:
     Process process_;
     Link* link_;
     NodeSettings settings_;
+    NodeEffects effects_;
     NodeCore core_;
     ListenerMap listeners_;
     Caches caches_;
@@ -87,8 +88,6 @@ private:
     bool link_up_ = false;
     bool turn_due_ = false;
     Time barriers_due_at_{};
-    Instant close_by_ = never;
-    bool closed_ = false;
     bool crashed_ = false;
     std::uint64_t checked_ledger_ = 0;
     std::uint64_t checked_steps_ = 0;

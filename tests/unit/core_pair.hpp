@@ -14,15 +14,15 @@ namespace wipecast::detail {
 struct CorePair {
     explicit CorePair(BrokerSettings settings = {}, RecoveredLog log = {.history = 1})
         : broker((settings.run = 1, std::move(settings)), std::move(log), now) {
-        node.effects().dial = false;
+        effects.dial = false;
         node.on_link(true, now);
         exchange();
     }
 
     /// Until neither has more to say.
     void exchange() {
-        for (node.advance(now); !node.effects().messages.empty(); node.advance(now)) {
-            for (NodeMessage& message : std::exchange(node.effects().messages, {})) {
+        for (node.advance(now); !effects.messages.empty(); node.advance(now)) {
+            for (NodeMessage& message : std::exchange(effects.messages, {})) {
                 if (on_sent) on_sent(message);
                 broker.on_message(peer, std::move(message), now);
             }
@@ -52,7 +52,8 @@ struct CorePair {
     Peer peer;
     std::function<void(const NodeMessage&)> on_sent;
     BrokerCore broker;
-    NodeCore node{{.identity = {.id = 1, .name = "node"}, .secret = 1}, now};
+    NodeEffects effects;
+    NodeCore node{{.identity = {.id = 1, .name = "node"}, .secret = 1}, effects, now};
 };
 
 }  // namespace wipecast::detail

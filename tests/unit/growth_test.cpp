@@ -23,8 +23,8 @@ TEST_CASE("8,000 announcements that the key forbids are each sent about twice, a
     };
     std::vector<Claim> refused;
     while (refused.size() < count)
-        refused.push_back(pair.node.outbox().add(std::to_string(refused.size()), {.key = "k"}));
-    const Claim allowed = pair.node.outbox().add("allowed", {.key = "k"});
+        refused.push_back(pair.node.announce(std::to_string(refused.size()), {.key = "k"}).claim);
+    const Claim allowed = pair.node.announce("allowed", {.key = "k"}).claim;
     pair.exchange();
 
     CHECK(allowed.outcome->accepted);
@@ -35,12 +35,12 @@ TEST_CASE("8,000 announcements that the key forbids are each sent about twice, a
 /// The processor time in which a node that takes every entity applies one late event on each, and becomes fresh.
 double seconds_to_catch_up(std::size_t entities) {
     CorePair pair({.lease = std::chrono::minutes(1)});
-    for (const std::string_view entity : built_in::entities) pair.node.subscriber().subscribe(entity, pair.now);
-    pair.node.subscriber().set_every(true, pair.now);
+    for (const std::string_view entity : built_in::entities) pair.node.subscribe(entity, pair.now);
+    pair.node.set_every(true, pair.now);
     pair.exchange();
     pair.pass(Millis(250));
     for (std::size_t entity = 0; entity < entities; ++entity)
-        pair.node.outbox().add(std::to_string(1'000'000 + entity), {.key = "k"});
+        pair.node.announce(std::to_string(1'000'000 + entity), {.key = "k"});
     pair.exchange();
     // Its listeners stand still until its lease has run out, and it holds only grants that wait for these events.
     for (int beat = 0; beat < 3; ++beat) pair.pass(Millis(19'900));
@@ -48,8 +48,8 @@ double seconds_to_catch_up(std::size_t entities) {
 
     const std::clock_t began = std::clock();
     std::size_t applied = 0;
-    while (const std::optional<Job> job = pair.node.inbox().take_job()) {
-        pair.node.inbox().finish(*job, {.done = 1}, pair.now);
+    while (const std::optional<Job> job = pair.node.take_job()) {
+        pair.node.finish(*job, {.done = 1}, pair.now);
         pair.exchange();
         ++applied;
     }

@@ -11,7 +11,7 @@ namespace wipecast {
 
 namespace detail {
 class Node;
-struct ChunkOutcome;
+struct TicketState;
 }  // namespace detail
 
 /// Follows one announcement. Copies share the outcome and may outlive the Broadcaster; dropping them cancels nothing.
@@ -34,10 +34,9 @@ public:
 
 private:
     friend class detail::Node;
-    Ticket(std::shared_ptr<detail::ChunkOutcome> outcome, std::uint32_t index)
-        : outcome_(std::move(outcome)), index_(index) {}
+    Ticket(std::shared_ptr<detail::TicketState> state, std::uint32_t index) : state_(std::move(state)), index_(index) {}
 
-    std::shared_ptr<detail::ChunkOutcome> outcome_;
+    std::shared_ptr<detail::TicketState> state_;
     std::uint32_t index_ = 0;
 };
 
