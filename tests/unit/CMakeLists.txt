@@ -7,6 +7,7 @@ wipecast_add_test(unit_tests
         held_receipts_test.cpp
         leadership_test.cpp
         limits_test.cpp
+        node_core_test.cpp
         outbox_cursor_test.cpp
         protocol_page_test.cpp
         text_decoder_test.cpp
