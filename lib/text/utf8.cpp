@@ -34,7 +34,9 @@ std::string fit_text(std::string_view text, std::size_t max_bytes) {
 
 std::string quote(std::string_view text, std::size_t longest) {
     if (text.size() <= longest) return '"' + printable(text) + '"';
-    return '"' + printable(fit_text(text, longest)) + "...\"";
+    std::size_t cut = 0;
+    for (std::size_t end = 0; end <= longest; end += first_character(text.substr(end)).bytes) cut = end;
+    return '"' + printable(text.substr(0, cut)) + "...\"";
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {

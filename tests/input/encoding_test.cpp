@@ -54,6 +54,7 @@ TEST_CASE("broken text is reported on its own line") {
                    "<a/drop/x>line 2: the input ends in the middle of a UTF-16BE character");
     check_rejected(utf16(u"\r\n" + lone_surrogate + u"y\n", std::endian::big), "line 2: not valid UTF-16BE");
     check_rejected("a,drop,x\nb,drop,caf\xE9\n", R"(<a/drop/x>line 2: key "caf\xe9" is not valid UTF-8)");
+    check_rejected("caf\xE9" + std::string(55, 'x') + "é", R"(line 1: "caf\xe9)" + std::string(55, 'x') + "...\" is");
     check_rejected("{\"key\":\"caf\xE9\"}", "line 1: not valid JSON: invalid string: ill-formed UTF-8");
 }
 
