@@ -1,5 +1,7 @@
 find_package(Boost 1.74 REQUIRED)
 find_package(prometheus-cpp REQUIRED)
+pkg_check_modules(LIBSODIUM REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(URIPARSER REQUIRED IMPORTED_TARGET liburiparser)
 
 # The page and the OpenAPI file are built into the program.
 set(embedded "#pragma once\n#include <string_view>\nnamespace wipecast::http::embedded {\n")
@@ -17,7 +19,7 @@ add_library(wipecast_http STATIC
 target_include_directories(wipecast_http SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(wipecast_http
     PUBLIC wipecast::broker wipecast_internal
-    PRIVATE Boost::headers nlohmann_json::nlohmann_json prometheus-cpp::core)
+    PRIVATE wipecast_json Boost::headers PkgConfig::LIBSODIUM PkgConfig::URIPARSER prometheus-cpp::core)
 if(NOT WIPECAST_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
     # Any more doubles the time to compile Beast, for requests that mostly wait.
     target_compile_options(wipecast_http PRIVATE -O1)

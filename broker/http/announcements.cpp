@@ -1,6 +1,9 @@
 #include "broker/http/announcements.hpp"
 
-#include <charconv>
+#include <uriparser/Uri.h>
+
+#include <algorithm>
+#include <memory>
 
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
@@ -13,19 +16,11 @@ namespace wipecast::http {
 namespace {
 
 std::string percent_decoded(std::string_view text) {
-    std::string decoded;
-    for (std::size_t index = 0; index < text.size(); ++index) {
-        if (text[index] != '%') {
-            decoded += text[index];
-            continue;
-        }
-        const std::string_view digits = text.substr(index + 1, 2);
-        std::uint8_t byte = 0;
-        if (digits.size() != 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end()) {
-            throw InvalidInput("a % in the address is not followed by two hex digits; write % itself as %25");
-        }
-        decoded += static_cast<char>(byte);
-        index += 2;
+    std::string decoded(text);
+    decoded.resize(uriUnescapeInPlaceExA(decoded.data(), URI_FALSE, URI_BR_DONT_TOUCH) - decoded.data());
+    // Each whole escape shrinks by two bytes. The library keeps a broken one, which would announce another key.
+    if (decoded.size() + 2 * std::ranges::count(text, '%') != text.size()) {
+        throw InvalidInput("a % in the address is not followed by two hex digits; write % itself as %25");
     }
     return decoded;
 }
@@ -42,9 +37,18 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 void read_query(const Request& request, Announcement& announcement) {
     const std::size_t mark = request.target.find('?');
     if (mark == std::string::npos) return;
-    for (const std::string_view pair : split(std::string_view(request.target).substr(mark + 1), '&')) {
-        const std::string_view name = pair.substr(0, pair.find('='));
-        const std::string value = percent_decoded(pair.substr(std::min(name.size() + 1, pair.size())));
+    const std::string query = request.target.substr(mark + 1);
+    // The library gives C strings, in which a NUL would hide the rest of a value.
+    if (percent_decoded(query).find('\0') != std::string::npos) throw InvalidInput("the query has a NUL byte");
+    UriQueryListA* first = nullptr;
+    if (uriDissectQueryMallocExA(&first, nullptr, query.data(), query.data() + query.size(), URI_FALSE,
+                                 URI_BR_DONT_TOUCH) != URI_SUCCESS) {
+        throw std::bad_alloc();
+    }
+    const std::unique_ptr<UriQueryListA, decltype(&uriFreeQueryListA)> owner(first, uriFreeQueryListA);
+    for (const UriQueryListA* pair = first; pair != nullptr; pair = pair->next) {
+        const std::string name = pair->key;
+        const std::string value = pair->value == nullptr ? "" : pair->value;
         if (name == "wait" && (value == "accepted" || value == "settled")) {
             announcement.until_settled = value == "settled";
         } else if (name == "timeout") {
@@ -52,15 +56,16 @@ void read_query(const Request& request, Announcement& announcement) {
             if (announcement.timeout.count() <= 0 || announcement.timeout > std::chrono::minutes(5)) {
                 throw InvalidInput("the timeout must be from 1ms to 5m");
             }
-        } else if (!pair.empty()) {
-            throw InvalidInput("unknown parameter " + detail::quote(pair) +
+        } else {
+            throw InvalidInput("unknown parameter " +
+                               detail::quote(pair->value == nullptr ? name : name + '=' + value) +
                                "; use wait=accepted, wait=settled or timeout=DURATION");
         }
     }
 }
 
 void expect_method(const Request& request, const std::string& method) {
-    if (request.method != method) throw Refusal(405, "this route takes " + method, {{"Allow", method}});
+    if (request.method != method) throw Refusal(405, Code::usage, "this route takes " + method, {{"Allow", method}});
 }
 
 /// `route` is what follows "/cache/".
@@ -68,7 +73,7 @@ detail::Submission read_kylin_route(std::string_view route, const std::string& b
     std::vector<std::string_view> parts = split(route, '/');
     if (parts.size() == 4 && parts.front() == "announce") parts.erase(parts.begin());
     if (parts.size() != 2 && parts.size() != 3) {
-        throw Refusal(404,
+        throw Refusal(404, Code::not_found,
                       "use /cache/{entity}/{key}/{action} with a / in the key written as %2F, "
                       "or /cache/{entity}/{action} with the key as the body");
     }
@@ -103,19 +108,21 @@ std::optional<Announcement> read_announcement(const Request& request) {
     return announcement;
 }
 
-Response answer_to(const Announcement& announcement, const HeldReceipt& held, const std::string& trouble) {
+Response answer_to(const Announcement& announcement, const HeldReceipt& held, const std::optional<Error>& trouble) {
     const Receipt& receipt = *held.receipt;
     const std::size_t events = announcement.count;
     if (announcement.until_settled ? receipt.settled() : receipt.accepted()) {
-        return {.body = json::of_receipt(events, held, "")};
+        return {.body = json::of_receipt(events, held)};
     }
     if (receipt.state == Receipt::State::closed) {
-        return {.status = 503, .body = json::of_receipt(events, held, receipt.reason)};
+        const Error error(receipt.reason, receipt.code == Code::none ? Code::closed : receipt.code);
+        return {.status = 503, .body = json::of_receipt(events, held, error)};
     }
     const std::string within = " within " + format_duration(announcement.timeout);
-    const std::string error =
-        receipt.accepted() ? "not settled" + within + "; it was accepted, and delivery goes on"
-                           : "not accepted" + within + ", but it may yet be" + (trouble.empty() ? "" : ": " + trouble);
+    std::string message = receipt.accepted() ? "not settled" + within + "; it was accepted, and delivery goes on"
+                                             : "not accepted" + within + ", but it may yet be";
+    if (trouble) message += std::string(": ") + trouble->what();
+    const Error error(message, trouble ? trouble->code() : Code::timed_out);
     return {.status = 504, .body = json::of_receipt(events, held, error)};
 }
 

@@ -11,7 +11,9 @@ namespace wipecast::http {
 /// Errors: Refusal for the wrong method, and InvalidInput.
 [[nodiscard]] std::optional<Announcement> read_announcement(const Request& request);
 
-/// The answer, once the receipt is as far as was asked, or will get no further in time.
-[[nodiscard]] Response answer_to(const Announcement& announcement, const HeldReceipt& held, const std::string& trouble);
+/// The answer to give once the receipt is as far as was asked, or will get no further in time.
+/// `trouble` says why the broker accepts nothing, if that is so.
+[[nodiscard]] Response answer_to(const Announcement& announcement, const HeldReceipt& held,
+                                 const std::optional<Error>& trouble);
 
 }  // namespace wipecast::http

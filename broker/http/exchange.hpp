@@ -2,10 +2,11 @@
 
 #include <chrono>
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include <wipecast/error.hpp>
 
 #include "broker/runtime/submissions.hpp"
 
@@ -26,7 +27,7 @@ struct Request {
     }
     [[nodiscard]] std::string path() const { return target.substr(0, target.find('?')); }
     [[nodiscard]] bool is_probe() const { return path() == "/healthz" || path() == "/readyz"; }
-    /// For a target such as http://HOST/PATH, whose host replaces the Host header (RFC 9112, 3.2.2). Throws Refusal.
+    /// The host of a target such as http://HOST/PATH replaces the Host header (RFC 9112, 3.2.2). Throws InvalidInput.
     void move_host_out_of_target();
 };
 
@@ -47,11 +48,11 @@ struct Announcement {
     std::chrono::milliseconds timeout{10'000};
 };
 
-/// Ends a request with this status, and the message as its JSON error.
-class Refusal : public std::runtime_error {
+/// Ends a request with this status, and with its message and code as the JSON error.
+class Refusal : public Error {
 public:
-    Refusal(unsigned status, const std::string& message, Headers headers = {})
-        : std::runtime_error(message), status_(status), headers_(std::move(headers)) {}
+    Refusal(unsigned status, Code code, const std::string& message, Headers headers = {})
+        : Error(message, code), status_(status), headers_(std::move(headers)) {}
     [[nodiscard]] Response response() const;
 
 private:

@@ -1,10 +1,9 @@
 #include "broker/http/guard.hpp"
 
 #include <arpa/inet.h>
+#include <sodium/utils.h>
 
 #include <algorithm>
-
-#include <boost/beast/core/detail/base64.hpp>
 
 #include "lib/text/utf8.hpp"
 
@@ -14,13 +13,11 @@ namespace {
 
 using detail::equal_ignoring_case;
 
-/// Takes as long wherever they differ.
+/// The comparison takes as long wherever the two differ, and whatever the length of `given`.
 bool is_token(std::string_view given, std::string_view token) {
-    std::size_t difference = given.size() ^ token.size();
-    for (std::size_t index = 0; index < given.size(); ++index) {
-        difference |= static_cast<unsigned char>(given[index] ^ token[index % token.size()]);
-    }
-    return difference == 0;
+    std::string fitted(given);
+    fitted.resize(token.size());
+    return sodium_memcmp(fitted.data(), token.data(), token.size()) == 0 && given.size() == token.size();
 }
 
 bool holds_token(std::string_view authorization, std::string_view token) {
@@ -29,14 +26,18 @@ bool holds_token(std::string_view authorization, std::string_view token) {
         authorization.substr(std::min(authorization.find_first_not_of(' ', scheme.size()), authorization.size()));
     if (equal_ignoring_case(scheme, "Bearer")) return is_token(given, token);
     if (!equal_ignoring_case(scheme, "Basic")) return false;
-    // The decoder reads the byte after its input, so it gets a string.
-    const std::string encoded(given);
-    std::string pair(encoded.size() + 3, '\0');
-    pair.resize(boost::beast::detail::base64::decode(pair.data(), encoded.c_str(), encoded.size()).first);
+    std::string pair(given.size(), '\0');
+    std::size_t size = 0;
+    // Clients differ on padding, so it is skipped.
+    if (sodium_base642bin(reinterpret_cast<unsigned char*>(pair.data()), pair.size(), given.data(), given.size(), "=",
+                          &size, nullptr, sodium_base64_VARIANT_ORIGINAL_NO_PADDING) != 0) {
+        return false;
+    }
+    pair.resize(size);
     return is_token(pair, token) || is_token(std::string_view(pair).substr(pair.find(':') + 1), token);
 }
 
-/// A page whose own name has been pointed at us would pass the test of Origin, but it cannot be one of these.
+/// A web page whose own name has been pointed at this broker passes the test of Origin, but its Host fails this one.
 bool is_our_name(const std::string& host, const Access& access) {
     const bool bracketed = host.starts_with('[');
     const std::string name = bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
@@ -60,14 +61,18 @@ bool is_from_another_origin(const Request& request) {
 }  // namespace
 
 void admit(const Request& request, const Access& access) {
-    if (is_from_another_origin(request)) throw Refusal(403, "a web page on another origin may not use this broker");
+    if (is_from_another_origin(request)) {
+        throw Refusal(403, Code::forbidden, "a web page on another origin may not use this broker");
+    }
     if (access.token.empty()) {
         if (is_our_name(request.header("host"), access)) return;
-        throw Refusal(403, "the Host " + detail::quote(request.header("host")) +
-                               " is not a name of this broker; add it to --http-hosts, or use a token");
+        throw Refusal(403, Code::forbidden,
+                      "the Host " + detail::quote(request.header("host")) +
+                          " is not a name of this broker; add it to --http-hosts, or use a token");
     }
     if (request.is_probe() || holds_token(request.header("authorization"), access.token)) return;
-    throw Refusal(401, "the token is missing or wrong; send it as a Bearer token, or as the password of Basic",
+    throw Refusal(401, request.header("authorization").empty() ? Code::key_required : Code::rejected,
+                  "the token is missing or wrong; send it as a Bearer token, or as the password of Basic",
                   {{"WWW-Authenticate", R"(Basic realm="Wipecast", charset="UTF-8")"}});
 }
 

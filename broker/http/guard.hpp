@@ -8,7 +8,7 @@
 namespace wipecast::http {
 
 struct Access {
-    std::string token{};               ///< Empty if none is asked for.
+    std::string token{};               ///< The bearer token; empty if the broker asks for none.
     std::vector<std::string> hosts{};  ///< Names for the Host header, beside localhost and numeric addresses.
 };
 

@@ -1,51 +1,32 @@
 #include "broker/http/json.hpp"
 
-#include <array>
-#include <cstdio>
-#include <ctime>
 #include <numeric>
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include <wipecast/error.hpp>
-#include <wipecast/text.hpp>
 
+#include "lib/json/forms.hpp"
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 
 namespace {
 
-using Json = nlohmann::ordered_json;
+using detail::Json;
+using detail::json_of;
 
 std::string dumped(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
-/// As text, since JavaScript would round a 64-bit number.
-std::string id_text(std::uint64_t id) {
-    std::array<char, 17> text{};
-    std::ignore = std::snprintf(text.data(), text.size(), "%016llx", static_cast<unsigned long long>(id));
-    return text.data();
-}
-
-std::string time_text(WallTime time) {
-    const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-    const std::time_t seconds = whole.time_since_epoch().count();
-    std::tm parts{};
-    gmtime_r(&seconds, &parts);
-    std::array<char, 48> text{};
-    std::ignore = std::strftime(text.data(), text.size(), "%FT%T.", &parts);
-    return text.data() + std::to_string(1000 + (time - whole).count()).substr(1) + 'Z';
-}
-
-const char* role_text(BrokerRole role) { return role == BrokerRole::leader ? "leader" : "standby"; }
-
-template <typename Items, typename Convert>
-Json array_of(const Items& items, const Convert& convert) {
+template <typename Item>
+Json array_of(const std::vector<Item>& items) {
     Json array = Json::array();
-    for (const auto& item : items) array.push_back(convert(item));
+    for (const Item& item : items) array.push_back(json_of(item));
     return array;
 }
+
+Json json_of_error(const Error& error) { return {{"error", error.what()}, {"code", to_string(error.code())}}; }
 
 /// Reads events as they come, so that a hostile body builds no tree and a key such as 1e5 stays that text.
 class EventReader : public nlohmann::json_sax<Json> {
@@ -86,7 +67,7 @@ public:
         return true;
     }
 
-    bool parse_error(std::size_t byte, const std::string& /*token*/, const Json::exception& /*error*/) override {
+    bool parse_error(std::size_t byte, const std::string& /*text*/, const Json::exception& /*error*/) override {
         throw InvalidInput("the body is not valid JSON at byte " + std::to_string(byte));
     }
 
@@ -115,33 +96,7 @@ private:
     std::map<std::string, std::string> fields_;
 };
 
-Json json_of_node(const NodeStatus& node) {
-    return {{"name", node.name},
-            {"id", id_text(node.id)},
-            {"host", node.host},
-            {"entities", node.entities},
-            {"entity_count", node.entity_count},
-            {"every_entity", node.every_entity},
-            {"observer", node.observer},
-            {"fresh", node.fresh},
-            {"reason", node.reason},
-            {"lag_events", node.lag_events},
-            {"lag_ms", node.lag.count()},
-            {"retransmissions", node.retransmissions},
-            {"silent_ms", node.silent_for.count()},
-            {"unheard_events", node.unheard_events}};
-}
-
-Json json_of_lost(const LostNode& node) {
-    return {
-        {"name", node.name}, {"id", id_text(node.id)}, {"host", node.host}, {"last_heard", time_text(node.last_heard)}};
-}
-
 }  // namespace
-
-Response Refusal::response() const {
-    return {.status = status_, .body = dumped({{"error", what()}}), .headers = headers_};
-}
 
 namespace json {
 
@@ -152,87 +107,41 @@ detail::Submission parse_events(std::string_view body) {
         if (body.find('\0') != std::string_view::npos) throw InvalidInput("the body has a NUL byte; send UTF-8");
         Json::sax_parse(body, &reader);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(reader.place() + error.what() + "; nothing was announced");
+        throw InvalidInput(reader.place() + error.what() + "; nothing was announced", error.code());
     }
     return std::move(reader.events);
 }
 
+std::string of_error(const Error& error) { return dumped(json_of_error(error)); }
+
 std::string of_status(const Status& status, const detail::SettleTimes& times, const std::string& trouble) {
-    const BrokerStatus& broker = status.broker;
-    const Counters& counters = broker.counters;
-    return dumped({{"broker",
-                    {{"version", broker.version},
-                     {"role", role_text(broker.role)},
-                     {"term", broker.term},
-                     {"leader", broker.leader},
-                     {"reason", broker.reason},
-                     {"history", id_text(broker.history)},
-                     {"run", id_text(broker.run)},
-                     {"uptime_ms", broker.uptime.count()},
-                     {"lease_ms", broker.lease.count()},
-                     {"entities", broker.entities},
-                     {"log_bytes", broker.log_bytes},
-                     {"store_bytes", broker.store_bytes},
-                     {"trouble", trouble},
-                     {"events", counters.events},
-                     {"retransmissions", counters.retransmissions},
-                     {"failures", counters.failures},
-                     {"resets", counters.resets},
-                     {"malformed", counters.malformed},
-                     {"refused", counters.refused},
-                     {"settled", std::accumulate(times.events.begin(), times.events.end(), std::uint64_t{0})},
-                     {"settle_seconds", times.total_seconds}}},
-                   {"nodes", array_of(status.nodes, json_of_node)},
-                   {"lost", array_of(status.lost, json_of_lost)}});
+    Json form = json_of(status);
+    // Only the broker's own process knows these three.
+    form["broker"]["trouble"] = trouble;
+    form["broker"]["settled"] = std::accumulate(times.events.begin(), times.events.end(), std::uint64_t{0});
+    form["broker"]["settle_seconds"] = times.total_seconds;
+    return dumped(form);
 }
 
-std::string of_readiness(BrokerRole role, const std::string& trouble) {
-    if (trouble.empty()) return dumped({{"status", "ready"}, {"role", role_text(role)}});
-    return dumped({{"error", trouble}, {"role", role_text(role)}});
+std::string of_readiness(BrokerRole role, const std::optional<Error>& error) {
+    Json form = error ? json_of_error(*error) : Json{{"status", "ready"}};
+    form["role"] = json_of(role);
+    return dumped(form);
 }
 
-std::string of_failures(const std::vector<Failure>& failures) {
-    const auto convert = [](const Failure& failure) -> Json {
-        return {{"node", failure.node},
-                {"entity", failure.entity},
-                {"key", failure.key},
-                {"attempts", failure.attempts},
-                {"reason", failure.reason},
-                {"sequence", failure.sequence},
-                {"node_id", id_text(failure.node_id)},
-                {"time", time_text(failure.time)}};
-    };
-    return dumped({{"failures", array_of(failures, convert)}});
-}
+std::string of_failures(const std::vector<Failure>& failures) { return dumped({{"failures", array_of(failures)}}); }
 
-std::string of_events(const std::vector<LoggedEvent>& events) {
-    const auto convert = [](const LoggedEvent& event) -> Json {
-        return {{"entity", event.entity},
-                {"action", event.action},
-                {"key", event.key},
-                {"sequence", event.sequence},
-                {"time", time_text(event.time)},
-                {"origin", event.origin},
-                {"behind", event.behind},
-                {"behind_count", event.behind_count}};
-    };
-    return dumped({{"events", array_of(events, convert)}});
-}
+std::string of_events(const std::vector<LoggedEvent>& events) { return dumped({{"events", array_of(events)}}); }
 
-std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::string& error) {
+std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::optional<Error>& error) {
     const Receipt& receipt = *held.receipt;
-    Json result{{"events", events}, {"state", to_string(receipt.state)}};
-    if (!error.empty()) result["error"] = error;
-    if (!receipt.settled()) return dumped(result);
-    result["applied"] = receipt.applied;
-    result["stragglers"] = array_of(receipt.stragglers, [](const Straggler& node) -> Json {
-        return {{"node", node.node},
-                {"outcome", to_string(node.outcome)},
-                {"reason", node.reason},
-                {"node_id", id_text(node.node_id)}};
-    });
-    if (held.stragglers_omitted > 0) result["stragglers_omitted"] = held.stragglers_omitted;
-    return dumped(result);
+    Json form{{"events", events}, {"state", to_string(receipt.state)}};
+    if (error) form.update(json_of_error(*error));
+    if (!receipt.settled()) return dumped(form);
+    form["applied"] = receipt.applied;
+    form["stragglers"] = array_of(receipt.stragglers);
+    if (held.stragglers_omitted > 0) form["stragglers_omitted"] = held.stragglers_omitted;
+    return dumped(form);
 }
 
 }  // namespace json

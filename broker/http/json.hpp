@@ -1,27 +1,30 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <wipecast/error.hpp>
 #include <wipecast/status.hpp>
 
 #include "broker/core/settle_times.hpp"
-#include "broker/http/exchange.hpp"
 #include "broker/http/held_receipts.hpp"
+#include "broker/runtime/submissions.hpp"
 
-// The JSON of docs/openapi.json.
+// The bodies of requests and answers, as described in docs/openapi.json.
 namespace wipecast::http::json {
 
-/// One event or an array of them. Throws InvalidInput, naming the event and the cause.
+/// Reads one event or an array of them. Throws InvalidInput, naming the event and the cause.
 [[nodiscard]] detail::Submission parse_events(std::string_view body);
 
+[[nodiscard]] std::string of_error(const Error& error);
 [[nodiscard]] std::string of_status(const Status& status, const detail::SettleTimes& times, const std::string& trouble);
-/// Ready if `trouble` is empty.
-[[nodiscard]] std::string of_readiness(BrokerRole role, const std::string& trouble);
+/// The broker is ready unless there is an `error`.
+[[nodiscard]] std::string of_readiness(BrokerRole role, const std::optional<Error>& error = {});
 [[nodiscard]] std::string of_failures(const std::vector<Failure>& failures);
 [[nodiscard]] std::string of_events(const std::vector<LoggedEvent>& events);
-/// With an "error" unless `error` is empty.
-[[nodiscard]] std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::string& error);
+[[nodiscard]] std::string of_receipt(std::size_t events, const HeldReceipt& held,
+                                     const std::optional<Error>& error = {});
 
 }  // namespace wipecast::http::json

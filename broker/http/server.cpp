@@ -12,11 +12,11 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 
 #include <wipecast/text.hpp>
 
@@ -34,17 +34,18 @@ namespace asio = boost::asio;
 namespace beast = boost::beast;
 using Tcp = asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
+using Answer = beast::http::response<beast::http::string_body>;
 
 constexpr std::size_t max_connections = 512;
-/// Well below the limit on connections, so that there is always one that can make way.
+/// Requests that wait for a receipt stay well below the limit on connections, so that one can always make way.
 constexpr std::size_t max_waiting = 256;
-/// Fits the longest key with every byte percent-encoded.
+/// The address and headers have room for the longest key with every byte percent-encoded.
 constexpr std::uint32_t max_header_bytes = 40 << 10;
-/// The bodies being read, as their headers claim.
+/// The budget for the bodies being read, by the sizes that their headers claim.
 constexpr std::size_t max_body_bytes_in_all = std::size_t{64} << 20;
-/// The lists of nodes, failures and events being sent. No other is begun beyond this.
+/// The budget for the lists of nodes, failures and events being sent. Once it is spent, no further list is begun.
 constexpr std::size_t max_list_bytes_in_all = std::size_t{8} << 20;
-/// The stragglers of receipts, until their answers are sent.
+/// The budget for the stragglers in receipts whose answers have not been sent.
 constexpr std::size_t max_receipt_bytes_in_all = std::size_t{8} << 20;
 constexpr std::chrono::milliseconds pause_before_retry{20};
 constexpr std::chrono::seconds transfer_timeout{10};
@@ -53,7 +54,7 @@ constexpr std::chrono::seconds transfer_grace{1};
 
 }  // namespace
 
-/// Lets the broker's thread hand us a receipt, although we may have stopped.
+/// Lets the broker's thread hand over a receipt safely, even after the server has stopped.
 struct Mailbox {
     std::mutex mutex;
     asio::io_context* io = nullptr;
@@ -66,25 +67,28 @@ struct Shared {
     Access access;
     detail::AdminApi* admin;
     std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
-    std::list<Connection*> connections{};  ///< The one whose last request began longest ago first.
+    std::list<Connection*> connections{};  ///< Ordered by when their last request began, oldest first.
     std::size_t waiting = 0;
     std::size_t body_bytes = 0;
     std::size_t list_bytes = 0;
     SpareDescriptors spares{};
 };
 
-static std::string serialized(const Response& response, bool keep_alive, bool with_body) {
-    const auto status = static_cast<beast::http::status>(response.status);
-    std::string text = "HTTP/1.1 " + std::to_string(response.status) + ' ' +
-                       std::string(beast::http::obsolete_reason(status)) + "\r\nContent-Type: " + response.type +
-                       "\r\nContent-Length: " + std::to_string(response.body.size()) +
-                       "\r\nConnection: " + (keep_alive ? "keep-alive" : "close") +
-                       "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff"
-                       "\r\nCross-Origin-Resource-Policy: same-origin"
-                       "\r\nContent-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; "
-                       "form-action 'none'; frame-ancestors 'none'\r\n";
-    for (const auto& [name, value] : response.headers) text += name + ": " + value + "\r\n";
-    return text + "\r\n" + (with_body ? response.body : "");
+static Answer answer_of(Response response, bool keep_alive, bool with_body) {
+    Answer answer;
+    answer.result(response.status);
+    answer.set("Content-Type", response.type);
+    answer.content_length(response.body.size());
+    answer.set("Connection", keep_alive ? "keep-alive" : "close");
+    answer.set("Cache-Control", "no-store");
+    answer.set("X-Content-Type-Options", "nosniff");
+    answer.set("Cross-Origin-Resource-Policy", "same-origin");
+    answer.set("Content-Security-Policy",
+               "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
+    for (const auto& [name, value] : response.headers) answer.set(name, value);
+    if (with_body) answer.body() = std::move(response.body);
+    answer.body().shrink_to_fit();  // The budgets count its size, so it may hold no more.
+    return answer;
 }
 
 /// Assigning an empty string would keep the memory.
@@ -142,24 +146,26 @@ private:
             } catch (const Refusal& refusal) {
                 self->respond(refusal.response());
             } catch (const InvalidInput& bad) {
-                self->respond(Refusal(400, bad.what()).response());
+                self->respond(Refusal(400, bad.code(), bad.what()).response());
             } catch (const Unavailable& busy) {
-                self->respond(Refusal(503, busy.what(), {{"Retry-After", "1"}}).response());
+                self->respond(Refusal(503, busy.code(), busy.what(), {{"Retry-After", "1"}}).response());
             } catch (const std::exception& fault) {
-                self->respond(Refusal(500, fault.what()).response());
+                self->respond(Refusal(500, Code::internal, fault.what()).response());
             }
         };
     }
 
     void on_error(ErrorCode error) {
         using Fault = beast::http::error;
-        if (error == Fault::body_limit) throw Refusal(413, "the body is over " + format_size(max_body_bytes));
+        if (error == Fault::body_limit) {
+            throw Refusal(413, Code::over_limit, "the body is over " + format_size(max_body_bytes));
+        }
         if (error == Fault::header_limit || error == Fault::buffer_overflow) {
-            throw Refusal(431, "the address and headers are over " + format_size(max_header_bytes));
+            throw Refusal(431, Code::over_limit, "the address and headers are over " + format_size(max_header_bytes));
         }
         const bool is_malformed = error.category() == ErrorCode(Fault::bad_target).category() &&
                                   error != Fault::end_of_stream && error != Fault::partial_message;
-        if (is_malformed) throw Refusal(400, "the request is not valid HTTP: " + error.message());
+        if (is_malformed) throw InvalidInput("the request is not valid HTTP: " + error.message());
         close();
     }
 
@@ -201,7 +207,7 @@ private:
         if (request_.headers.contains("transfer-encoding") &&
             !detail::equal_ignoring_case(request_.header("transfer-encoding"), "chunked")) {
             parser_->get().keep_alive(false);
-            throw Refusal(501, "the only Transfer-Encoding that is understood is chunked");
+            throw Refusal(501, Code::unsupported, "the only Transfer-Encoding that is understood is chunked");
         }
         request_.move_host_out_of_target();
         admit(request_, shared_->access);
@@ -216,18 +222,22 @@ private:
             read_body();
             return;
         }
-        output_ = "HTTP/1.1 100 Continue\r\n\r\n";
-        asio::async_write(socket_, asio::buffer(output_), then(&Connection::read_body));
+        answer_.emplace().result(beast::http::status::continue_);
+        beast::http::async_write(socket_, *answer_, then(&Connection::read_body));
+    }
+
+    /// Frees the room that the oldest slow transfer of one kind holds. `held` is the member that counts that kind.
+    void close_slow_transfer(std::size_t Connection::* held, const char* refusal) {
+        const auto slow = std::ranges::find_if(shared_->connections, [&](const Connection* open) {
+            return open->*held > 0 && began_ - open->began_ > transfer_grace;
+        });
+        if (slow == shared_->connections.end()) throw Unavailable(refusal);
+        (*slow)->close();
     }
 
     void claim_body(std::size_t bytes) {
-        const auto is_slow = [&](const Connection* open) {
-            return open->body_bytes_ > 0 && began_ - open->began_ > transfer_grace;
-        };
         while (shared_->body_bytes + bytes > max_body_bytes_in_all) {
-            const auto slow = std::ranges::find_if(shared_->connections, is_slow);
-            if (slow == shared_->connections.end()) throw Unavailable("too many bodies are being read");
-            (*slow)->close();
+            close_slow_transfer(&Connection::body_bytes_, "too many bodies are being read");
         }
         shared_->body_bytes += body_bytes_ = bytes;
     }
@@ -237,19 +247,9 @@ private:
         free_text(parser_->get().body());
     }
 
-    void make_room_for_list() {
-        const auto is_slow = [&](const Connection* open) {
-            return open->list_bytes_ > 0 && began_ - open->began_ > transfer_grace;
-        };
-        while (shared_->list_bytes >= max_list_bytes_in_all) {
-            const auto slow = std::ranges::find_if(shared_->connections, is_slow);
-            if (slow == shared_->connections.end()) throw Unavailable("too many answers are being sent");
-            (*slow)->close();
-        }
-    }
     void release_answer() {
         shared_->list_bytes -= std::exchange(list_bytes_, 0);
-        free_text(output_);
+        answer_.reset();
         receipt_ = {};
     }
 
@@ -262,7 +262,7 @@ private:
             show_view();
         } else if (announcement->count == 0) {
             const Receipt settled{.state = Receipt::State::settled, .reached_log = true};
-            respond(answer_to(*announcement, {std::make_shared<const Receipt>(settled)}, ""));
+            respond(answer_to(*announcement, {std::make_shared<const Receipt>(settled)}, std::nullopt));
         } else {
             announce(std::move(*announcement));
         }
@@ -270,9 +270,11 @@ private:
 
     void show_view() {
         const bool is_list = request_.target.starts_with("/v1/");
-        if (is_list) make_room_for_list();
+        while (is_list && shared_->list_bytes >= max_list_bytes_in_all) {
+            close_slow_transfer(&Connection::list_bytes_, "too many answers are being sent");
+        }
         respond(view(request_, *shared_->admin));
-        if (is_list) shared_->list_bytes += list_bytes_ = output_.size();
+        if (is_list) shared_->list_bytes += list_bytes_ = answer_->body().size();
     }
 
     void announce(Announcement announcement) {
@@ -287,7 +289,7 @@ private:
         answer_after(announcement_->timeout);
     }
 
-    /// It runs on the broker's thread, and copies no receipt that nobody waits for.
+    /// The handler runs on the broker's thread, and copies no receipt that nobody waits for.
     [[nodiscard]] detail::ReceiptHandler receipt_handler(const std::weak_ptr<Connection*>& turn) const {
         return [turn, box = shared_->mailbox](const Receipt& receipt) {
             if (turn.expired()) return;
@@ -315,17 +317,17 @@ private:
         turn_.reset();
         --shared_->waiting;
         const Announcement announcement = *std::exchange(announcement_, std::nullopt);
-        respond(answer_to(announcement, receipt_, receipt_.receipt->accepted() ? "" : shared_->admin->trouble()));
+        respond(answer_to(announcement, receipt_,
+                          receipt_.receipt->accepted() ? std::nullopt : trouble_of(*shared_->admin)));
     }
 
-    void respond(const Response& response) {
+    void respond(Response response) {
         const bool keep_alive = parser_->is_done() && parser_->keep_alive() && parser_->get().keep_alive();
-        output_ = serialized(response, keep_alive, request_.method != "HEAD");
+        answer_.emplace(answer_of(std::move(response), keep_alive, request_.method != "HEAD"));
         release_body();
         request_ = {};
         close_after(transfer_timeout);
-        asio::async_write(socket_, asio::buffer(output_),
-                          then(keep_alive ? &Connection::read_header : &Connection::drain));
+        beast::http::async_write(socket_, *answer_, then(keep_alive ? &Connection::read_header : &Connection::drain));
     }
 
     /// Closing with input unread would reset the connection, and the client might never see our answer.
@@ -333,8 +335,8 @@ private:
         ErrorCode ignored;
         std::ignore = socket_.shutdown(Tcp::socket::shutdown_send, ignored);
         release_answer();
-        output_.resize(std::size_t{16} << 10);
-        socket_.async_read_some(asio::buffer(output_), then(&Connection::drain));
+        buffer_.clear();
+        socket_.async_read_some(buffer_.prepare(std::size_t{16} << 10), then(&Connection::drain));
     }
 
     void close_after(std::chrono::seconds time) {
@@ -356,10 +358,10 @@ private:
     std::size_t list_bytes_ = 0;
     std::size_t body_bytes_ = 0;
     Request request_;
-    std::string output_;
+    std::optional<Answer> answer_;  ///< The answer that is being sent.
     std::optional<Announcement> announcement_;
     HeldReceipt receipt_;
-    /// Exists while an announcement waits. What it has set going holds it weakly, and so finds when it is too late.
+    /// Exists while an announcement waits. Its timer and receipt handler hold it weakly, and so learn if they are late.
     std::shared_ptr<Connection*> turn_;
 };
 

@@ -14,7 +14,7 @@ class SpareDescriptors {
 public:
     SpareDescriptors() { refill(); }
 
-    /// Takes what is free now.
+    /// Takes as many of the missing spares as the process has descriptors for.
     void refill() {
         while (are_short() && keep(detail::Descriptor(fcntl(placeholder_.number(), F_DUPFD_CLOEXEC, 0)))) {
         }

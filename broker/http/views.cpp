@@ -21,10 +21,10 @@ View file(std::string_view text, const std::string& type) {
 }
 
 Response readiness(AdminApi& admin) {
-    const std::string trouble = admin.trouble();
-    // Only a leader is ever ready, so the usual probe is spared a status, which lists every node.
-    if (trouble.empty()) return {.body = json::of_readiness(BrokerRole::leader, trouble)};
-    return {.status = 503, .body = json::of_readiness(admin.status().broker.role, trouble)};
+    const std::optional<Error> trouble = trouble_of(admin);
+    if (!trouble) return {.body = json::of_readiness(BrokerRole::leader)};
+    const BrokerRole role = trouble->code() == Code::no_leader ? BrokerRole::standby : BrokerRole::leader;
+    return {.status = 503, .body = json::of_readiness(role, trouble)};
 }
 
 Response status(AdminApi& admin) {
@@ -37,6 +37,15 @@ Response metrics(AdminApi& admin) {
 }
 
 }  // namespace
+
+std::optional<Error> trouble_of(AdminApi& admin) {
+    const std::string trouble = admin.trouble();
+    // Only a leader is ever ready, so the usual probe is spared a status, which lists every node.
+    if (trouble.empty()) return std::nullopt;
+    const BrokerStatus broker = admin.status().broker;
+    if (broker.role == BrokerRole::standby) return Error(trouble, Code::no_leader);
+    return Error(trouble, broker.reason.empty() ? Code::unavailable : Code::store_failed);
+}
 
 Response view(const Request& request, AdminApi& admin) {
     static const std::map<std::string, View> views{
@@ -53,10 +62,12 @@ Response view(const Request& request, AdminApi& admin) {
          [](AdminApi& broker) { return Response{.body = json::of_events(broker.latest_events(recent_events))}; }},
     };
     const auto found = views.find(request.path());
-    if (found == views.end()) throw Refusal(404, "no route " + detail::quote(request.path()) + "; see /openapi.json");
+    if (found == views.end()) {
+        throw Refusal(404, Code::not_found, "no route " + detail::quote(request.path()) + "; see /openapi.json");
+    }
     const Headers allowed{{"Allow", "GET, HEAD, OPTIONS"}};
     if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") {
-        throw Refusal(405, "this route takes GET", allowed);
+        throw Refusal(405, Code::usage, "this route takes GET", allowed);
     }
     // HAProxy checks with OPTIONS unless it is told otherwise, so a probe gives its usual answer.
     if (request.method == "OPTIONS" && !request.is_probe()) return {.type = "text/plain", .headers = allowed};

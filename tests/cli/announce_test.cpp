@@ -46,6 +46,7 @@ TEST_CASE("an event that is accepted but not settled in time is a failure that s
     CAPTURE(late.err);
     CHECK(late.exit_code == 1);
     CHECK(Json::parse(late.out).at("state") == "accepted");
+    CHECK(Json::parse(late.out).contains("code"));
     CHECK(has(late.err, "waiting: "));
     CHECK(has(late.err, "not settled within 1s"));
     CHECK(has(late.err, "start"));
@@ -96,6 +97,7 @@ TEST_CASE("--strict and --min-nodes do not pass on a receipt that lost its detai
         CHECK(outcome.exit_code == 3);
         CHECK(has(outcome.err, "cannot be checked"));
         CHECK(Json::parse(outcome.out).at("detailed") == false);
+        CHECK(Json::parse(outcome.out).at("code") == "receipt_lost");
     }
 }
 

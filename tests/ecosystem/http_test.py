@@ -416,6 +416,62 @@ class Description(DescribedCase):
             eventually(lambda: self.described("get", path)[1][name], name)
 
 
+class Codes(DescribedCase):
+    def assert_code(self, answer, status, code):
+        self.assertEqual((answer[0], answer[1].get("code")), (status, code), answer)
+
+    def test_each_kind_of_error_has_its_code(self):
+        self.start(lease="1h")  # Nothing settles during the first lease.
+        for status, code, *request in [
+            (400, "invalid_input", "PUT", "/cache/cube/k/upsert"),
+            (400, "invalid_input", "GET", "/two words"),
+            (400, "invalid_input", "POST", "/v1/events", [event(None)]),
+            (400, "over_limit", "POST", "/v1/events", [event("k" * 8193)]),
+            (403, "forbidden", "GET", "/v1/status", b"", {"Origin": "null"}),
+            (404, "not_found", "GET", "/v2/status"),
+            (405, "usage", "GET", "/v1/events"),
+            (413, "over_limit", "POST", "/v1/events", b"", {"Content-Length": 2 * MIB}),
+            (431, "over_limit", "GET", "/" + "a" * 50_000),
+        ]:
+            with self.subTest(status=status, method=request[0]):
+                answer = self.ask(*request)
+                self.assert_code(answer, status, code)
+                self.assert_fits(answer[1], API["components"]["schemas"]["Error"])
+        coded = self.connect(b"PUT /cache/cube/update HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\nkey")
+        self.assert_code(self.answer_on(coded), 501, "unsupported")
+        late = self.described("post", "/v1/events", "?wait=settled&timeout=50ms", event("k"))
+        self.assert_code(late, 504, "timed_out")
+
+    def test_a_missing_token_is_told_from_a_wrong_one(self):
+        token = self.folder() / "token"
+        token.write_text("s3cret")
+        self.start("--http-token-file", token)
+        self.assert_code(self.ask("GET", "/v1/status"), 401, "key_required")
+        self.assert_code(self.ask("GET", "/v1/status", headers={"Authorization": "Bearer other"}), 401, "rejected")
+        padded = "Basic " + base64.b64encode(b":s3cret").decode()
+        for right in padded, padded.rstrip("="):
+            self.assert_code(self.ask("GET", "/v1/status", headers={"Authorization": right}), 200, None)
+
+    def test_a_failing_store_is_named_by_the_probe_and_by_a_queued_receipt(self):
+        self.start(store=self.folder() / "log.db")
+        resource.prlimit(self.broker.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+        self.send("PUT", "/cache/cube/k/update")
+        eventually(lambda: self.described("get", "/readyz")[1].get("code") == "store_failed", "the store to fail")
+        self.assert_code(self.described("post", "/v1/events", "?timeout=50ms", event("k")), 504, "store_failed")
+
+
+class Queries(HttpCase):
+    def test_a_value_is_decoded_once_and_read_whole(self):
+        self.start()
+        for query in "", "&&", "wait=%61ccepted&", "timeout=1%6D&wait=accepted":
+            self.assertEqual(self.ask("POST", "/v1/events?" + query, [])[0], 200, query)
+        for query in ["wait", "=", "wait=%2561ccepted", "wait=accepted%00x", "wait=accepted=", "timeout=1m%",
+                      "timeout=+1m"]:
+            self.assertEqual(self.ask("POST", "/v1/events?" + query, [])[0], 400, query)
+        for key in "%", "%4", "%4g", "%%41", "%4%41":
+            self.assert_error(self.ask("PUT", f"/cache/cube/{key}/update"), 400, "%25")
+
+
 class Roles(DescribedCase):
     def assert_shows(self, broker, role, term):
         """Holds every view of the role against the others, and returns the status."""
@@ -425,6 +481,7 @@ class Roles(DescribedCase):
         self.assertEqual((status["role"], status["term"], bool(status["reason"])), (role, term, not leads))
         code, readiness = self.described("get", "/readyz")
         self.assertEqual((code, readiness["role"]), (200 if leads else 503, role))
+        self.assertEqual(readiness.get("code"), None if leads else "no_leader")
         self.assertEqual(self.ask("GET", "/healthz")[0], 200)
         metrics = self.ask("GET", "/metrics")[1].decode().splitlines()
         self.assertLessEqual({f"wipecast_leading {leads:d}", f"wipecast_term {term}"}, set(metrics))
@@ -459,6 +516,7 @@ class Roles(DescribedCase):
         pair.database.stop()
         status, receipt = self.answer_on(waiting)
         self.assertEqual((status, receipt["state"]), (503, "closed"), receipt)
+        self.assertEqual(receipt["code"], "closed")
         for broker in pair.brokers:
             self.turn_to(broker)
             eventually(lambda: [status_of(broker)[name] for name in ("role", "leader")] == ["standby", ""], "no leader")

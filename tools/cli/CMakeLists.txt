@@ -26,13 +26,12 @@ add_executable(wipecast-cli
     listen/shell_command.cpp
     main.cpp
     output/console.cpp
-    output/json_object.cpp
     output/line_writer.cpp
     output/table.cpp
     output/wording.cpp)
 set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
 target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-cli
-    PRIVATE wipecast::node wipecast_input wipecast_sources CLI11::CLI11 CURL::libcurl nlohmann_json::nlohmann_json)
+    PRIVATE wipecast::node wipecast_input wipecast_json wipecast_sources CLI11::CLI11 CURL::libcurl)
 # CLI11 runs once, and takes long to optimise.
 set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
 #include <wipecast/text.hpp>
 
-#include "tools/cli/output/json_object.hpp"
+#include "lib/json/forms.hpp"
 #include "tools/cli/output/table.hpp"
 #include "tools/cli/output/wording.hpp"
 
@@ -36,11 +38,13 @@ std::string who_applied(const Tally& tally) {
 }  // namespace
 
 void Tally::add(const Receipt& receipt) {
+    const Receipt::State before = state();
     ++events;
     if (receipt.accepted()) ++accepted;
     if (receipt.state == Receipt::State::refused && refused++ == 0) refusal = receipt.reason;
+    if (receipt.settled()) ++settled;
+    if (code == Code::none || state() != before) code = receipt.code;
     if (!receipt.settled()) return;
-    ++settled;
     if (!receipt.detailed) {
         if (undetailed++ == 0) lack_of_detail = receipt.reason;
         return;
@@ -77,24 +81,18 @@ std::string format_tally(const Tally& tally, std::chrono::nanoseconds elapsed) {
 }
 
 std::string format_tally_as_json(const Tally& tally, std::chrono::nanoseconds elapsed) {
-    std::vector<JsonObject> stragglers;
+    detail::Json form{{"events", tally.events},
+                      {"state", to_string(tally.state())},
+                      {"applied", tally.fewest_applied.value_or(0)},
+                      {"stragglers", detail::Json::array()},
+                      {"accepted", tally.accepted},
+                      {"detailed", tally.settled == tally.events && tally.undetailed == 0},
+                      {"elapsed_ms", std::chrono::round<std::chrono::milliseconds>(elapsed).count()}};
     for (const auto& [straggler, events] : stragglers_by_name(tally)) {
-        stragglers.emplace_back()
-            .text("node", straggler.node)
-            .text("outcome", to_string(straggler.outcome))
-            .text("reason", straggler.reason)
-            .id("node_id", straggler.node_id)
-            .number("events", events);
+        form["stragglers"].emplace_back(detail::json_of(straggler))["events"] = events;
     }
-    return JsonObject()
-        .number("events", tally.events)
-        .text("state", to_string(tally.state()))
-        .number("applied", tally.fewest_applied.value_or(0))
-        .objects("stragglers", stragglers)
-        .number("accepted", tally.accepted)
-        .boolean("detailed", tally.settled == tally.events && tally.undetailed == 0)
-        .milliseconds("elapsed_ms", std::chrono::round<std::chrono::milliseconds>(elapsed))
-        .line();
+    if (tally.code != Code::none) form["code"] = to_string(tally.code);
+    return detail::json_line(form);
 }
 
 }  // namespace wipecast::cli

@@ -26,6 +26,7 @@ struct Tally {
     std::map<std::uint64_t, StragglingNode> stragglers{};  ///< The key is the node's id.
     std::string refusal{};                                 ///< The reason of the first refused receipt.
     std::string lack_of_detail{};                          ///< The reason of the first undetailed receipt.
+    Code code = Code::none;                                ///< The first code among the receipts that got least far.
 
     void add(const Receipt& receipt);
     /// The state of the event that got least far.

@@ -1,8 +1,8 @@
 #include <wipecast/wipecast.hpp>
 
+#include "lib/json/forms.hpp"
 #include "tools/cli/commands/command.hpp"
 #include "tools/cli/output/console.hpp"
-#include "tools/cli/output/json_object.hpp"
 #include "tools/cli/output/table.hpp"
 #include "tools/cli/output/wording.hpp"
 
@@ -11,18 +11,7 @@ namespace {
 
 std::string format_failures_as_json(const std::vector<Failure>& failures) {
     std::string lines;
-    for (const Failure& failure : failures) {
-        lines += JsonObject()
-                     .text("node", failure.node)
-                     .text("entity", failure.entity)
-                     .text("key", failure.key)
-                     .number("attempts", failure.attempts)
-                     .text("reason", failure.reason)
-                     .number("sequence", failure.sequence)
-                     .id("node_id", failure.node_id)
-                     .text("time", utc_time(failure.time))
-                     .line();
-    }
+    for (const Failure& failure : failures) lines += detail::json_line(failure);
     return lines;
 }
 

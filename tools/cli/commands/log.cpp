@@ -3,9 +3,9 @@
 
 #include <wipecast/wipecast.hpp>
 
+#include "lib/json/forms.hpp"
 #include "tools/cli/commands/command.hpp"
 #include "tools/cli/output/console.hpp"
-#include "tools/cli/output/json_object.hpp"
 #include "tools/cli/output/table.hpp"
 #include "tools/cli/output/wording.hpp"
 
@@ -20,18 +20,7 @@ struct ReaderGone : std::exception {};
 
 std::string format_log_as_json(const std::vector<LoggedEvent>& events) {
     std::string lines;
-    for (const LoggedEvent& event : events) {
-        lines += JsonObject()
-                     .text("entity", event.entity)
-                     .text("action", event.action)
-                     .text("key", event.key)
-                     .number("sequence", event.sequence)
-                     .text("time", utc_time(event.time))
-                     .text("origin", event.origin)
-                     .texts("behind", event.behind)
-                     .number("behind_count", event.behind_count)
-                     .line();
-    }
+    for (const LoggedEvent& event : events) lines += detail::json_line(event);
     return lines;
 }
 

@@ -2,9 +2,9 @@
 
 #include <wipecast/wipecast.hpp>
 
+#include "lib/json/forms.hpp"
 #include "tools/cli/commands/command.hpp"
 #include "tools/cli/output/console.hpp"
-#include "tools/cli/output/json_object.hpp"
 #include "tools/cli/output/table.hpp"
 #include "tools/cli/output/wording.hpp"
 
@@ -12,65 +12,6 @@ namespace wipecast::cli {
 namespace {
 
 constexpr std::size_t names_in_a_list = 4;
-
-JsonObject node_as_json(const NodeStatus& node) {
-    return JsonObject()
-        .text("name", node.name)
-        .texts("entities", node.entities)
-        .boolean("fresh", node.fresh)
-        .number("lag_events", node.lag_events)
-        .number("retransmissions", node.retransmissions)
-        .id("id", node.id)
-        .text("host", node.host)
-        .number("entity_count", node.entity_count)
-        .boolean("every_entity", node.every_entity)
-        .boolean("observer", node.observer)
-        .text("reason", node.reason)
-        .milliseconds("lag_ms", node.lag)
-        .milliseconds("silent_ms", node.silent_for)
-        .text("unheard_events", node.unheard_events);
-}
-
-JsonObject broker_as_json(const BrokerStatus& broker) {
-    return JsonObject()
-        .text("version", broker.version)
-        .text("role", broker.role == BrokerRole::leader ? "leader" : "standby")
-        .number("term", broker.term)
-        .text("leader", broker.leader)
-        .text("reason", broker.reason)
-        .id("history", broker.history)
-        .id("run", broker.run)
-        .milliseconds("uptime_ms", broker.uptime)
-        .milliseconds("lease_ms", broker.lease)
-        .number("entities", broker.entities)
-        .number("log_bytes", broker.log_bytes)
-        .number("store_bytes", broker.store_bytes)
-        .number("events", broker.counters.events)
-        .number("retransmissions", broker.counters.retransmissions)
-        .number("failures", broker.counters.failures)
-        .number("resets", broker.counters.resets)
-        .number("malformed", broker.counters.malformed)
-        .number("refused", broker.counters.refused);
-}
-
-std::string format_status_as_json(const Status& status) {
-    std::vector<JsonObject> nodes;
-    nodes.reserve(status.nodes.size());
-    for (const NodeStatus& node : status.nodes) nodes.push_back(node_as_json(node));
-    std::vector<JsonObject> lost;
-    for (const LostNode& node : status.lost) {
-        lost.emplace_back()
-            .text("name", node.name)
-            .id("id", node.id)
-            .text("host", node.host)
-            .text("last_heard", utc_time(node.last_heard));
-    }
-    return JsonObject()
-        .objects("nodes", nodes)
-        .objects("lost", lost)
-        .object("broker", broker_as_json(status.broker))
-        .line();
-}
 
 std::string describe_process(const BrokerStatus& broker) {
     return "broker " + printable(broker.version) + ", up " + format_duration(broker.uptime) + ", lease " +
@@ -176,7 +117,7 @@ public:
 
     ExitCode run(const std::vector<std::string>& /*operands*/, Options options) override {
         const Status status = Broadcaster(options).status(timeout_);
-        print(json_ ? format_status_as_json(status) : format_status(status));
+        print(json_ ? detail::json_line(status) : format_status(status));
         const std::string cause = check_ ? why_check_fails(status) : "";
         if (cause.empty()) return ExitCode::done;
         report_error("--check: " + cause);

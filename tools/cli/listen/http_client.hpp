@@ -37,7 +37,8 @@ private:
 
     std::string url_;
     std::string ca_file_;
-    bool ca_file_is_due_ = false;  ///< After a failure, since the server may have a certificate from a new authority.
+    /// The file is read again after a failure, since the server may have a certificate from a new authority.
+    bool ca_file_is_due_ = false;
     const detail::Latch& cancelled_;
     std::array<char, CURL_ERROR_SIZE> error_{};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};

@@ -42,7 +42,7 @@ std::string credentials_in_file(const std::string& path) {
     try {
         text = detail::decode_file(path);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(std::string("--credentials-file cannot be read: ") + error.what());
+        throw InvalidInput(std::string("--credentials-file cannot be read: ") + error.what(), error.code());
     }
     // Blank lines go, but blanks on the line itself may be part of the password.
     std::string lines;
@@ -58,7 +58,7 @@ std::string credentials_in_file(const std::string& path) {
     return credentials;
 }
 
-/// Removes them from the URL.
+/// Removes the credentials from the URL, and returns them.
 std::string take_credentials(CURLU* url) {
     const bool has_any = url_part(url, CURLUPART_USER) || url_part(url, CURLUPART_PASSWORD);
     if (!has_any) return "";

@@ -1,7 +1,9 @@
 #include "tools/cli/listen/kylin_route.hpp"
 
+#include <curl/curl.h>
+
 #include <algorithm>
-#include <cctype>
+#include <memory>
 #include <string_view>
 
 namespace wipecast::cli {
@@ -20,18 +22,10 @@ bool survives_in_path(std::string_view text) {
 }
 
 std::string path_segment(std::string_view text) {
-    constexpr std::string_view hex_digits = "0123456789ABCDEF";
-    constexpr std::string_view unreserved_marks = "-._~";
-    std::string segment = "/";
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (std::isalnum(byte) != 0 || unreserved_marks.find(c) != std::string::npos) {
-            segment += c;
-        } else {
-            segment += {'%', hex_digits[byte / hex_digits.size()], hex_digits[byte % hex_digits.size()]};
-        }
-    }
-    return segment;
+    const std::unique_ptr<char, decltype(&curl_free)> escaped(
+        curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+    if (!escaped) throw std::bad_alloc();
+    return '/' + std::string(escaped.get());
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ struct KylinRoute {
     std::optional<std::string> body{};  ///< The key, if it is not in the path.
 };
 
-/// Nothing if the entity cannot travel in a path, since no route takes it in the body; or if the key is empty, since
-/// Spring refuses a request without its body.
+/// There is no route if the entity cannot travel in a path, since none takes it in the body; or if the key is empty,
+/// since Spring refuses a request without its body.
 [[nodiscard]] std::optional<KylinRoute> route_for(const Event& event);
 
 [[nodiscard]] KylinRoute route_for_clearing_all();

@@ -4,23 +4,14 @@
 
 #include <wipecast/text.hpp>
 
+#include "lib/json/forms.hpp"
 #include "tools/cli/output/console.hpp"
-#include "tools/cli/output/json_object.hpp"
 #include "tools/cli/output/wording.hpp"
 
 namespace wipecast::cli {
 
 bool ListenOutput::event(const Event& event) {
-    if (json_) {
-        return writer_.add(JsonObject()
-                               .text("type", "event")
-                               .text("entity", event.entity)
-                               .text("action", to_string(event.action))
-                               .text("key", event.key)
-                               .number("sequence", event.sequence)
-                               .text("origin", event.origin)
-                               .line());
-    }
+    if (json_) return writer_.add(detail::json_line(event));
     return writer_.add(
         time_of_day() + "  " + paint(Colour::bold, printable(event.entity)) + " " +
         std::string(to_string(event.action)) + " " + (event.key.empty() ? "\"\"" : printable(event.key)) + "  " +
@@ -28,10 +19,7 @@ bool ListenOutput::event(const Event& event) {
 }
 
 bool ListenOutput::reset(const Reset& reset) {
-    if (json_) {
-        return writer_.add(
-            JsonObject().text("type", "reset").text("entity", reset.entity).text("reason", reset.reason).line());
-    }
+    if (json_) return writer_.add(detail::json_line(reset));
     return writer_.add(time_of_day() + "  " + paint(Colour::bold, printable(reset.entity)) + " " +
                        paint(Colour::yellow, "reset") + "  " + paint(Colour::dim, printable(reset.reason)) + "\n");
 }
@@ -40,7 +28,7 @@ void ListenOutput::ready(const std::string& description) {
     const std::scoped_lock lock(freshness_mutex_);
     shows_freshness_ = true;
     if (json_) {
-        writer_.add(JsonObject().text("type", "ready").line());
+        writer_.add("{\"type\":\"ready\"}\n");
     } else {
         report_note("ready: " + description);
     }
@@ -51,10 +39,7 @@ void ListenOutput::freshness(const Freshness& freshness) {
     if (!shows_freshness_ || freshness.fresh == shown_fresh_) return;
     shown_fresh_ = freshness.fresh;
     if (json_) {
-        JsonObject object;
-        object.text("type", "fresh").boolean("fresh", freshness.fresh);
-        if (!freshness.fresh) object.text("reason", freshness.reason);
-        writer_.add(object.line());
+        writer_.add(detail::json_line_of_freshness(freshness.fresh, freshness.reason));
     } else if (freshness.fresh) {
         report_note("fresh again");  // The loss of freshness came as a diagnostic of the library.
     }

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <wipecast/event.hpp>
+#include <wipecast/receipt.hpp>
+#include <wipecast/status.hpp>
+
+// The one JSON form of each record, for HTTP and the CLI.
+namespace wipecast::detail {
+
+using Json = nlohmann::ordered_json;
+
+// For a caller that builds on a form, and so includes <nlohmann/json.hpp>, which is slow to compile.
+[[nodiscard]] Json json_of(BrokerRole role);
+[[nodiscard]] Json json_of(const Status& status);
+[[nodiscard]] Json json_of(const Failure& failure);
+[[nodiscard]] Json json_of(const LoggedEvent& event);
+[[nodiscard]] Json json_of(const Straggler& straggler);
+
+// Each gives one line with its newline, and escapes whatever a terminal would obey. Invalid UTF-8 becomes U+FFFD.
+[[nodiscard]] std::string json_line(const Json& value);
+[[nodiscard]] std::string json_line(const Status& status);
+[[nodiscard]] std::string json_line(const Failure& failure);
+[[nodiscard]] std::string json_line(const LoggedEvent& event);
+
+// The lines of `listen`, each with its "type".
+[[nodiscard]] std::string json_line(const Event& event);
+[[nodiscard]] std::string json_line(const Reset& reset);
+[[nodiscard]] std::string json_line_of_freshness(bool fresh, const std::string& reason);
+
+}  // namespace wipecast::detail
