@@ -8,19 +8,19 @@
 
 namespace wipecast::detail {
 
-Elector::Elector(std::unique_ptr<SeatStore> store, Millis term, std::string name, const Waker& waker)
+Elector::Elector(std::unique_ptr<LeaseStore> store, Millis term_length, std::string name, const Waker& waker)
     : store_(std::move(store)),
-      patience_(2 * term),
+      patience_(2 * term_length),
       name_(std::move(name)),
       waker_(&waker),
-      first_token_(random_id()),
-      leadership_(term),
+      first_lease_id_(random_id()),
+      leadership_(term_length),
       thread_(start_thread("wipecast-leader", [this] { run(); })) {}
 
-std::uint64_t Elector::token(Instant now) {
+std::uint64_t Elector::lease_id(Instant now) {
     const std::lock_guard lock(mutex_);
-    const std::uint64_t spell = leadership_.spell(now);
-    return spell == 0 ? 0 : first_token_ + spell;
+    const std::uint64_t held = leadership_.held_lease(now);
+    return held == 0 ? 0 : first_lease_id_ + held;
 }
 
 Instant Elector::leads_until() {
@@ -30,19 +30,19 @@ Instant Elector::leads_until() {
 
 Elector::Standing Elector::standing(Instant now) {
     const std::lock_guard lock(mutex_);
-    const Seat& seat = leadership_.seat();
-    if (leadership_.spell(now) != 0) return {.term = seat.term, .leader = name_};
+    const LeaderLease& lease = leadership_.lease();
+    if (leadership_.held_lease(now) != 0) return {.term = lease.term, .leader = name_};
     if (!trouble_.empty())
-        return {.term = seat.term, .reason = fit_text(trouble_, max_reason_bytes), .is_fault = !stopping_};
+        return {.term = lease.term, .reason = fit_text(trouble_, max_reason_bytes), .is_fault = !stopping_};
     if (last_request_ == Leadership::Request::renew)
-        return {.term = seat.term, .reason = "its term was not renewed", .is_fault = true};
-    if (seat.stamp.empty()) return {.reason = "it has just started"};
-    if (seat.vacant) return {.term = seat.term, .reason = "the last leader has stopped"};
-    if (seat.holder.empty() || seat.holder == name_) {
-        return {.term = seat.term, .reason = "it waits out a term, in case another broker still leads"};
+        return {.term = lease.term, .reason = "its term was not renewed", .is_fault = true};
+    if (lease.stamp.empty()) return {.reason = "it has just started"};
+    if (lease.vacant) return {.term = lease.term, .reason = "the last leader has stopped"};
+    if (lease.holder.empty() || lease.holder == name_) {
+        return {.term = lease.term, .reason = "it waits out a term, in case another broker still leads"};
     }
-    const std::string leader = fit_text(printable(seat.holder), max_reason_bytes / 2);
-    return {.term = seat.term, .leader = leader, .reason = leader + " leads"};
+    const std::string leader = fit_text(printable(lease.holder), max_reason_bytes / 2);
+    return {.term = lease.term, .leader = leader, .reason = leader + " leads"};
 }
 
 void Elector::note_fit() {
@@ -85,17 +85,17 @@ void Elector::resign(std::string reason, std::unique_lock<std::mutex>& lock) {
 }
 
 void Elector::ask(Leadership::Request request, std::unique_lock<std::mutex>& lock) {
-    const std::uint64_t token = first_token_ + leadership_.takes();
-    Seat seat = leadership_.seat();
+    const std::uint64_t lease_id = first_lease_id_ + leadership_.takes();
+    LeaderLease lease = leadership_.lease();
     bool done = false;
     std::string trouble;
     lock.unlock();
     try {
         switch (request) {
-            case Leadership::Request::look: seat = store_->look(); break;
-            case Leadership::Request::take: done = store_->take(seat.stamp, token, name_); break;
-            case Leadership::Request::renew: done = store_->renew(token); break;
-            case Leadership::Request::release: store_->release(token); break;
+            case Leadership::Request::look: lease = store_->look(); break;
+            case Leadership::Request::take: done = store_->take(lease.stamp, lease_id, name_); break;
+            case Leadership::Request::renew: done = store_->renew(lease_id); break;
+            case Leadership::Request::release: store_->release(lease_id); break;
         }
     } catch (const std::exception& error) {
         trouble = error.what();
@@ -106,7 +106,7 @@ void Elector::ask(Leadership::Request request, std::unique_lock<std::mutex>& loc
     if (!trouble_.empty()) {
         leadership_.on_failure(BootClock::now());
     } else if (request == Leadership::Request::look) {
-        leadership_.on_seat(std::move(seat), BootClock::now());
+        leadership_.on_lease(std::move(lease), BootClock::now());
     } else {
         leadership_.on_answer(done, BootClock::now());
     }

@@ -12,7 +12,7 @@
 namespace wipecast::detail {
 
 /// Runs Leadership against a shared store, on a thread of its own. A term ends by the clock of whoever asks for
-/// `token`, so a database that hangs that thread cannot prolong it.
+/// `lease id`, so a database that hangs that thread cannot prolong it.
 class Elector {
 public:
     struct Standing {
@@ -23,21 +23,21 @@ public:
     };
 
     /// `name` is what others will know us by. It wakes `waker` after each answer from the store.
-    Elector(std::unique_ptr<SeatStore> store, Millis term, std::string name, const Waker& waker);
+    Elector(std::unique_ptr<LeaseStore> store, Millis term_length, std::string name, const Waker& waker);
     ~Elector() { stop(); }
     Elector(const Elector&) = delete;
     Elector& operator=(const Elector&) = delete;
     Elector(Elector&&) = delete;
     Elector& operator=(Elector&&) = delete;
 
-    /// Under which we lead; 0 if we do not. A token that has ended never comes back.
-    [[nodiscard]] std::uint64_t token(Instant now);
+    /// Under which we lead; 0 if we do not. A lease id that has ended never comes back.
+    [[nodiscard]] std::uint64_t lease_id(Instant now);
     [[nodiscard]] Instant leads_until();
     [[nodiscard]] Standing standing(Instant now);
     /// The answer to each wake-up of a broker that is in order. One that gives none for two terms is stuck, or cannot
-    /// use the log, so we give up the seat, and leave it to others for as long again.
+    /// use the log, so we give up the lease, and leave it to others for as long again.
     void note_fit();
-    /// Gives up the seat, so the broker must have stopped serving.
+    /// Gives up the lease, so the broker must have stopped serving.
     void stop();
 
 private:
@@ -46,11 +46,11 @@ private:
     /// Without the lock while it waits for the store.
     void ask(Leadership::Request request, std::unique_lock<std::mutex>& lock);
 
-    std::unique_ptr<SeatStore> store_;
+    std::unique_ptr<LeaseStore> store_;
     Duration patience_;
     std::string name_;
     const Waker* waker_;
-    std::uint64_t first_token_;
+    std::uint64_t first_lease_id_;
 
     std::mutex mutex_;  ///< Guards the next five.
     Leadership leadership_;

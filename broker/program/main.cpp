@@ -40,7 +40,8 @@ void raise_descriptor_limit() {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// Meanwhile, in quiet seconds, it gives the kernel back what a burst of events or connections left free in the heap.
+/// While it waits, in quiet seconds, it gives the kernel back what a burst of events or connections left free in the
+/// heap.
 int await_signal(const sigset_t& signals) {
     const timespec second{.tv_sec = 1, .tv_nsec = 0};
     while (true) {

@@ -150,7 +150,7 @@ void BrokerDriver::handle(Channels::Incoming incoming) {
 Instant BrokerDriver::next_deadline() {
     if (channels_->may_have_input()) return long_ago;
     return std::min({core_ && !between_runs_ ? core_->next_deadline() : never, channels_->next_deadline(),
-                     token_ != 0 ? elector_->leads_until() : never});
+                     lease_id_ != 0 ? elector_->leads_until() : never});
 }
 
 void BrokerDriver::tell_store() {

@@ -45,7 +45,7 @@ private:
     void start_run(RecoveredLog recovered);
     /// Whether there is a core, and it may act at `now`.
     [[nodiscard]] bool serves(Instant now);
-    /// Ends and begins runs as the seat is lost and won. Call it with each time that is then given to the core.
+    /// Ends and begins runs as the lease is lost and won. Call it with each time that is then given to the core.
     void follow_leadership(Instant now);
     void step_down();
     void stand_by(Peer peer, NodeMessage message, Instant now);
@@ -77,7 +77,7 @@ private:
     std::unique_ptr<Committer> committer_;
 
     std::unique_ptr<Elector> elector_;  ///< Null unless the store is shared.
-    std::uint64_t token_ = 0;           ///< Under which the run began, or is beginning.
+    std::uint64_t lease_id_ = 0;        ///< Under which the run began, or is beginning.
     /// Those that came while we read the log, so that their nodes need not ask again.
     std::map<Secret, std::pair<Peer, NodeMessage>> early_hellos_;
     std::string reported_reason_;

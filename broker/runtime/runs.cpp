@@ -12,11 +12,11 @@ namespace wipecast::detail {
 
 void BrokerDriver::open_store() {
     std::unique_ptr<Store> store = detail::open_store(options_);
-    std::unique_ptr<SeatStore> seat = store->open_seat();
-    const auto first_run = seat ? std::nullopt : std::optional(next_run(options_.new_history));
+    std::unique_ptr<LeaseStore> lease = store->open_lease_store();
+    const auto first_run = lease ? std::nullopt : std::optional(next_run(options_.new_history));
     committer_ = std::make_unique<Committer>(std::move(store), first_run, waker_);
-    if (seat) {
-        elector_ = std::make_unique<Elector>(std::move(seat), options_.term, endpoint_ + " on " + host_name(), waker_);
+    if (lease) {
+        elector_ = std::make_unique<Elector>(std::move(lease), options_.term, endpoint_ + " on " + host_name(), waker_);
     }
     hear_from_store();
 }
@@ -27,7 +27,7 @@ RunStart BrokerDriver::next_run(bool new_history) {
             .unused_history = random_id(),
             .new_history = new_history,
             .lease = options_.lease,
-            .token = token_};
+            .lease_id = lease_id_};
 }
 
 void BrokerDriver::start_run(RecoveredLog recovered) {
@@ -58,14 +58,14 @@ void BrokerDriver::start_run(RecoveredLog recovered) {
     reported_reason_.clear();
 }
 
-bool BrokerDriver::serves(Instant now) { return core_ && (!elector_ || elector_->token(now) == token_); }
+bool BrokerDriver::serves(Instant now) { return core_ && (!elector_ || elector_->lease_id(now) == lease_id_); }
 
 void BrokerDriver::follow_leadership(Instant now) {
-    const std::uint64_t token = elector_ ? elector_->token(now) : 0;
-    if (token == token_) return;
-    if (token_ != 0) step_down();
-    token_ = token;
-    if (token_ != 0) committer_->begin_run(next_run(false));
+    const std::uint64_t lease_id = elector_ ? elector_->lease_id(now) : 0;
+    if (lease_id == lease_id_) return;
+    if (lease_id_ != 0) step_down();
+    lease_id_ = lease_id;
+    if (lease_id_ != 0) committer_->begin_run(next_run(false));
 }
 
 void BrokerDriver::step_down() {
@@ -82,7 +82,7 @@ void BrokerDriver::step_down() {
 
 void BrokerDriver::stand_by(Peer peer, NodeMessage message, Instant now) {
     if (!peer.rights().may_listen) return;
-    const bool about_to_serve = token_ != 0 && committer_->trouble().empty();
+    const bool about_to_serve = lease_id_ != 0 && committer_->trouble().empty();
     const auto* hello = std::get_if<Hello>(&message.body);
     if (about_to_serve && hello != nullptr && early_hellos_.size() < options_.max_nodes &&
         std::max(hello->name.size(), hello->host.size()) <= limits::max_name_bytes) {
@@ -107,7 +107,7 @@ BrokerStatus BrokerDriver::standby_status(Instant now) {
 }
 
 void BrokerDriver::report_standing(Instant now) {
-    if (!elector_ || token_ != 0) return;
+    if (!elector_ || lease_id_ != 0) return;
     Elector::Standing standing = elector_->standing(now);
     if (standing.reason.empty() || standing.reason == reported_reason_) return;
     report(

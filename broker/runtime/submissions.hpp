@@ -44,7 +44,7 @@ struct Waiter {
 /// The submissions that have not settled.
 class Submissions {
 public:
-    /// Its chunks have the ids that end at `last_id`.
+    /// The submission's chunks have the ids that end at `last_id`.
     void follow(std::uint64_t last_id, std::size_t chunks, Waiter waiter);
     void on_accepted(std::uint64_t through);
     void on_settled(const ChunkReceipt& chunk, const StragglerRanges& ranges);

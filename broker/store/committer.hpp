@@ -36,7 +36,7 @@ public:
     void submit(Commit commit);
     /// Drops what is not yet committed, and any news of the run so far.
     void abandon_run();
-    /// The same, and begins another run.
+    /// Abandons the run, and begins another.
     void begin_run(const RunStart& start);
     [[nodiscard]] std::optional<News> take_news();
     /// Gives what is waiting one more try, and closes the store.

@@ -7,23 +7,23 @@
 
 namespace wipecast::detail {
 
-/// Keeps the leader's seat for a store that brokers share; Leadership says what each request means. A `token` names
-/// one attempt to take the seat. One thread at a time, beside the one that uses the Store.
+/// Keeps the leader lease for a store that brokers share; Leadership says what each request means. A `lease_id` names
+/// one attempt to take the lease. One thread at a time, beside the one that uses the Store.
 /// Errors: every member may throw Unavailable, and what it asked for may then be done all the same.
-class SeatStore {
+class LeaseStore {
 public:
-    SeatStore() = default;
-    virtual ~SeatStore() = default;
-    SeatStore(const SeatStore&) = delete;
-    SeatStore& operator=(const SeatStore&) = delete;
-    SeatStore(SeatStore&&) = delete;
-    SeatStore& operator=(SeatStore&&) = delete;
+    LeaseStore() = default;
+    virtual ~LeaseStore() = default;
+    LeaseStore(const LeaseStore&) = delete;
+    LeaseStore& operator=(const LeaseStore&) = delete;
+    LeaseStore(LeaseStore&&) = delete;
+    LeaseStore& operator=(LeaseStore&&) = delete;
 
-    [[nodiscard]] virtual Seat look() = 0;
-    /// Once it returns true, nothing is written under an earlier token.
-    [[nodiscard]] virtual bool take(const std::string& stamp, std::uint64_t token, const std::string& holder) = 0;
-    [[nodiscard]] virtual bool renew(std::uint64_t token) = 0;
-    virtual void release(std::uint64_t token) = 0;
+    [[nodiscard]] virtual LeaderLease look() = 0;
+    /// Once it returns true, nothing is written under an earlier lease id.
+    [[nodiscard]] virtual bool take(const std::string& stamp, std::uint64_t lease_id, const std::string& holder) = 0;
+    [[nodiscard]] virtual bool renew(std::uint64_t lease_id) = 0;
+    virtual void release(std::uint64_t lease_id) = 0;
 };
 
 }  // namespace wipecast::detail

@@ -26,7 +26,8 @@ CREATE TABLE failures(number INTEGER PRIMARY KEY, node TEXT NOT NULL, entity TEX
 )";
 
 constexpr std::uint64_t free_pages_tolerated = 256;
-/// Or else bursts larger than --retain, or a disk with no room for the copy, would cost a vacuum at every commit.
+/// Without this pause, bursts larger than --retain, or a disk with no room for the copy, would cost a vacuum at every
+/// commit.
 constexpr std::chrono::minutes pause_between_vacuums{1};
 
 /// Changes whenever the machine starts. Empty if we cannot tell.
@@ -61,7 +62,7 @@ void SqliteStore::create_or_check() {
     sqlite::Database& database = *database_;
     database.execute("PRAGMA trusted_schema=OFF; PRAGMA secure_delete=OFF; PRAGMA synchronous=FULL");
     if (database.number("PRAGMA page_count") == 0) {
-        // Before the switch to WAL, so that the file's own header says whose it is.
+        // The id is written before the switch to WAL, so that the file's own header says whose it is.
         database.execute("PRAGMA page_size=16384");
         database.in_transaction([&] {
             database.execute(std::string("PRAGMA application_id=") + std::to_string(StoreFile::application_id) +
@@ -146,7 +147,7 @@ void SqliteStore::commit(const Commit& commit) {
     explained([&] {
         sqlite::Database& database = *database_;
         database.in_transaction([&] {
-            // First, so that the new rows take the pages that it frees.
+            // Trim first, so that the new rows take the pages that it frees.
             database.run("DELETE FROM batches WHERE position < ?", commit.keep_from.value());
             append(commit.records);
             add_failures(commit);

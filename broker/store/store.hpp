@@ -16,7 +16,7 @@ struct RunStart {
     std::uint64_t unused_history = 0;  ///< The id for a new history, if one begins.
     bool new_history = false;          ///< Begin one whatever the store holds.
     Millis lease{};
-    std::uint64_t token = 0;  ///< Under which the broker has the seat of a shared store.
+    std::uint64_t lease_id = 0;  ///< With a shared store: the run may write only while this id holds the lease.
 };
 
 /// What is written at once.
@@ -25,7 +25,7 @@ struct Commit {
     std::vector<Failure> failures{};
     Position keep_from = 0;  ///< Earlier records may go.
     std::size_t keep_failures = 0;
-    Millis longest_lease{};  ///< Under which a grant, of this run or an earlier one, may now be held.
+    Millis longest_lease{};  ///< The longest lease under which a grant, of any run, may now be held.
 };
 
 /// Keeps the log between runs. While a run lasts the broker only writes to it. One thread at a time.
@@ -48,10 +48,10 @@ public:
 
     /// Whether it keeps anything. If not, no call blocks or fails.
     [[nodiscard]] virtual bool durable() const = 0;
-    /// Never throws.
+    /// What the store takes on disk. Never throws.
     [[nodiscard]] virtual std::uint64_t size_bytes() = 0;
-    /// Null unless brokers share the store. If they do, a run writes only while its token has the seat.
-    [[nodiscard]] virtual std::unique_ptr<SeatStore> open_seat() { return nullptr; }
+    /// Null unless brokers share the store. If they do, a run writes only while its lease id holds the lease.
+    [[nodiscard]] virtual std::unique_ptr<LeaseStore> open_lease_store() { return nullptr; }
     /// Called now and then while another broker may lead, so that `begin_run` finds little to do. Never throws.
     virtual void prepare() {}
 };
@@ -65,7 +65,7 @@ void check_store_name(const std::string& name);
 /// Throws InvalidInput, saying what is wrong, unless this is a log that a broker could have written.
 void check_recovered(const RecoveredLog& log);
 
-/// Of all its fields. A database notices a broken page, but not a changed byte in a key.
+/// The checksum covers all of the record's fields. A database notices a broken page, but not a changed byte in a key.
 [[nodiscard]] std::uint64_t checksum_of(const Record& record);
 /// Throws InvalidInput unless the record has this checksum.
 void check_sum(const Record& record, std::uint64_t checksum);
@@ -84,7 +84,7 @@ inline constexpr std::uint64_t past_runs_kept = 10'000;
 
 [[nodiscard]] inline std::uint64_t stored(Millis duration) { return duration.count(); }
 [[nodiscard]] inline std::uint64_t stored(WallTime time) { return stored(time.time_since_epoch()); }
-/// Throws InvalidInput for one that no broker can have had.
+/// Throws InvalidInput for a lease that no broker can have had.
 [[nodiscard]] Millis lease_of(std::uint64_t stored_lease);
 
 }  // namespace wipecast::detail

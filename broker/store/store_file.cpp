@@ -27,7 +27,7 @@ StoreFile::StoreFile(const std::string& name) : name_(printable(name)) {
 }
 
 void StoreFile::lock() {
-    // On a file of its own: SQLite's locks would let a second broker write, or else keep backups out.
+    // The lock is on a file of its own: SQLite's locks would let a second broker write, or else keep backups out.
     try {
         lock_ = lock_beside(path_);
     } catch (const std::system_error& error) {
@@ -37,7 +37,7 @@ void StoreFile::lock() {
 }
 
 void StoreFile::check_header() const {
-    // Private, since it holds event keys and the secrets of sessions.
+    // Only its owner may read the file, since it holds event keys and the secrets of sessions.
     const Descriptor file(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
     std::array<char, 100> header{};
     const ssize_t size = file ? ::read(file.number(), header.data(), header.size()) : -1;

@@ -16,7 +16,7 @@ public:
     explicit StoreFile(const std::string& name);
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    /// With its write-ahead log.
+    /// The size of the file and its write-ahead log.
     [[nodiscard]] std::uint64_t size_bytes() const;
 
     /// Throws Unavailable for a version that we cannot read.

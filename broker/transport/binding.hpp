@@ -20,7 +20,7 @@ public:
     Binding(Binding&&) = delete;
     Binding& operator=(Binding&&) = delete;
 
-    /// With a numeric host, and the port that was picked if it was 0.
+    /// The address as bound, with a numeric host, and the port that was picked if it was 0.
     [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
     /// The descriptor of libzmq's listening socket; negative if there is none.
     [[nodiscard]] int listener() const { return listener_; }

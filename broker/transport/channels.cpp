@@ -28,7 +28,7 @@ zmq::socket_t make_control_socket(const Context& context) {
     // The marks count frames for each peer, so they set what one peer can make us hold.
     socket.set(zmq::sockopt::sndhwm, 256);
     socket.set(zmq::sockopt::rcvhwm, 32);
-    // Above the frame limit, so that the codec sees and counts a frame that is somewhat too large.
+    // The size is above the frame limit, so that the codec sees and counts a frame that is somewhat too large.
     socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(2 * limits::max_frame_bytes));
     return socket;
 }

@@ -20,7 +20,8 @@ namespace wipecast::detail {
 namespace {
 
 constexpr Duration pause_between_checks = Millis(250);
-/// More than one, or every connection that closes would end the shortage, and the next begin another.
+/// A shortage ends only when several descriptors are free, or every connection that closes would end the shortage, and
+/// the next begin another.
 constexpr std::size_t descriptors_to_recover = 8;
 
 bool has_descriptors(std::size_t count) {
@@ -49,7 +50,7 @@ void shed(const ConnectionShedder::Listeners& listeners, int stop_signal) {
     std::array<pollfd, 3> items{{{stop_signal, POLLIN, 0}, {listeners[0], POLLIN, 0}, {listeners[1], POLLIN, 0}}};
     while (poll(items.data(), items.size(), -1) >= 0 && items[0].revents == 0) {
         for (const int listener : listeners) {
-            // Past the C library, since a sanitizer would take these numbers for those of the shared table.
+            // The calls bypass the C library, since a sanitizer would take these numbers for those of the shared table.
             const long connection = syscall(SYS_accept4, listener, nullptr, nullptr, 0);
             if (connection >= 0) syscall(SYS_close, connection);
             if (connection < 0 && errno == ENFILE) return;  // The whole machine is out of them.
@@ -81,7 +82,7 @@ void ConnectionShedder::check(const Listeners& listeners, Instant now, std::vect
         diagnostics.push_back({Diagnostic::Level::error, trouble_});
     }
     if (thread_.joinable()) return;
-    // Or else whoever loses the race for a connection, we or libzmq, would block.
+    // The listeners must be non-blocking, or whoever loses the race for a connection, we or libzmq, would block.
     for (const int listener : listeners) fcntl(listener, F_SETFL, O_NONBLOCK);
     try {
         thread_ =

@@ -33,7 +33,7 @@ public:
     void stop();
 
     [[nodiscard]] Instant next_check() const { return next_check_; }
-    /// Empty while there are descriptors.
+    /// Why connections are turned away; empty while there are descriptors.
     [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
 private:

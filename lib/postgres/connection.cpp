@@ -27,7 +27,8 @@ SET search_path = pg_catalog, pg_temp; SET default_transaction_isolation = 'read
 SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 5000;
 )";
 
-/// The first lasts for one transaction, and unlike SET TRANSACTION it needs no BEGIN.
+/// Settings for a session that is not ours. The first lasts for one transaction, and unlike SET TRANSACTION it needs no
+/// BEGIN.
 std::vector<std::string> transaction_settings(Millis patience) {
     return {"SET transaction_isolation = 'read committed'",
             "SELECT pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true), "
@@ -204,7 +205,7 @@ Rows Connection::await_result() {
     });
     Rows rows(nullptr);
     std::optional<std::pair<std::string, std::string>> failure;
-    // To the very end, since an error at the commit follows the rows.
+    // Read to the very end, since an error at the commit follows the rows.
     while (true) {
         await_traffic(POLLIN, [&] { return PQisBusy(handle) == 0; });
         PGresult* result = PQgetResult(handle);

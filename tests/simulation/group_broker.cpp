@@ -14,10 +14,10 @@ GroupBroker::GroupBroker(Stage& stage, Group& group)
 void GroupBroker::start() {
     boot();
     process_id_ = world_->random().id();
-    term_ = stage_->mix.term / (stage_->mix.terms_differ ? world_->random().one_of({1, 4}) : 1);
-    process_.log([&] { return "starts with a term of " + text_of(term_); });
-    leadership_ = Leadership(term_);
-    spell_ = settings_.run = 0;
+    term_length_ = stage_->mix.term / (stage_->mix.terms_differ ? world_->random().one_of({1, 4}) : 1);
+    process_.log([&] { return "starts with a term of " + text_of(term_length_); });
+    leadership_ = Leadership(term_length_);
+    lease_id_ = settings_.run = 0;
     asking_ = false;
     kept_hellos_.clear();
     stopping_for_.reset();
@@ -50,15 +50,15 @@ Time GroupBroker::troubled_until() const {
     const Time until = std::max({Broker::troubled_until(), store_link_.troubled_until(), back_at_});
     if (!running() || !stopping_for_) return until;
     // The request that is out and the release may both time out.
-    return std::max(until, world_->now()) + term_ + *stopping_for_;
+    return std::max(until, world_->now()) + term_length_ + *stopping_for_;
 }
 
 void GroupBroker::follow_leadership() {
-    const std::uint64_t spell = stopping_for_ ? 0 : leadership_.spell(process_.now());
-    if (spell == spell_) return;
-    if (std::exchange(spell_, spell) != 0) step_down();
-    if (spell_ == 0) return;
-    process_.log([&] { return "LEADS in term " + std::to_string(leadership_.seat().term); });
+    const std::uint64_t lease_id = stopping_for_ ? 0 : leadership_.held_lease(process_.now());
+    if (lease_id == lease_id_) return;
+    if (std::exchange(lease_id_, lease_id) != 0) step_down();
+    if (lease_id_ == 0) return;
+    process_.log([&] { return "LEADS in term " + std::to_string(leadership_.lease().term); });
     begin_run(false);
 }
 
@@ -67,10 +67,10 @@ void GroupBroker::turn() {
     follow_leadership();
     if (!asking_ && stopping_for_) {
         const std::optional<Leadership::Request> last = leadership_.resign(now);
-        last ? ask_for_seat(*last) : go_down(*stopping_for_, false);
+        last ? ask_for_lease(*last) : go_down(*stopping_for_, false);
         return;
     }
-    if (!asking_ && now >= leadership_.next_request_at()) ask_for_seat(leadership_.request(now));
+    if (!asking_ && now >= leadership_.next_request_at()) ask_for_lease(leadership_.request(now));
     if (core_ && now >= core_->next_deadline()) {
         core_->on_deadline(now);
         carry_out_effects();
@@ -84,48 +84,52 @@ void GroupBroker::set_alarm() {
     if (core_) due = std::min(due, core_->next_deadline());
     if (leadership_.leads_until() > process_.now()) due = std::min(due, leadership_.leads_until());
     process_.set_alarm(due, [this] {
-        if (spell_ != 0 && process_.now() >= leadership_.leads_until()) {
+        if (lease_id_ != 0 && process_.now() >= leadership_.leads_until()) {
             world_->saw(world_->now() == process_.resumes_at() ? Seen::lapses_in_a_pause : Seen::lapsed_terms);
         }
         turn();
     });
 }
 
-void GroupBroker::ask_for_seat(Leadership::Request request) {
+void GroupBroker::ask_for_lease(Leadership::Request request) {
     asking_ = true;
-    const auto at_store = [this, request, stamp = leadership_.seat().stamp, who = holder(), term = term_]() -> Step {
+    const auto at_store = [this, request, stamp = leadership_.lease().stamp, who = holder(),
+                           term = term_length_]() -> Step {
         if (request == Leadership::Request::look) {
-            return [this, request, seat = stage_->shared_store.look()] {
-                leadership_.on_seat(seat, process_.now());
-                after_seat_answer(request);
+            return [this, request, lease = stage_->shared_store.look()] {
+                leadership_.on_lease(lease, process_.now());
+                after_lease_answer(request);
             };
         }
-        return [this, request, done = change_seat(request, stamp, who, term)] {
+        return [this, request, done = change_lease(request, stamp, who, term)] {
             leadership_.on_answer(done, process_.now());
             note_other_leaders();
-            after_seat_answer(request);
+            after_lease_answer(request);
         };
     };
-    store_link_.ask(term_ / 2, at_store, [this, request] {
-        process_.log([] { return "has no answer about the seat"; });
+    store_link_.ask(term_length_ / 2, at_store, [this, request] {
+        process_.log([] { return "has no answer about the lease"; });
         leadership_.on_failure(process_.now());
-        after_seat_answer(request);
+        after_lease_answer(request);
     });
 }
 
-bool GroupBroker::change_seat(Leadership::Request request, const std::string& stamp, Holder holder, Millis term) {
+bool GroupBroker::change_lease(Leadership::Request request, const std::string& stamp, Holder holder,
+                               Millis term_length) {
     SharedStore& store = stage_->shared_store;
     const bool takes = request == Leadership::Request::take;
     const bool renews = request == Leadership::Request::renew;
-    const bool done = takes ? store.take(stamp, holder, term) : renews ? store.renew(holder) : store.release(holder);
+    const bool done = takes    ? store.take(stamp, holder, term_length)
+                      : renews ? store.renew(holder)
+                               : store.release(holder);
     world_->log("store", [&] {
         const std::string verb = takes ? "take" : renews ? "renew" : "release";
-        return (done ? "lets " : "does not let ") + process_.name() + ' ' + verb + " the seat";
+        return (done ? "lets " : "does not let ") + process_.name() + ' ' + verb + " the lease";
     });
     return done;
 }
 
-void GroupBroker::after_seat_answer(Leadership::Request request) {
+void GroupBroker::after_lease_answer(Leadership::Request request) {
     asking_ = false;
     request == Leadership::Request::release ? go_down(*stopping_for_, false) : turn();
 }
@@ -162,7 +166,7 @@ void GroupBroker::ask_for_run(bool new_history) {
         const std::optional<RecoveredLog> log = stage_->shared_store.begin_run(who, run, lease, new_history);
         return log ? during(run, [this, log] { on_run_begun(*log); }) : after_a_pause(try_again);
     };
-    store_link_.ask(term_ / 2, at_store, try_again);
+    store_link_.ask(term_length_ / 2, at_store, try_again);
 }
 
 void GroupBroker::on_run_begun(RecoveredLog log) {
@@ -197,7 +201,7 @@ void GroupBroker::stand_by(const std::string& route, const NodeMessage& message)
 void GroupBroker::handle(const std::string& route, NodeMessage message) {
     follow_leadership();
     const auto* hello = std::get_if<Hello>(&message.body);
-    if (!core_ && spell_ != 0 && hello != nullptr) {
+    if (!core_ && lease_id_ != 0 && hello != nullptr) {
         world_->saw(Seen::hellos_kept);
         kept_hellos_.emplace_back(route, std::move(message));
         return;
@@ -227,7 +231,7 @@ void GroupBroker::commit_later() {
             carry_out_effects();
         });
     };
-    store_link_.ask(term_ / 2, at_store, try_again);
+    store_link_.ask(term_length_ / 2, at_store, try_again);
 }
 
 }  // namespace wipecast::sim

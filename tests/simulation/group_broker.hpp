@@ -16,7 +16,7 @@ public:
     GroupBroker(Stage& stage, Group& group);
 
     void crash(Duration downtime, bool silently) override;
-    /// A planned stop, which hands the seat over. It starts again by itself after `downtime`.
+    /// A planned stop, which hands the lease over. It starts again by itself after `downtime`.
     void stop(Duration downtime);
     void stall_store(Duration length) override { store_link_.stall(length); }
     [[nodiscard]] StoreLink& store_link() { return store_link_; }
@@ -33,13 +33,14 @@ private:
     void start();
     void go_down(Duration downtime, bool silently);
     /// What it would be told if it asked now, paused or not.
-    [[nodiscard]] bool leads() const { return running() && Leadership(leadership_).spell(process_.now()) != 0; }
-    /// Ends a spell that is over, and begins one that is new. It comes before any call of the core.
+    [[nodiscard]] bool leads() const { return running() && Leadership(leadership_).held_lease(process_.now()) != 0; }
+    /// Ends a term that is over, and begins one that is new. It comes before any call of the core.
     void follow_leadership();
     void turn();
-    void ask_for_seat(Leadership::Request request);
-    [[nodiscard]] bool change_seat(Leadership::Request request, const std::string& stamp, Holder holder, Millis term);
-    void after_seat_answer(Leadership::Request request);
+    void ask_for_lease(Leadership::Request request);
+    [[nodiscard]] bool change_lease(Leadership::Request request, const std::string& stamp, Holder holder,
+                                    Millis term_length);
+    void after_lease_answer(Leadership::Request request);
     void note_other_leaders();
 
     void begin_run(bool new_history);
@@ -56,10 +57,10 @@ private:
     Group* group_;
     StoreLink store_link_;
     std::uint64_t process_id_ = 0;
-    Millis term_{};
-    Leadership leadership_{term_};
-    std::uint64_t spell_ = 0;  ///< That it is acting on.
-    bool asking_ = false;      ///< A request about the seat is out.
+    Millis term_length_{};
+    Leadership leadership_{term_length_};
+    std::uint64_t lease_id_ = 0;  ///< That it is acting on.
+    bool asking_ = false;         ///< A request about the lease is out.
     std::vector<std::pair<std::string, NodeMessage>> kept_hellos_;
     std::optional<Duration> stopping_for_;
     Time back_at_{};

@@ -4,8 +4,8 @@
 
 namespace wipecast::sim {
 
-Seat SharedStore::look() const {
-    return {.stamp = std::to_string(changes_), .vacant = vacant_, .length = row_.length, .term = row_.term};
+LeaderLease SharedStore::look() const {
+    return {.stamp = std::to_string(changes_), .vacant = vacant_, .term_length = row_.term_length, .term = row_.term};
 }
 
 bool SharedStore::take(const std::string& stamp, Holder holder, Millis length) {
@@ -14,14 +14,14 @@ bool SharedStore::take(const std::string& stamp, Holder holder, Millis length) {
         return false;
     }
     if (std::exchange(vacant_, false)) world_->saw(Seen::handovers);
-    seat_void_ = false;
-    row_ = {.holder = holder, .length = length, .term = row_.term + 1};
+    lease_void_ = false;
+    row_ = {.holder = holder, .term_length = length, .term = row_.term + 1};
     ++changes_;
     return true;
 }
 
 bool SharedStore::renew(Holder holder) {
-    if (holder != row_.holder || seat_void_) {
+    if (holder != row_.holder || lease_void_) {
         world_->saw(Seen::refused_renewals);
         return false;
     }
@@ -30,7 +30,7 @@ bool SharedStore::renew(Holder holder) {
 }
 
 bool SharedStore::release(Holder holder) {
-    if (holder != row_.holder || seat_void_) return false;
+    if (holder != row_.holder || lease_void_) return false;
     row_.holder = {};
     vacant_ = true;
     ++changes_;
@@ -73,7 +73,7 @@ void SharedStore::go_back(Duration downtime) {
     world_->log("store", [] { return "FAULT goes back in time"; });
     row_ = backup_;
     store_->restore();
-    seat_void_ = past_lost_ = true;
+    lease_void_ = past_lost_ = true;
     go_down(downtime, true);
 }
 

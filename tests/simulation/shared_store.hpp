@@ -14,13 +14,13 @@ struct Holder {
     bool operator==(const Holder&) const = default;
 };
 
-/// A model of the database that several brokers share: the leader's seat, and a store that only its holder may write.
+/// A model of the database that several brokers share: the leader lease, and a store that only its holder may write.
 /// Each request is atomic.
 class SharedStore {
 public:
     SharedStore(World& world, Store& store) : world_(&world), store_(&store) {}
 
-    [[nodiscard]] Seat look() const;
+    [[nodiscard]] LeaderLease look() const;
     // Each of these changes nothing unless its condition holds, and says whether it did.
     bool take(const std::string& stamp, Holder holder, Millis length);
     bool renew(Holder holder);
@@ -37,7 +37,7 @@ public:
 private:
     struct Row {
         Holder holder{};
-        Millis length{};
+        Millis term_length{};
         std::uint64_t term = 0;
     };
 
@@ -48,7 +48,7 @@ private:
     std::uint64_t changes_ = 0;
     bool vacant_ = false;
     // Going back in time sets both, until the next take and the next run.
-    bool seat_void_ = false;
+    bool lease_void_ = false;
     bool past_lost_ = false;
     Time down_until_{};
 };

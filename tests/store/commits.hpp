@@ -10,7 +10,7 @@
 namespace wipecast::test {
 
 inline detail::RunStart run_number(std::uint64_t run, detail::Millis lease = detail::Millis(1000)) {
-    return {.run = run, .unused_history = 100 + run, .lease = lease, .token = 200 + run};
+    return {.run = run, .unused_history = 100 + run, .lease = lease, .lease_id = 200 + run};
 }
 
 /// One event of "cube", whose sequence is its position. The ids need all 64 bits.

@@ -25,7 +25,8 @@ public:
         store_.reset();
         store_ = detail::open_store(options_);
         REQUIRE(store_->durable() == (options_.store != "memory"));
-        if (const auto seat = store_->open_seat()) REQUIRE(seat->take(seat->look().stamp, start.token, "a broker"));
+        if (const auto lease = store_->open_lease_store())
+            REQUIRE(lease->take(lease->look().stamp, start.lease_id, "a broker"));
         detail::RecoveredLog log = store_->begin_run(start);
         CHECK_NOTHROW(detail::check_recovered(log));
         if (!store_->durable()) check_empty(log, start);
@@ -122,7 +123,7 @@ TEST_CASE("a new history empties a store's log, and leaves it the latest failure
 
     detail::RunStart start = run_number(2, detail::Millis(50));
     start.new_history = true;
-    start.token = run_number(1).token;
+    start.lease_id = run_number(1).lease_id;
     StoreUnderTest::check_empty(store->begin_run(start), start);
     const detail::RecoveredLog log = store.restart(run_number(3));
     if (!store->durable()) return;

@@ -15,10 +15,10 @@ namespace {
 /// One broker's hold on the store.
 struct Contender {
     explicit Contender(const PostgresProcess& server)
-        : store(detail::open_store({.store = server.url(), .term = patience})), seat(store->open_seat()) {}
+        : store(detail::open_store({.store = server.url(), .term = patience})), leases(store->open_lease_store()) {}
 
     [[nodiscard]] bool take(std::uint64_t run) const {
-        return seat->take(seat->look().stamp, run_number(run).token, "broker-" + std::to_string(run));
+        return leases->take(leases->look().stamp, run_number(run).lease_id, "broker-" + std::to_string(run));
     }
     detail::RecoveredLog lead(std::uint64_t run) {  // NOLINT(readability-make-member-function-const): it writes.
         REQUIRE(take(run));
@@ -26,12 +26,12 @@ struct Contender {
     }
 
     std::unique_ptr<detail::Store> store;
-    std::unique_ptr<detail::SeatStore> seat;
+    std::unique_ptr<detail::LeaseStore> leases;
 };
 
 }  // namespace
 
-TEST_CASE("once the seat is taken, the deposed leader can neither write, renew, release nor begin a run") {
+TEST_CASE("once the lease is taken, the deposed leader can neither write, renew, release nor begin a run") {
     const PostgresProcess& server = empty_database();
     Contender deposed(server);
     Contender successor(server);
@@ -40,33 +40,33 @@ TEST_CASE("once the seat is taken, the deposed leader can neither write, renew, 
 
     REQUIRE(successor.take(2));
     CHECK_THROWS_AS(deposed.store->commit(commit_of(2, 2)), Unavailable);
-    CHECK_FALSE(deposed.seat->renew(run_number(1).token));
-    deposed.seat->release(run_number(1).token);
+    CHECK_FALSE(deposed.leases->renew(run_number(1).lease_id));
+    deposed.leases->release(run_number(1).lease_id);
     CHECK_THROWS_AS(
-        std::ignore = deposed.store->begin_run({.run = 9, .new_history = true, .token = run_number(1).token}),
+        std::ignore = deposed.store->begin_run({.run = 9, .new_history = true, .lease_id = run_number(1).lease_id}),
         Unavailable);
 
-    const detail::Seat seat = deposed.seat->look();
-    CHECK((!seat.vacant && seat.term == 2 && seat.holder == "broker-2" && seat.length == patience));
+    const detail::LeaderLease lease = deposed.leases->look();
+    CHECK((!lease.vacant && lease.term == 2 && lease.holder == "broker-2" && lease.term_length == patience));
     CHECK(keys_in(successor.store->begin_run(run_number(2)).records) == "key-1 ");
 }
 
-TEST_CASE("a seat cannot be taken by a look from before a renewal or a rival's take, and is vacant only if released") {
+TEST_CASE("a lease cannot be taken by a look from before a renewal or a rival's take, and is vacant only if released") {
     const PostgresProcess& server = empty_database();
     Contender leader(server);
     const Contender rival(server);
-    const detail::Seat unused = rival.seat->look();
+    const detail::LeaderLease unused = rival.leases->look();
     CHECK_FALSE(unused.vacant);
     leader.lead(1);
-    CHECK_FALSE(rival.seat->take(unused.stamp, 7, "rival"));
+    CHECK_FALSE(rival.leases->take(unused.stamp, 7, "rival"));
 
-    const detail::Seat held = rival.seat->look();
-    CHECK(rival.seat->look().stamp == held.stamp);
-    REQUIRE(leader.seat->renew(run_number(1).token));
-    CHECK_FALSE(rival.seat->take(held.stamp, 7, "rival"));
+    const detail::LeaderLease held = rival.leases->look();
+    CHECK(rival.leases->look().stamp == held.stamp);
+    REQUIRE(leader.leases->renew(run_number(1).lease_id));
+    CHECK_FALSE(rival.leases->take(held.stamp, 7, "rival"));
 
-    leader.seat->release(run_number(1).token);
-    CHECK(rival.seat->look().vacant);
+    leader.leases->release(run_number(1).lease_id);
+    CHECK(rival.leases->look().vacant);
     CHECK_THROWS_AS(leader.store->commit(commit_of(1, 1)), Unavailable);
 }
 

@@ -10,7 +10,7 @@ namespace wipecast::detail::postgres {
 
 /// The furthest that this broker has known the log to reach. Files copied back from a backup keep their lineage, so
 /// only someone who saw more can tell. Safe from any thread.
-class Witness {
+class HighWaterMark {
 public:
     struct Mark {
         std::uint64_t run = 0;
@@ -25,7 +25,7 @@ public:
         const std::lock_guard lock(mutex_);
         mark_ = {seen.run, seen.run == mark_.run ? std::max(seen.position, mark_.position) : seen.position};
     }
-    /// Once the store has been told.
+    /// Call it once the store has recorded that it went back in time.
     void forget() { note({}); }
 
 private:

@@ -39,7 +39,7 @@ void LogReader::catch_up(Connection& connection) {
     read_batches(connection, log.number(0, 1));
 }
 
-/// In pages, or libpq would hold a second copy of the whole log.
+/// Reads in pages, or libpq would hold a second copy of the whole log.
 void LogReader::read_batches(Connection& connection, Position through) {
     constexpr std::uint64_t bytes_a_page = std::uint64_t{4} << 20;
     for (std::uint64_t page_rows = 64; records_.empty() || records_.back().position < through;) {

@@ -8,24 +8,24 @@
 
 namespace wipecast::detail::postgres {
 
-/// The seat is the one row of wipecast_store.leader. Whoever looks at it or renews it also checks that the log has
-/// not gone back in time.
-class PostgresSeat : public SeatStore {
+/// The leader lease is the one row of wipecast_store.leader. Whoever looks at it or renews it also checks that the log
+/// has not gone back in time.
+class PostgresLease : public LeaseStore {
 public:
-    PostgresSeat(const std::string& url, Millis term, std::shared_ptr<Witness> witness);
+    PostgresLease(const std::string& url, Millis term_length, std::shared_ptr<HighWaterMark> high_water);
 
-    Seat look() override;
-    bool take(const std::string& stamp, std::uint64_t token, const std::string& holder) override;
-    bool renew(std::uint64_t token) override;
-    void release(std::uint64_t token) override;
+    LeaderLease look() override;
+    bool take(const std::string& stamp, std::uint64_t lease_id, const std::string& holder) override;
+    bool renew(std::uint64_t lease_id) override;
+    void release(std::uint64_t lease_id) override;
 
 private:
     void check_past();
     void remake_schema_if_long_gone();
 
     Connection connection_;
-    Millis term_;
-    std::shared_ptr<Witness> witness_;
+    Millis term_length_;
+    std::shared_ptr<HighWaterMark> high_water_;
     Instant missing_since_ = never;
 };
 

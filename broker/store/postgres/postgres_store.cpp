@@ -9,10 +9,10 @@
 namespace wipecast::detail::postgres {
 namespace {
 
-/// Few enough that the server answers well within our patience.
+/// A statement carries few enough bytes that the server answers well within our patience.
 constexpr std::size_t bytes_a_statement = std::size_t{4} << 20;
 
-/// Begins each write, for token $1 and run $2. Its locks make it wait for a takeover, or a takeover for it, and then
+/// Begins each write, for lease id $1 and run $2. Its locks make it wait for a takeover, or a takeover for it, and then
 /// look again. A statement that we have given up may still run, so each must also be harmless when repeated or late.
 constexpr std::string_view if_held = R"(
 WITH held AS (
@@ -104,12 +104,12 @@ private:
 
 PostgresStore::PostgresStore(const BrokerOptions& options)
     : url_(options.store),
-      term_(options.term),
-      connection_(connect_as_store(url_, std::max<Millis>(term_, std::chrono::seconds(2)))) {
+      term_length_(options.term),
+      connection_(connect_as_store(url_, std::max<Millis>(term_length_, std::chrono::seconds(2)))) {
     try {
         check_functions(connection_);
         make_or_check_schema(connection_);
-        // Now, since another broker may lead for a long time yet.
+        // The history ends at once, since another broker may lead for a long time yet.
         if (options.new_history) end_history(connection_, new_history_asked);
     } catch (const Error& error) {
         if (!may_pass(error) || (error.code().empty() && refuses_login(url_))) throw;
@@ -117,7 +117,9 @@ PostgresStore::PostgresStore(const BrokerOptions& options)
     }
 }
 
-std::unique_ptr<SeatStore> PostgresStore::open_seat() { return std::make_unique<PostgresSeat>(url_, term_, witness_); }
+std::unique_ptr<LeaseStore> PostgresStore::open_lease_store() {
+    return std::make_unique<PostgresLease>(url_, term_length_, high_water_);
+}
 
 void PostgresStore::expect_written(const Rows& rows) const {
     if (rows.size() == 0) {
@@ -143,7 +145,7 @@ RecoveredLog PostgresStore::begin_run(const RunStart& start) {
         first_kept_ = 0;
         position_ = log.position;
         size_due_ = long_ago;
-        witness_->note({run_.run, position_});
+        high_water_->note({run_.run, position_});
         return log;
     } catch (const InvalidInput& error) {
         throw Unavailable(connection_.name() + ": the store is corrupt: " + error.what() +
@@ -164,7 +166,7 @@ std::string PostgresStore::record_start(const RunStart& start) {
     const bool goes_on = !asked && recorded == actual;
     expect_written(
         connection_.query(conditional(start_sql),
-                          {Value::number(start.token), Value::number(run), Value::number(0), Value::text(recorded),
+                          {Value::number(start.lease_id), Value::number(run), Value::number(0), Value::text(recorded),
                            Value::number(start.run), Value::number(goes_on ? history : start.unused_history),
                            Value::number(stored(start.lease)), Value::number(past_runs_kept), Value::text(actual)}));
     if (asked || goes_on) return {};
@@ -197,12 +199,12 @@ void PostgresStore::append(std::span<const Record> records, const Commit& commit
     const Position last = records.empty() ? position_ : records.back().position;
     expect_written(connection_.query(
         conditional(append_sql),
-        std::move(columns).after({run_.token, run_.run, position_.value(), first_kept_.value(),
+        std::move(columns).after({run_.lease_id, run_.run, position_.value(), first_kept_.value(),
                                   commit.keep_from.value(), last.value(), stored(commit.longest_lease)})));
     // The index still has entries for trimmed rows until a vacuum, and the next statement need not walk over them.
     first_kept_ = commit.keep_from;
     position_ = last;
-    witness_->note({run_.run, position_});
+    high_water_->note({run_.run, position_});
 }
 
 void PostgresStore::forget(const Forgetting& forgetting, const Commit& commit) {
@@ -210,7 +212,7 @@ void PostgresStore::forget(const Forgetting& forgetting, const Commit& commit) {
     Columns<0, 1> columns;
     for (const std::string& entity : forgetting.entities) columns.add({}, {entity});
     expect_written(connection_.query(conditional(forget_sql),
-                                     std::move(columns).after({run_.token, run_.run, position_.value(),
+                                     std::move(columns).after({run_.lease_id, run_.run, position_.value(),
                                                                forgetting.floor.value(), format_with_floor})));
 }
 
@@ -226,7 +228,7 @@ void PostgresStore::add_failures(const Commit& commit) {
     const std::uint64_t last_trimmed = number - std::min<std::uint64_t>(number, commit.keep_failures);
     expect_written(
         connection_.query(conditional(add_failures_sql),
-                          std::move(columns).after({run_.token, run_.run, position_.value(), last_trimmed})));
+                          std::move(columns).after({run_.lease_id, run_.run, position_.value(), last_trimmed})));
     last_failure_ = number;
 }
 

@@ -12,7 +12,8 @@
 namespace wipecast::detail::postgres {
 
 /// A row for each batch, in a schema that several brokers share. Each write is one statement, so a frozen leader holds
-/// no lock, and each counts only while the run's token has the seat. docs/failover.md describes the format.
+/// no lock, and each counts only while the run's lease id holds the leader lease. docs/failover.md describes the
+/// format.
 class PostgresStore : public Store {
 public:
     /// Throws StoreUnreachable if waiting may help, and otherwise Unavailable.
@@ -24,7 +25,7 @@ public:
     void end_run() override {}
     [[nodiscard]] bool durable() const override { return true; }
     std::uint64_t size_bytes() override;
-    std::unique_ptr<SeatStore> open_seat() override;
+    std::unique_ptr<LeaseStore> open_lease_store() override;
 
 private:
     /// Returns why it began a new history unasked, if it did.
@@ -35,12 +36,12 @@ private:
     void expect_written(const Rows& rows) const;
 
     std::string url_;
-    Millis term_;
+    Millis term_length_;
     Connection connection_;
     LogReader reader_;
-    std::shared_ptr<Witness> witness_ = std::make_shared<Witness>();
+    std::shared_ptr<HighWaterMark> high_water_ = std::make_shared<HighWaterMark>();
 
-    // As the last write that we know of left them.
+    // The state of the store after the last write that we know to have landed.
     RunStart run_;
     Position first_kept_ = 0;
     Position position_ = 0;

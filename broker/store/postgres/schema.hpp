@@ -19,7 +19,7 @@ inline constexpr const char* found_gone_back = "gone back";
 
 [[nodiscard]] Connection connect_as_store(const std::string& url, Millis patience);
 
-/// Throws Unavailable, with the remedy, if we may not call what the lineage and the seat need.
+/// Throws Unavailable, with the remedy, if we may not call what the lineage and the leader lease need.
 void check_functions(Connection& connection);
 /// Whether the same request may work later, with nothing changed but the database's health.
 [[nodiscard]] bool may_pass(const Error& error);
