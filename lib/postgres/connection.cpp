@@ -141,7 +141,6 @@ void Connection::connect_if_need_be() {
         close();
         throw;
     }
-    is_new_ = true;
 }
 
 void Connection::set_up_session() {
@@ -249,22 +248,6 @@ void Connection::await_traffic(short events, const std::function<bool()>& is_don
             give_up("no answer for " + format_duration(settings_.patience));
         }
     }
-}
-
-bool Connection::await_notification(Millis timeout) {
-    connect_if_need_be();
-    const auto take_notifications = [&] {
-        bool any = false;
-        for (PGnotify* notification = nullptr; (notification = PQnotifies(handle_.get())) != nullptr; any = true) {
-            PQfreemem(notification);
-        }
-        return any;
-    };
-    read_input();
-    const bool notified = take_notifications();
-    if (std::exchange(is_new_, false) || notified) return true;
-    if (await_socket(handle_.get(), POLLIN, timeout)) read_input();
-    return take_notifications();
 }
 
 }  // namespace wipecast::detail::postgres

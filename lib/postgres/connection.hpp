@@ -46,7 +46,7 @@ public:
         std::string application{};
         /// The longest that the server may be silent while we wait for it.
         std::chrono::milliseconds patience{};
-        std::string set_up{};  ///< Statements for each new connection, such as LISTEN.
+        std::string set_up{};  ///< Statements for each new connection.
         /// Runs nothing on a new connection, since a pool may share its session. The caller uses SET LOCAL instead.
         bool leave_session_alone = false;
         /// With this, a pool's session gets neither our settings nor `set_up`. Each transaction sets ours for itself,
@@ -61,9 +61,6 @@ public:
     Rows query(const std::string& sql, const std::vector<Value>& values = {});
     /// Several statements, sent at once and run as one transaction. Of the last one's rows, only text can be read.
     Rows script(const std::string& sql);
-    /// Whether a notification has come since the last call, or comes in time. A new connection counts as one.
-    bool await_notification(std::chrono::milliseconds timeout);
-    void close() { handle_.reset(); }
 
     [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -71,6 +68,7 @@ private:
     using Handle = std::shared_ptr<pg_conn>;
 
     void connect_if_need_be();
+    void close() { handle_.reset(); }
     void set_up_session();
     Rows run_script(const std::string& sql);
     [[nodiscard]] Rows await_result();
@@ -84,7 +82,6 @@ private:
     Handle handle_;
     std::future<Handle> attempt_;           ///< Outlives the call that began it, if that could not wait.
     std::vector<std::string> before_each_;  ///< What begins each transaction, if the session is not ours.
-    bool is_new_ = false;
 };
 
 }  // namespace wipecast::detail::postgres
