@@ -130,7 +130,7 @@ void Setting::apply(Config& config, const std::string& text, const std::string& 
         set(config, text);
         check_ranges(config.broker);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(source + ": " + error.what());
+        throw InvalidInput(source + ": " + error.what(), error.code());
     }
 }
 

@@ -26,7 +26,8 @@ toml::table parse_toml(std::string_view text, const std::string& path) {
     for (const char byte : text) {
         line += byte == '\n' ? 1 : 0;
         dots = byte == '\n' ? 0 : dots + (byte == '.' ? 1 : 0);
-        if (dots > 1000) throw InvalidInput(printable(path) + ", line " + std::to_string(line) + " is too long");
+        if (dots > 1000)
+            throw InvalidInput(printable(path) + ", line " + std::to_string(line) + " is too long", Code::over_limit);
     }
     try {
         return toml::parse(text);
@@ -109,7 +110,7 @@ AllowedKey allowed_key_in(const toml::table& table, const std::string& path) {
         if (!missing.empty()) throw InvalidInput("this [[key]] lacks " + quote(*missing.begin()));
         check_allowed_key(key);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(place_of(path, table.source()) + ": " + error.what());
+        throw InvalidInput(place_of(path, table.source()) + ": " + error.what(), error.code());
     }
     return key;
 }
@@ -140,7 +141,7 @@ std::vector<AllowedKey> parse_allow_list(std::string_view text, const std::strin
     try {
         check_allowed_keys(allowed);
     } catch (const InvalidInput& error) {
-        throw InvalidInput(printable(path) + ": " + error.what());
+        throw InvalidInput(printable(path) + ": " + error.what(), error.code());
     }
     return allowed;
 }

@@ -60,7 +60,8 @@ void StoreFile::check_header() const {
 void StoreFile::check_version(std::uint64_t version) const {
     if (version <= format_with_floor) return;
     refuse("it has format version " + std::to_string(version) + " and this broker reads up to version " +
-           std::to_string(format_with_floor) + "; run the newer broker that wrote it");
+               std::to_string(format_with_floor) + "; run the newer broker that wrote it",
+           Code::unsupported);
 }
 
 std::uint64_t StoreFile::size_bytes() const {
@@ -73,8 +74,8 @@ std::uint64_t StoreFile::size_bytes() const {
     return total;
 }
 
-void StoreFile::refuse(const std::string& why) const {
-    throw Unavailable("cannot use the store " + name_ + ": " + why);
+void StoreFile::refuse(const std::string& why, Code code) const {
+    throw Unavailable("cannot use the store " + name_ + ": " + why, code);
 }
 
 void StoreFile::refuse_as_corrupt(const std::string& why) const {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include <wipecast/code.hpp>
+
 #include "lib/os/descriptor.hpp"
 
 namespace wipecast::detail {
@@ -21,7 +23,7 @@ public:
 
     /// Throws Unavailable for a version that we cannot read.
     void check_version(std::uint64_t version) const;
-    [[noreturn]] void refuse(const std::string& why) const;
+    [[noreturn]] void refuse(const std::string& why, Code code = Code::store_failed) const;
     [[noreturn]] void refuse_as_corrupt(const std::string& why) const;
 
 private:

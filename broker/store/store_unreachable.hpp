@@ -7,7 +7,7 @@ namespace wipecast::detail {
 /// The store could not be opened for a cause that passes by itself, such as a database that is starting.
 class StoreUnreachable : public Unavailable {
 public:
-    using Unavailable::Unavailable;
+    explicit StoreUnreachable(const std::string& what) : Unavailable(what, Code::store_failed) {}
 };
 
 }  // namespace wipecast::detail

@@ -79,7 +79,7 @@ void ConnectionShedder::check(const Listeners& listeners, Instant now, std::vect
         getrlimit(RLIMIT_NOFILE, &limit);
         trouble_ = "out of descriptors at a limit of " + std::to_string(limit.rlim_cur) +
                    ", so new connections are turned away; raise the limit (ulimit -Hn, or LimitNOFILE)";
-        diagnostics.push_back({Diagnostic::Level::error, trouble_});
+        diagnostics.push_back({Diagnostic::Level::error, trouble_, Code::unavailable});
     }
     if (thread_.joinable()) return;
     // The listeners must be non-blocking, or whoever loses the race for a connection, we or libzmq, would block.

@@ -34,7 +34,7 @@ Gatekeeper::Gatekeeper(const Context& context, std::string secret_key, const std
 void Gatekeeper::guard(zmq::socket_t& socket) const {
     const int on = 1;
     if (zmq_setsockopt(socket.handle(), enforce_domain, &on, sizeof on) != 0 || zmq_has("curve") == 0) {
-        throw Unavailable("this libzmq cannot enforce keys");
+        throw Unavailable("this libzmq cannot enforce keys", Code::unsupported);
     }
     socket.set(zmq::sockopt::zap_domain, "wipecast");
     socket.set(zmq::sockopt::curve_server, true);
@@ -77,7 +77,8 @@ bool Gatekeeper::answer(std::vector<Diagnostic>& diagnostics) {
     if (!allowed && (refusals_ <= 16 || std::has_single_bit(refusals_))) {
         diagnostics.push_back({Diagnostic::Level::warning,
                                "refused public key " + key + " from " + printable(question[3]) +
-                                   ": it is not on the allow-list (" + std::to_string(refusals_) + " refused so far)"});
+                                   ": it is not on the allow-list (" + std::to_string(refusals_) + " refused so far)",
+                               Code::rejected});
     }
     for (const std::string& part : std::array<std::string, 5>{"1.0", question[1], allowed ? "200" : "400", "", key}) {
         try_send(questions_, part, true);

@@ -48,6 +48,21 @@ TEST_CASE_FIXTURE(WrittenFile, "a second broker is refused, by any name for the 
     announce_accepted(writer, "sales");
 }
 
+TEST_CASE_FIXTURE(WrittenFile, "the code of a refusal tells a newer format from a store that cannot be used") {
+    Code expected = Code::store_failed;
+    SUBCASE("not ours") { edit("PRAGMA application_id=1"); }
+    SUBCASE("newer") {
+        edit("PRAGMA user_version=3");
+        expected = Code::unsupported;
+    }
+    try {
+        std::ignore = detail::open_store({.store = path});
+        FAIL("it opened");
+    } catch (const Unavailable& error) {
+        CHECK(error.code() == expected);
+    }
+}
+
 TEST_CASE_FIXTURE(WrittenFile, "a file that is newer or not ours is refused with the cause, and left as it is") {
     std::string cause = "it is not a Wipecast store";
     SUBCASE("a newer format") {

@@ -71,7 +71,8 @@ LeaderLease PostgresLease::look() {
         throw;
     } catch (const InvalidInput& error) {
         throw Unavailable(connection_.name() + ": the store is corrupt: " + error.what() +
-                          "; drop the schema wipecast_store to start afresh");
+                              "; drop the schema wipecast_store to start afresh",
+                          Code::store_failed);
     }
 }
 

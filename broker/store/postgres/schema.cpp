@@ -45,7 +45,8 @@ std::string commit_durably(const std::string& only_this_transaction) {
 }
 
 [[noreturn]] void refuse_as_foreign(const Connection& connection) {
-    throw Unavailable(connection.name() + ": the schema wipecast_store holds something other than a Wipecast store");
+    throw Unavailable(connection.name() + ": the schema wipecast_store holds something other than a Wipecast store",
+                      Code::store_failed);
 }
 
 }  // namespace
@@ -64,10 +65,12 @@ void check_functions(Connection& connection) {
             "SELECT pg_control_system(), pg_walfile_name(pg_current_wal_lsn()), pg_postmaster_start_time()");
     } catch (const Error& error) {
         if (may_pass(error)) throw;
-        throw Unavailable(std::string(error.what()) +
-                          "; to notice a restored or promoted database, the broker needs EXECUTE on pg_control_system, "
-                          "pg_current_wal_lsn, pg_walfile_name and pg_postmaster_start_time (on Aurora, also "
-                          "wal_level=logical)");
+        throw Unavailable(
+            std::string(error.what()) +
+                "; to notice a restored or promoted database, the broker needs EXECUTE on pg_control_system, "
+                "pg_current_wal_lsn, pg_walfile_name and pg_postmaster_start_time (on Aurora, also "
+                "wal_level=logical)",
+            Code::store_failed);
     }
 }
 
@@ -83,7 +86,9 @@ void check_format(Connection& connection) {
     if (format.size() != 1 || format.is_null(0, 0) || format.number(0, 0) == 0) refuse_as_foreign(connection);
     if (const std::uint64_t version = format.number(0, 0); version > format_with_floor) {
         throw Unavailable(connection.name() + ": the store has format " + std::to_string(version) +
-                          ", and this broker reads up to format " + std::to_string(format_with_floor) + "; upgrade it");
+                              ", and this broker reads up to format " + std::to_string(format_with_floor) +
+                              "; upgrade it",
+                          Code::unsupported);
     }
 }
 
