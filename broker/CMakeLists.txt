@@ -12,6 +12,7 @@ add_library(wipecast_broker STATIC
     core/log_search.cpp
     core/reports.cpp
     core/retransmission.cpp
+    core/run_controller.cpp
     core/sessions.cpp
     core/settlement.cpp
     core/straggler_list.cpp
@@ -20,7 +21,6 @@ add_library(wipecast_broker STATIC
     runtime/broker.cpp
     runtime/checks.cpp
     runtime/driver.cpp
-    runtime/runs.cpp
     runtime/submissions.cpp
     store/committer.cpp
     store/sqlite.cpp

@@ -28,14 +28,21 @@ Instant Elector::leads_until() {
     return leadership_.leads_until();
 }
 
-Elector::Standing Elector::standing(Instant now) {
+Standing Elector::standing(Instant now) {
     const std::lock_guard lock(mutex_);
     const LeaderLease& lease = leadership_.lease();
     if (leadership_.held_lease(now) != 0) return {.term = lease.term, .leader = name_};
-    if (!trouble_.empty())
-        return {.term = lease.term, .reason = fit_text(trouble_, max_reason_bytes), .is_fault = !stopping_};
-    if (last_request_ == Leadership::Request::renew)
-        return {.term = lease.term, .reason = "its term was not renewed", .is_fault = true};
+    if (resigned_for_ != nullptr) {
+        return {.term = lease.term, .reason = resigned_for_, .fault = stopping_ ? Code::none : Code::no_leader};
+    }
+    if (!trouble_.empty()) {
+        return {.term = lease.term,
+                .reason = fit_text(trouble_, max_reason_bytes),
+                .fault = stopping_ ? Code::none : Code::store_failed};
+    }
+    if (last_request_ == Leadership::Request::renew) {
+        return {.term = lease.term, .reason = "its term was not renewed", .fault = Code::no_leader};
+    }
     if (lease.stamp.empty()) return {.reason = "it has just started"};
     if (lease.vacant) return {.term = lease.term, .reason = "the last leader has stopped"};
     if (lease.holder.empty() || lease.holder == name_) {
@@ -65,6 +72,7 @@ void Elector::run() {
     while (!stops_within(leadership_.next_request_at() - BootClock::now())) {
         if (const Instant now = BootClock::now(); unfit_since_ > now - patience_) {
             ask(leadership_.request(now), lock);
+            resigned_for_ = nullptr;
             unfit_since_ = std::min(unfit_since_, BootClock::now());
             waker_->wake();
         } else {
@@ -76,12 +84,11 @@ void Elector::run() {
     resign("it has stopped", lock);
 }
 
-void Elector::resign(std::string reason, std::unique_lock<std::mutex>& lock) {
+void Elector::resign(const char* reason, std::unique_lock<std::mutex>& lock) {
     const std::optional<Leadership::Request> last = leadership_.resign(BootClock::now());
-    trouble_ = reason;
+    resigned_for_ = reason;
     waker_->wake();
     if (last) ask(*last, lock);
-    trouble_ = std::move(reason);
 }
 
 void Elector::ask(Leadership::Request request, std::unique_lock<std::mutex>& lock) {

@@ -6,34 +6,28 @@
 #include <string>
 #include <thread>
 
+#include "broker/core/election.hpp"
 #include "broker/store/lease_store.hpp"
 #include "lib/os/waker.hpp"
 
 namespace wipecast::detail {
 
 /// Runs Leadership against a shared store, on a thread of its own. A term ends by the clock of whoever asks for
-/// `lease id`, so a database that hangs that thread cannot prolong it.
-class Elector {
+/// `lease_id`, so a database that hangs that thread cannot prolong it.
+class Elector final : public Election {
 public:
-    struct Standing {
-        std::uint64_t term = 0;
-        std::string leader{};
-        std::string reason{};   ///< Why we do not lead, if we do not.
-        bool is_fault = false;  ///< The reason would keep us from taking over.
-    };
-
     /// `name` is what others will know us by. It wakes `waker` after each answer from the store.
     Elector(std::unique_ptr<LeaseStore> store, Millis term_length, std::string name, const Waker& waker);
-    ~Elector() { stop(); }
+    ~Elector() override { stop(); }
     Elector(const Elector&) = delete;
     Elector& operator=(const Elector&) = delete;
     Elector(Elector&&) = delete;
     Elector& operator=(Elector&&) = delete;
 
-    /// Under which we lead; 0 if we do not. A lease id that has ended never comes back.
-    [[nodiscard]] std::uint64_t lease_id(Instant now);
-    [[nodiscard]] Instant leads_until();
-    [[nodiscard]] Standing standing(Instant now);
+    [[nodiscard]] std::uint64_t lease_id(Instant now) override;
+    [[nodiscard]] Instant leads_until() override;
+    [[nodiscard]] Standing standing(Instant now) override;
+
     /// The answer to each wake-up of a broker that is in order. One that gives none for two terms is stuck, or cannot
     /// use the log, so we give up the lease, and leave it to others for as long again.
     void note_fit();
@@ -42,8 +36,8 @@ public:
 
 private:
     void run();
-    void resign(std::string reason, std::unique_lock<std::mutex>& lock);
-    /// Without the lock while it waits for the store.
+    void resign(const char* reason, std::unique_lock<std::mutex>& lock);
+    /// Lets go of the lock while it waits for the store.
     void ask(Leadership::Request request, std::unique_lock<std::mutex>& lock);
 
     std::unique_ptr<LeaseStore> store_;
@@ -52,10 +46,11 @@ private:
     const Waker* waker_;
     std::uint64_t first_lease_id_;
 
-    std::mutex mutex_;  ///< Guards the next five.
+    std::mutex mutex_;  ///< Guards the next six.
     Leadership leadership_;
     Leadership::Request last_request_ = Leadership::Request::look;
-    std::string trouble_;  ///< Why the last request failed, or we have resigned.
+    std::string trouble_;                 ///< Why the last request failed; empty if it did not.
+    const char* resigned_for_ = nullptr;  ///< Why we gave up the lease, until we next ask for it.
     Instant unfit_since_ = never;
     bool stopping_ = false;
 

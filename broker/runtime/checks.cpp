@@ -5,6 +5,7 @@
 #include <wipecast/limits.hpp>
 
 #include "broker/store/store.hpp"
+#include "broker/transport/channels.hpp"
 #include "lib/net/curve.hpp"
 #include "lib/postgres/url.hpp"
 #include "lib/text/utf8.hpp"
@@ -26,15 +27,6 @@ void check_address(const Endpoint& endpoint, const BrokerOptions& options) {
 
 }  // namespace
 
-Endpoint events_endpoint_of(const BrokerOptions& options) {
-    if (!options.events.empty()) return Endpoint::parse(options.events);
-    Endpoint endpoint = Endpoint::parse(options.listen);
-    if (!endpoint.is_tcp()) return Endpoint::parse(endpoint.text() + ".events");
-    if (endpoint.port == UINT16_MAX) throw InvalidInput("no port follows 65535; give an address for events");
-    if (endpoint.port != 0) ++endpoint.port;
-    return endpoint;
-}
-
 Endpoint parse_advertised(const std::string& address) {
     Endpoint endpoint = Endpoint::parse(address);
     if (endpoint.is_tcp() && endpoint.port == 0) {
@@ -46,14 +38,16 @@ Endpoint parse_advertised(const std::string& address) {
 void check_ranges(const BrokerOptions& options) {
     using namespace std::chrono_literals;
     if (options.retry_limit < 1 || options.retry_limit > 100) {
-        throw InvalidInput("the retry limit counts attempts in all, and must be from 1 to 100");
+        throw InvalidInput("the retry limit counts attempts in all, and must be from 1 to 100", Code::over_limit);
     }
     if (options.ack_timeout < 1ms || options.ack_timeout > 1h) {
-        throw InvalidInput("the ack timeout must be from 1ms to 1h");
+        throw InvalidInput("the ack timeout must be from 1ms to 1h", Code::over_limit);
     }
-    if (options.lease < 30ms || options.lease > 24h) throw InvalidInput("the lease must be from 30ms to 24h");
-    if (options.term < 100ms || options.term > 1h) throw InvalidInput("the term must be from 100ms to 1h");
-    if (options.max_nodes < 1) throw InvalidInput("the limit on nodes must be at least 1");
+    if (options.lease < 30ms || options.lease > 24h)
+        throw InvalidInput("the lease must be from 30ms to 24h", Code::over_limit);
+    if (options.term < 100ms || options.term > 1h)
+        throw InvalidInput("the term must be from 100ms to 1h", Code::over_limit);
+    if (options.max_nodes < 1) throw InvalidInput("the limit on nodes must be at least 1", Code::over_limit);
 }
 
 void check_allowed_key(const AllowedKey& key) {

@@ -11,13 +11,12 @@ namespace wipecast::detail {
 
 /// Throws InvalidInput, or Unavailable for a host name that is not known.
 void check_options(const BrokerOptions& options);
-/// The same for the numbers alone, so that a bad one can be blamed on where it came from.
+/// Checks the numbers alone, so that a bad one can be blamed on where it came from.
 void check_ranges(const BrokerOptions& options);
 /// Throws InvalidInput.
 void check_allowed_key(const AllowedKey& key);
 void check_allowed_keys(const std::vector<AllowedKey>& allowed);
 
-[[nodiscard]] Endpoint events_endpoint_of(const BrokerOptions& options);
 /// An address to tell nodes, whose host may be a wildcard.
 [[nodiscard]] Endpoint parse_advertised(const std::string& address);
 

@@ -1,10 +1,11 @@
 #include "broker/runtime/driver.hpp"
 
 #include "broker/runtime/checks.hpp"
+#include "lib/net/host_name.hpp"
+#include "lib/os/random.hpp"
 #include "lib/os/thread.hpp"
 
 namespace wipecast::detail {
-
 namespace {
 
 WallTime wall_time() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
@@ -14,8 +15,6 @@ BrokerOptions checked(BrokerOptions options) {
     return options;
 }
 
-std::string standing_by(const BrokerStatus& status) { return "this broker stands by: " + status.reason; }
-
 }  // namespace
 
 BrokerDriver::BrokerDriver(BrokerOptions options)
@@ -23,30 +22,54 @@ BrokerDriver::BrokerDriver(BrokerOptions options)
       channels_(std::in_place, options_),
       endpoint_(channels_->control_endpoint().text()),
       events_endpoint_(channels_->events_endpoint().text()) {
-    open_store();
+    const Instant started = BootClock::now();
+    std::unique_ptr<Store> store = open_store(options_);
+    if (std::unique_ptr<LeaseStore> leases = store->open_lease_store()) {
+        elector_ =
+            std::make_unique<Elector>(std::move(leases), options_.term, endpoint_ + " on " + host_name(), waker_);
+    }
+    runs_.emplace(core_settings(), elector_.get(), random_id, options_.new_history, started);
+    committer_ =
+        std::make_unique<Committer>(std::move(store), std::exchange(runs_->effects().begin_run, std::nullopt), waker_);
+    carry_out_effects();
     thread_ = start_thread("wipecast-broker", [this] { run(); });
+}
+
+BrokerSettings BrokerDriver::core_settings() const {
+    // A node that dialled a name, or came through a forwarded port, must look for events on that same host.
+    Endpoint events = channels_->events_endpoint();
+    if (events.is_tcp() && events.place == channels_->control_endpoint().place) events.place = "*";
+    if (!options_.advertise_events.empty()) events = parse_advertised(options_.advertise_events);
+    return {.events_endpoint = events.text(),
+            .retry_limit = options_.retry_limit,
+            .ack_timeout = options_.ack_timeout,
+            .lease = options_.lease,
+            .retain = options_.retain,
+            .max_nodes = options_.max_nodes};
 }
 
 Status BrokerDriver::status() {
     const std::lock_guard lock(core_mutex_);
-    const Instant now = BootClock::now();
-    return serves(now) ? core_->status(now) : Status{.broker = standby_status(now)};
+    return runs_->status(BootClock::now());
 }
 
 std::vector<Failure> BrokerDriver::failures() {
     const std::lock_guard lock(core_mutex_);
-    return serves(BootClock::now()) ? core_->failures() : std::vector<Failure>();
+    const BrokerCore* core = runs_->leading_core(BootClock::now());
+    return core != nullptr ? core->failures() : std::vector<Failure>();
 }
 
 std::vector<LoggedEvent> BrokerDriver::latest_events(std::size_t count) {
     const std::lock_guard lock(core_mutex_);
     const Instant now = BootClock::now();
-    return serves(now) ? core_->latest_events(count, now) : std::vector<LoggedEvent>();
+    BrokerCore* core = runs_->leading_core(now);
+    return core != nullptr ? core->latest_events(count, now) : std::vector<LoggedEvent>();
 }
 
 SettleTimes BrokerDriver::settle_times() {
     const std::lock_guard lock(core_mutex_);
-    return serves(BootClock::now()) ? core_->settle_times() : SettleTimes();
+    const BrokerCore* core = runs_->leading_core(BootClock::now());
+    return core != nullptr ? core->settle_times() : SettleTimes();
 }
 
 void BrokerDriver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
@@ -54,30 +77,23 @@ void BrokerDriver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     check_allowed_keys(allowed);
     const std::lock_guard lock(core_mutex_);
     if (!channels_) return;
-    early_hellos_.clear();
-    for (const std::string& key : channels_->set_allowed_keys(allowed)) {
-        if (core_) core_->on_revoked(key);
-    }
+    runs_->on_allow_list_changed(channels_->set_allowed_keys(allowed));
     waker_.wake();
 }
 
 std::string BrokerDriver::trouble() {
     const std::lock_guard lock(core_mutex_);
-    if (const Instant now = BootClock::now(); !serves(now)) return standing_by(standby_status(now));
-    if (std::string store = committer_->trouble(); !store.empty()) return store;
-    if (between_runs_) return "the broker is starting a new history";
+    if (std::string trouble = runs_->trouble(BootClock::now()); !trouble.empty()) return trouble;
     return channels_ ? channels_->trouble() : "";
 }
 
 void BrokerDriver::submit(const Submission& submission, const std::string& origin, Waiter waiter) {
     std::vector<Chunk> chunks = submission.chunks();
-    const std::lock_guard lock(core_mutex_);
-    const Instant now = BootClock::now();
-    if (!serves(now)) throw Unavailable(standing_by(standby_status(now)));
-    if (between_runs_ || stopping_) throw Unavailable("the broker is between two runs; nothing was announced");
     const std::size_t count = chunks.size();
-    core_->set_wall_time(wall_time());
-    submissions_.follow(core_->announce_own(std::move(chunks), origin, now), count, std::move(waiter));
+    const std::lock_guard lock(core_mutex_);
+    if (stopping_) throw Unavailable("the broker is between two runs; nothing was announced");
+    if (BrokerCore* core = runs_->core()) core->set_wall_time(wall_time());
+    submissions_.follow(runs_->announce_own(std::move(chunks), origin, BootClock::now()), count, std::move(waiter));
     waker_.wake();
 }
 
@@ -95,7 +111,7 @@ void BrokerDriver::stop() {
             elector_->stop();
         }
         committer_->stop();
-        if (auto news = committer_->take_news()) report_all(news->diagnostics);
+        if (auto news = committer_->take_news()) report(news->diagnostics);
     });
 }
 
@@ -108,111 +124,69 @@ Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {
     constexpr int most_at_once = 1024;
     const std::lock_guard lock(core_mutex_);
     channels_->on_signalled(ready);
-    if (core_) {
-        core_->set_wall_time(wall_time());
-        core_->set_store_bytes(committer_->size_bytes());
+    if (BrokerCore* core = runs_->core()) {
+        core->set_wall_time(wall_time());
+        core->set_store_bytes(committer_->size_bytes());
     }
     for (int read = 0; read < most_at_once; ++read) {
-        std::optional<Channels::Incoming> incoming = channels_->receive();
+        std::optional<Incoming> incoming = channels_->receive();
         if (!incoming) break;
         handle(std::move(*incoming));
-        carry_out_effects();
     }
-    std::vector<Diagnostic> diagnostics;
-    channels_->serve_connections(diagnostics);
-    report_all(diagnostics);
-    const Instant now = BootClock::now();
-    follow_leadership(now);
-    report_standing(now);
-    if (elector_ && committer_->trouble().empty()) elector_->note_fit();
-    if (core_ && now >= core_->next_deadline()) core_->on_deadline(now);
+    channels_->serve_connections(runs_->effects().diagnostics);
+    runs_->on_deadline(BootClock::now());
     carry_out_effects();
-    while (core_ && !early_hellos_.empty()) {
-        auto [peer, hello] = std::move(early_hellos_.extract(early_hellos_.begin()).mapped());
-        handle({std::move(peer), std::move(hello)});
-        carry_out_effects();
-    }
-    return next_deadline();
+    if (elector_ && runs_->store_trouble().empty()) elector_->note_fit();
+    while (std::optional<Incoming> hello = runs_->take_early_hello()) handle(std::move(*hello));
+    return channels_->may_have_input() ? long_ago : std::min(runs_->next_deadline(), channels_->next_deadline());
 }
 
-void BrokerDriver::handle(Channels::Incoming incoming) {
-    const Instant now = BootClock::now();
-    follow_leadership(now);
-    if (!incoming.message) {
-        if (core_) core_->on_malformed();
-    } else if (core_) {
-        core_->on_message(incoming.peer, std::move(*incoming.message), now);
-    } else {
-        stand_by(std::move(incoming.peer), std::move(*incoming.message), now);
-    }
+void BrokerDriver::handle(Incoming&& incoming) {
+    runs_->on_message(std::move(incoming), BootClock::now());
+    carry_out_effects();
 }
 
-Instant BrokerDriver::next_deadline() {
-    if (channels_->may_have_input()) return long_ago;
-    return std::min({core_ && !between_runs_ ? core_->next_deadline() : never, channels_->next_deadline(),
-                     lease_id_ != 0 ? elector_->leads_until() : never});
+void BrokerDriver::carry_out_effects() {
+    RunEffects& effects = runs_->effects();
+    // A commit that ends lets the core give the store more.
+    do {
+        tell_store(effects);
+        hear_from_store();
+        send(effects);
+    } while (effects.has_store_work());
 }
 
-void BrokerDriver::tell_store() {
-    BrokerEffects& effects = core_->effects();
-    if (between_runs_) return;
-    if (effects.past_lost) {
-        between_runs_ = true;
-        submissions_.close_all("the broker began a new history, which resets every node");
-        report_all(effects.diagnostics);
-        committer_->begin_run(next_run(true));
-    } else if (!effects.appends.empty() || !effects.failures.empty()) {
-        submit_commit();
-    }
-}
-
-void BrokerDriver::submit_commit() {
-    BrokerEffects& effects = core_->effects();
-    committer_->submit({.records = std::exchange(effects.appends, {}),
-                        .failures = std::exchange(effects.failures, {}),
-                        .keep_from = core_->first_retained(),
-                        .keep_failures = core_->settings().max_failures,
-                        .longest_lease = core_->longest_lease()});
+void BrokerDriver::tell_store(RunEffects& effects) {
+    if (std::exchange(effects.abandon_run, false)) committer_->abandon_run();
+    if (effects.begin_run) committer_->begin_run(*std::exchange(effects.begin_run, std::nullopt));
+    if (effects.commit) committer_->submit(*std::exchange(effects.commit, std::nullopt));
 }
 
 void BrokerDriver::hear_from_store() {
     std::optional<Committer::News> news = committer_->take_news();
     if (!news) return;
-    if (core_) core_->set_store_trouble(committer_->trouble());
-    report_all(news->diagnostics);
-    if (news->recovered) start_run(std::move(*news->recovered));
-    const Instant now = BootClock::now();
-    follow_leadership(now);
-    if (core_ && news->committed > 0) core_->on_committed(news->committed, now);
+    report(runs_->effects().diagnostics);  // What led up to the news comes first in the log.
+    report(news->diagnostics);
+    runs_->set_store_trouble(std::move(news->trouble));
+    if (news->recovered) runs_->on_run_begun(std::move(*news->recovered), BootClock::now());
+    if (news->committed > 0) runs_->on_committed(news->committed, BootClock::now());
 }
 
-void BrokerDriver::carry_out_effects() {
-    // A commit that ends lets the core give the store more.
-    do {
-        if (core_) tell_store();
-        hear_from_store();
-        if (core_) send_effects();
-    } while (core_ && !between_runs_ && !core_->effects().appends.empty());
-}
-
-void BrokerDriver::send_effects() {
-    BrokerEffects& effects = core_->effects();
+void BrokerDriver::send(RunEffects& effects) {
     for (const BrokerMessage& message : effects.broadcasts) channels_->publish(message);
     effects.broadcasts.clear();
     for (const Addressed& reply : effects.replies) channels_->reply(reply);
     effects.replies.clear();
-    if (!between_runs_) {
-        submissions_.on_accepted(effects.own_accepted);
-        for (const auto& [receipt, ranges] : effects.own_settled) submissions_.on_settled(receipt, ranges);
-    }
+    submissions_.on_accepted(std::exchange(effects.own_accepted, 0));
+    for (const auto& [receipt, ranges] : effects.own_settled) submissions_.on_settled(receipt, ranges);
     effects.own_settled.clear();
-    report_all(effects.diagnostics);
+    if (effects.own_closed) submissions_.close_all(effects.own_closed->what(), effects.own_closed->code());
+    effects.own_closed.reset();
+    report(effects.diagnostics);
 }
 
-void BrokerDriver::report(const Diagnostic& diagnostic) const { call_quietly(options_.on_diagnostic, diagnostic); }
-
-void BrokerDriver::report_all(std::vector<Diagnostic>& diagnostics) const {
-    for (const Diagnostic& diagnostic : diagnostics) report(diagnostic);
+void BrokerDriver::report(std::vector<Diagnostic>& diagnostics) const {
+    for (const Diagnostic& diagnostic : diagnostics) call_quietly(options_.on_diagnostic, diagnostic);
     diagnostics.clear();
 }
 

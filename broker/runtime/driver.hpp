@@ -1,14 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
 
 #include <wipecast/broker.hpp>
 
-#include "broker/core/broker_core.hpp"
+#include "broker/core/run_controller.hpp"
 #include "broker/election/elector.hpp"
 #include "broker/runtime/admin_api.hpp"
 #include "broker/store/committer.hpp"
@@ -16,8 +15,7 @@
 
 namespace wipecast::detail {
 
-/// Runs a BrokerCore over real sockets and the real clock, on a thread of its own. With a shared store there is a core
-/// only while this broker leads. driver.cpp has the loop, and runs.cpp how a run begins and ends.
+/// Runs a RunController over real sockets, a real store and the real clock, on a thread of its own.
 class BrokerDriver final : public AdminApi {
 public:
     explicit BrokerDriver(BrokerOptions options);
@@ -40,30 +38,16 @@ public:
     void submit(const Submission& submission, const std::string& origin, Waiter waiter) override;
 
 private:
-    void open_store();
-    [[nodiscard]] RunStart next_run(bool new_history);
-    void start_run(RecoveredLog recovered);
-    /// Whether there is a core, and it may act at `now`.
-    [[nodiscard]] bool serves(Instant now);
-    /// Ends and begins runs as the lease is lost and won. Call it with each time that is then given to the core.
-    void follow_leadership(Instant now);
-    void step_down();
-    void stand_by(Peer peer, NodeMessage message, Instant now);
-    [[nodiscard]] BrokerStatus standby_status(Instant now);
-    void report_standing(Instant now);
-
+    [[nodiscard]] BrokerSettings core_settings() const;
     void run();
     /// Handles a bounded share of input and any timers, and says when to come back.
     Instant turn(const std::array<bool, 3>& ready);
-    void handle(Channels::Incoming incoming);
-    [[nodiscard]] Instant next_deadline();
-    void tell_store();
-    void submit_commit();
-    void hear_from_store();
-    void report(const Diagnostic& diagnostic) const;
-    void report_all(std::vector<Diagnostic>& diagnostics) const;
+    void handle(Incoming&& incoming);
     void carry_out_effects();
-    void send_effects();
+    void tell_store(RunEffects& effects);
+    void hear_from_store();
+    void send(RunEffects& effects);
+    void report(std::vector<Diagnostic>& diagnostics) const;
 
     BrokerOptions options_;
     std::optional<Channels> channels_;
@@ -71,19 +55,11 @@ private:
     std::string events_endpoint_;
     Waker::Descriptors descriptors_ = channels_->descriptors();
     Waker waker_;
-    Instant started_ = BootClock::now();
-    std::uint64_t run_ = 0;
-    bool between_runs_ = false;  ///< The core has stopped, and the store has yet to begin the next run.
     std::unique_ptr<Committer> committer_;
-
     std::unique_ptr<Elector> elector_;  ///< Null unless the store is shared.
-    std::uint64_t lease_id_ = 0;        ///< Under which the run began, or is beginning.
-    /// Those that came while we read the log, so that their nodes need not ask again.
-    std::map<Secret, std::pair<Peer, NodeMessage>> early_hellos_;
-    std::string reported_reason_;
 
     std::mutex core_mutex_;  ///< Held for each turn, so that other threads can use the core and sockets between two.
-    std::optional<BrokerCore> core_;
+    std::optional<RunController> runs_;  ///< Made once the store is open.
     Submissions submissions_;
 
     std::atomic<bool> stopping_ = false;

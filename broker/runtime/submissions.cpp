@@ -62,10 +62,12 @@ void Submissions::on_settled(const ChunkReceipt& chunk, const StragglerRanges& r
     by_last_id_.erase(found);
 }
 
-void Submissions::close_all(const std::string& reason) {
+void Submissions::close_all(const std::string& reason, Code code) {
     for (const auto& [id, followed] : std::exchange(by_last_id_, {})) {
-        followed.waiter.handler(
-            {.state = Receipt::State::closed, .reason = reason, .reached_log = followed.receipt.accepted()});
+        followed.waiter.handler({.state = Receipt::State::closed,
+                                 .reason = reason,
+                                 .reached_log = followed.receipt.accepted(),
+                                 .code = code});
     }
     accepted_ = 0;
 }

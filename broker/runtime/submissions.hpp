@@ -48,7 +48,7 @@ public:
     void follow(std::uint64_t last_id, std::size_t chunks, Waiter waiter);
     void on_accepted(std::uint64_t through);
     void on_settled(const ChunkReceipt& chunk, const StragglerRanges& ranges);
-    void close_all(const std::string& reason);
+    void close_all(const std::string& reason, Code code);
 
 private:
     struct Followed {

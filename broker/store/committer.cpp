@@ -11,7 +11,7 @@ namespace wipecast::detail {
 namespace {
 
 constexpr Millis pause_after_store_error{200};
-constexpr Millis pause_between_preparations{500};
+constexpr Millis pause_between_idle_calls{500};
 
 void merge_commits(std::optional<Commit>& earlier, Commit later) {
     if (earlier) {
@@ -28,7 +28,7 @@ void merge_commits(std::optional<Commit>& earlier, Commit later) {
 }  // namespace
 
 Committer::Committer(std::unique_ptr<Store> store, const std::optional<RunStart>& start, const Waker& waker)
-    : store_(std::move(store)), durable_(store_->durable()), shared_(!start), waker_(&waker) {
+    : store_(std::move(store)), durable_(store_->durable()), waker_(&waker) {
     if (start) {
         news_.recovered = store_->begin_run(*start);
         size_bytes_ = store_->size_bytes();
@@ -67,12 +67,8 @@ std::optional<Committer::News> Committer::take_news() {
     if (!has_news_) return std::nullopt;
     const std::lock_guard lock(mutex_);
     has_news_ = false;
+    news_.trouble = trouble_;
     return std::exchange(news_, {});
-}
-
-std::string Committer::trouble() {
-    const std::lock_guard lock(mutex_);
-    return trouble_;
 }
 
 void Committer::stop() {
@@ -99,22 +95,18 @@ void Committer::run() {
         store_->end_run();
     } catch (const std::exception& error) {
         lock.lock();
-        news_.diagnostics.push_back({Diagnostic::Level::warning, error.what()});
+        news_.diagnostics.push_back({Diagnostic::Level::warning, error.what(), Code::store_failed});
         has_news_ = true;
     }
 }
 
 void Committer::await_work(std::unique_lock<std::mutex>& lock) {
     const auto is_wanted = [&] { return stopping_ || waiting_ || next_run_; };
-    // Either call also replaces a connection that has gone silent, before something has to wait for that.
-    while (shared_ && !wanted_.wait_for(lock, pause_between_preparations, is_wanted)) {
+    while (idles_ && !wanted_.wait_for(lock, pause_between_idle_calls, is_wanted)) {
         const bool in_run = in_run_;
         lock.unlock();
-        if (in_run) {
-            size_bytes_ = store_->size_bytes();
-        } else {
-            store_->prepare();
-        }
+        idles_ = store_->idle(in_run);
+        size_bytes_ = store_->size_bytes();
         lock.lock();
     }
     wanted_.wait(lock, is_wanted);
@@ -156,9 +148,10 @@ bool Committer::work(std::unique_lock<std::mutex>& lock) {
 void Committer::note_trouble(std::string trouble) {
     if (trouble == trouble_) return;
     trouble_ = std::move(trouble);
-    news_.diagnostics.push_back(
-        trouble_.empty() ? Diagnostic{Diagnostic::Level::info, "the store takes writes again"}
-                         : Diagnostic{Diagnostic::Level::error, trouble_ + "; announcements wait until it works"});
+    news_.diagnostics.push_back(trouble_.empty()
+                                    ? Diagnostic{Diagnostic::Level::info, "the store takes writes again"}
+                                    : Diagnostic{Diagnostic::Level::error,
+                                                 trouble_ + "; announcements wait until it works", Code::store_failed});
 }
 
 }  // namespace wipecast::detail

@@ -22,6 +22,7 @@ public:
         std::optional<RecoveredLog> recovered{};  ///< A run has begun.
         Position committed = 0;
         std::vector<Diagnostic> diagnostics{};
+        std::string trouble{};  ///< Why the last write failed; empty if it worked.
     };
 
     /// Begins the first run before it returns, or throws Unavailable; a shared store is given none. It wakes `waker`
@@ -42,8 +43,6 @@ public:
     /// Gives what is waiting one more try, and closes the store.
     void stop();
 
-    /// Why the last write failed; empty if it worked.
-    [[nodiscard]] std::string trouble();
     [[nodiscard]] std::uint64_t size_bytes() const { return size_bytes_; }
 
 private:
@@ -55,7 +54,7 @@ private:
 
     std::unique_ptr<Store> store_;
     bool durable_;
-    bool shared_;
+    bool idles_ = true;  ///< The store wants more calls of `idle`.
     const Waker* waker_;
     std::atomic<std::uint64_t> size_bytes_ = 0;
 

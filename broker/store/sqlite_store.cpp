@@ -2,10 +2,7 @@
 
 #include <fstream>
 
-#include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
-
-#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
 
@@ -110,10 +107,9 @@ RecoveredLog SqliteStore::read_log() {
                                .time = WallTime(Millis(row.number(8)))});
         check_sum(log.records.back(), row.number(9));
     }
-    const auto text_of = [](const std::string& text) { return fit_text(text, limits::max_key_bytes); };
     for (sqlite::Rows row = database.query("SELECT * FROM failures ORDER BY number"); row.next();) {
-        log.failures.push_back({text_of(row.text(1)), text_of(row.text(2)), text_of(row.text(3)), row.number(4),
-                                text_of(row.text(5)), row.number(6), row.number(7), WallTime(Millis(row.number(8)))});
+        add_failure(log, {row.text(1), row.text(2), row.text(3), row.number(4), row.text(5), row.number(6),
+                          row.number(7), WallTime(Millis(row.number(8)))});
     }
     if (log.history != 0 || !log.records.empty()) check_recovered(log);
     return log;

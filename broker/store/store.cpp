@@ -22,7 +22,8 @@ void check_store_name(const std::string& name) {
         std::ignore = postgres::describe_url(name);
         return;
 #else
-        throw InvalidInput("this broker was built without PostgreSQL; install libpq's headers, and build it again");
+        throw InvalidInput("this broker was built without PostgreSQL; install libpq's headers, and build it again",
+                           Code::unsupported);
 #endif
     }
     // As a file's name it would give each broker of a group a log of its own.
@@ -68,6 +69,13 @@ void check_recovered(const RecoveredLog& log) {
 
 void add_head(RecoveredLog& log, std::string entity, Sequence head) {
     (entity == floor_entity ? log.floor : log.heads[std::move(entity)]) = head;
+}
+
+void add_failure(RecoveredLog& log, Failure failure) {
+    for (std::string* text : {&failure.node, &failure.entity, &failure.key, &failure.reason}) {
+        *text = fit_text(*text, limits::max_key_bytes);
+    }
+    log.failures.push_back(std::move(failure));
 }
 
 std::uint64_t checksum_of(const Record& record) {

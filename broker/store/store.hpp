@@ -2,31 +2,13 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include <wipecast/broker.hpp>
 
-#include "broker/core/record.hpp"
+#include "broker/core/run_effects.hpp"
 #include "broker/store/lease_store.hpp"
 
 namespace wipecast::detail {
-
-struct RunStart {
-    std::uint64_t run = 0;
-    std::uint64_t unused_history = 0;  ///< The id for a new history, if one begins.
-    bool new_history = false;          ///< Begin one whatever the store holds.
-    Millis lease{};
-    std::uint64_t lease_id = 0;  ///< With a shared store: the run may write only while this id holds the lease.
-};
-
-/// What is written at once.
-struct Commit {
-    std::vector<Record> records{};  ///< Consecutive, following those committed before.
-    std::vector<Failure> failures{};
-    Position keep_from = 0;  ///< Earlier records may go.
-    std::size_t keep_failures = 0;
-    Millis longest_lease{};  ///< The longest lease under which a grant, of any run, may now be held.
-};
 
 /// Keeps the log between runs. While a run lasts the broker only writes to it. One thread at a time.
 /// Errors: every member may throw Unavailable, with the cause. The log is then whole, with or without some of the
@@ -52,8 +34,9 @@ public:
     [[nodiscard]] virtual std::uint64_t size_bytes() = 0;
     /// Null unless brokers share the store. If they do, a run writes only while its lease id holds the lease.
     [[nodiscard]] virtual std::unique_ptr<LeaseStore> open_lease_store() { return nullptr; }
-    /// Called now and then while another broker may lead, so that `begin_run` finds little to do. Never throws.
-    virtual void prepare() {}
+    /// Called now and then while there is nothing to write, for as long as it returns true. Outside a run a shared
+    /// store reads ahead, so that `begin_run` finds little to do. Never throws.
+    virtual bool idle(bool /*in_run*/) { return false; }
 };
 
 /// Throws InvalidInput for a name that no store can have.
@@ -78,6 +61,8 @@ inline constexpr std::string_view floor_entity;
 
 /// Takes one row of a store's heads.
 void add_head(RecoveredLog& log, std::string entity, Sequence head);
+/// Takes one row of a store's failures, with its texts cut to what a message can carry.
+void add_failure(RecoveredLog& log, Failure failure);
 
 /// A node that last saw an older run counts as evidence of a lost past, which is safe.
 inline constexpr std::uint64_t past_runs_kept = 10'000;

@@ -2,7 +2,6 @@
 
 #include <wipecast/limits.hpp>
 
-#include "broker/runtime/checks.hpp"
 #include "lib/net/socket.hpp"
 #include "lib/wire/block.hpp"
 #include "lib/wire/codec.hpp"
@@ -48,6 +47,15 @@ zmq::socket_t guarded(zmq::socket_t socket, const Gatekeeper* gatekeeper) {
 
 }  // namespace
 
+Endpoint events_endpoint_of(const BrokerOptions& options) {
+    if (!options.events.empty()) return Endpoint::parse(options.events);
+    Endpoint endpoint = Endpoint::parse(options.listen);
+    if (!endpoint.is_tcp()) return Endpoint::parse(endpoint.text() + ".events");
+    if (endpoint.port == UINT16_MAX) throw InvalidInput("no port follows 65535; give an address for events");
+    if (endpoint.port != 0) ++endpoint.port;
+    return endpoint;
+}
+
 Channels::Channels(const BrokerOptions& options)
     : context_(options.context ? *options.context : Context()),
       gatekeeper_(options.secret_key.empty()
@@ -61,7 +69,7 @@ Channels::Channels(const BrokerOptions& options)
       descriptors_{control_.get(zmq::sockopt::fd), events_.get(zmq::sockopt::fd),
                    gatekeeper_ ? gatekeeper_->descriptor() : -1} {}
 
-std::optional<Channels::Incoming> Channels::receive() {
+std::optional<Incoming> Channels::receive() {
     zmq::message_t part;
     control_unread_ = control_unread_ && try_receive(control_, part);
     if (!control_unread_) return std::nullopt;
@@ -138,8 +146,10 @@ void Channels::bind_events_again(std::vector<Diagnostic>& diagnostics) {
     }
     bind_events_at_ = BootClock::now() + backoff(Millis(20), failed_binds_);
     if (++failed_binds_ == 5) {
-        diagnostics.push_back({Diagnostic::Level::error, "cannot listen on " + events_endpoint().text() +
-                                                             " again; events go over control until it works"});
+        diagnostics.push_back(
+            {Diagnostic::Level::error,
+             "cannot listen on " + events_endpoint().text() + " again; events go over control until it works",
+             Code::events_unheard});
     }
 }
 

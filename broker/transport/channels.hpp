@@ -5,7 +5,7 @@
 
 #include <wipecast/broker.hpp>
 
-#include "broker/core/effects.hpp"
+#include "broker/core/run_effects.hpp"
 #include "broker/transport/binding.hpp"
 #include "broker/transport/connection_shedder.hpp"
 #include "broker/transport/gatekeeper.hpp"
@@ -13,14 +13,12 @@
 
 namespace wipecast::detail {
 
+/// Where events are to be published. Throws InvalidInput.
+[[nodiscard]] Endpoint events_endpoint_of(const BrokerOptions& options);
+
 /// The broker's two sockets: ROUTER for each node's own messages, XPUB for events. Nothing here blocks.
 class Channels {
 public:
-    struct Incoming {
-        Peer peer{};
-        std::optional<NodeMessage> message{};  ///< Empty if it was malformed.
-    };
-
     /// Throws InvalidInput for a bad address, and Unavailable for one that cannot be bound.
     explicit Channels(const BrokerOptions& options);
 

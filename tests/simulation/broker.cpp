@@ -16,22 +16,32 @@ Broker::Broker(Stage& stage, std::string name)
       process_(stage.world, std::move(name), stage.mix.drift),
       settings_(stage.mix.broker),
       address_(
-          stage.network.serve({.responds = [this] { return listening_ && !process_.paused(); },
+          stage.network.serve({.responds = [this] { return runs_ && !process_.paused(); },
                                .receive = [this](const auto& route, const auto& frame) { receive(route, frame); }})) {
     Rights rights{.name = "every node", .entities = {entity_names.begin(), entity_names.end()}};
     std::ranges::sort(rights.entities);
     rights_ = std::make_shared<const Rights>(std::move(rights));
 }
 
-void Broker::boot() {
+void Broker::boot(Election* election, bool new_history) {
     process_.crash();
-    running_ = listening_ = true;
+    running_ = true;
     if (stage_->mix.lease_changes) settings_.lease = stage_->mix.broker.lease / world_->random().one_of({1, 2});
+    abandon_run();
+    const auto new_id = [this] { return stage_->store.new_run(); };
+    runs_ = std::make_unique<RunController>(settings_, election, new_id, new_history, process_.now());
+}
+
+void Broker::abandon_run() {
+    run_ = 0;
+    in_run_ = committing_ = false;
+    uncommitted_.clear();
 }
 
 void Broker::close_sockets(bool silently) {
-    core_.reset();
-    if (std::exchange(listening_, false)) stage_->network.unbind(address_, silently);
+    run_ = 0;
+    in_run_ = false;
+    if (std::exchange(runs_, nullptr)) stage_->network.unbind(address_, silently);
 }
 
 void Broker::halt(bool silently) {
@@ -40,24 +50,24 @@ void Broker::halt(bool silently) {
     process_.crash();
 }
 
-void Broker::begin_core(RecoveredLog log) {
+bool Broker::on_run_begun(const RecoveredLog& log) {
+    runs_->on_run_begun(log, process_.now());
+    if (runs_->core() == nullptr) return false;
     process_.log([&] {
-        return "starts run " + std::to_string(settings_.run) + " of history " + std::to_string(log.history) +
-               " at position " + std::to_string(log.position.value()) + " with a lease of " + text_of(settings_.lease);
+        return "starts run " + std::to_string(run_) + " of history " + std::to_string(log.history) + " at position " +
+               std::to_string(log.position.value()) + " with a lease of " + text_of(settings_.lease);
     });
-    uncommitted_.clear();
+    in_run_ = true;
     silent_nodes_ = {};
-    committing_ = false;
     started_ = world_->now();
     settles_from_ = process_.when(process_.now() + std::max(settings_.lease, log.earlier_lease));
     stage_->ledger.begin_run(log.history, settings_.lease);
     accept(log.records);
-    core_.emplace(settings_, std::move(log), process_.now());
-    carry_out_effects();
+    return true;
 }
 
 void Broker::receive(const std::string& route, const std::string& frame) {
-    if (!listening_) return;
+    if (!runs_) return;
     if (process_.paused()) {
         process_.after(Duration::zero(), [this, route, frame] { receive(route, frame); });
     } else {
@@ -65,12 +75,12 @@ void Broker::receive(const std::string& route, const std::string& frame) {
     }
 }
 
-void Broker::give_to_core(const std::string& route, NodeMessage message) {
+void Broker::on_message(const std::string& route, NodeMessage message) {
     process_.log([&] { return "<- n" + std::to_string(message.secret.value()) + ' ' + describe(message); });
     senders_[route] = message.secret;
     silent_nodes_.on_heard(message.secret);
     if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
-    core_->on_message({.route = route, .granted = rights_}, std::move(message), process_.now());
+    runs_->on_message({{.route = route, .granted = rights_}, std::move(message)}, process_.now());
 }
 
 void Broker::accept(const std::vector<Record>& records) {
@@ -89,33 +99,47 @@ void Broker::accept(const std::vector<Record>& records) {
 
 void Broker::on_committed(const std::vector<Record>& records) {
     committing_ = false;
+    runs_->on_committed(records.back().position, process_.now());
+    if (runs_->core() == nullptr) return;
     accept(records);
-    core_->on_committed(records.back().position, process_.now());
     check_log(records.back().position);
-    if (!core_->effects().appends.empty()) world_->saw(Seen::sliced_commits);
+    if (const auto& next = runs_->effects().commit; next && !next->records.empty()) world_->saw(Seen::sliced_commits);
 }
 
 void Broker::check_log(Position accepted) const {
     if (!has_the_store()) return;
-    check_log_size(settings_, stage_->store.committed(), uncommitted_, core_->first_retained(), accepted);
-}
-
-void Broker::send(const std::string& route, const BrokerMessage& message) {
-    std::string frame;
-    encode(message, frame);
-    stage_->network.reply(route, frame);
+    check_log_size(settings_, stage_->store.committed(), uncommitted_, runs_->core()->first_retained(), accepted);
 }
 
 void Broker::carry_out_effects() {
-    BrokerEffects& effects = core_->effects();
-    if (core_->first_retained() > 1) stage_->ledger.note_trimmed();
-    for (Record& record : std::exchange(effects.appends, {})) {
-        if (has_the_store()) check_not_logged_twice(stage_->ledger, record, core_->first_retained());
+    RunEffects& effects = runs_->effects();
+    if (found_past_lost() && in_run_) world_->saw(Seen::lost_pasts_noticed);
+    if (std::exchange(effects.abandon_run, false)) abandon_run();
+    if (const BrokerCore* core = runs_->core()) {
+        if (core->first_retained() > 1) stage_->ledger.note_trimmed();
+        check_broker_memory(*core);
+    }
+    if (effects.commit) take_commit(*std::exchange(effects.commit, std::nullopt));
+    if (!uncommitted_.empty() && !std::exchange(committing_, true)) commit_later();
+    send(effects);
+    if (const std::optional<RunStart> start = std::exchange(effects.begin_run, std::nullopt)) {
+        run_ = start->run;
+        begin_run(*start);
+    }
+    set_alarm();
+}
+
+void Broker::take_commit(Commit commit) {
+    keep_from_ = commit.keep_from;
+    world_->saw(Seen::failures, commit.failures.size());
+    for (Record& record : commit.records) {
+        if (has_the_store()) check_not_logged_twice(stage_->ledger, record, keep_from_);
         uncommitted_.push_back(std::move(record));
         check_log(stage_->ledger.position());
     }
-    check_broker_memory(*core_);
-    if (!uncommitted_.empty() && !std::exchange(committing_, true)) commit_later();
+}
+
+void Broker::send(RunEffects& effects) {
     std::string frame;
     for (const BrokerMessage& message : effects.broadcasts) {
         const auto* events = std::get_if<Events>(&message.body);
@@ -128,18 +152,14 @@ void Broker::carry_out_effects() {
     check_replay_size(settings_, effects.replies);
     for (const Addressed& reply : effects.replies) {
         inspect(reply);
-        send(reply.route, reply.message);
+        frame.clear();
+        encode(reply.message, frame);
+        stage_->network.reply(reply.route, frame);
     }
     effects.replies.clear();
-    world_->saw(Seen::failures, std::exchange(effects.failures, {}).size());
+    effects.own_closed.reset();
     for (const Diagnostic& diagnostic : std::exchange(effects.diagnostics, {})) {
         process_.log([&] { return diagnostic.message; });
-    }
-    if (effects.past_lost) {
-        world_->saw(Seen::lost_pasts_noticed);
-        on_past_lost();
-    } else {
-        set_alarm();
     }
 }
 
@@ -168,6 +188,8 @@ void Broker::inspect(const Addressed& reply) {
         if (welcome->history == ~ledger.history()) world_->saw(Seen::resets_for_forgetting);
     } else if (std::holds_alternative<Refused>(body)) {
         world_->saw(Seen::refusals);
+    } else if (std::holds_alternative<Standby>(body)) {
+        world_->saw(Seen::hellos_sent_away);
     }
 }
 

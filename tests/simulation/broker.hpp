@@ -3,15 +3,15 @@
 #include <deque>
 #include <optional>
 
-#include "broker/core/broker_core.hpp"
+#include "broker/core/run_controller.hpp"
 #include "tests/simulation/process.hpp"
 #include "tests/simulation/promises/bounded.hpp"
 #include "tests/simulation/stage.hpp"
 
 namespace wipecast::sim {
 
-/// Stands in for a broker's driver: it runs the real core between the network and the store.
-/// When there is a core, and how the store is reached, is for LoneBroker and GroupBroker to say.
+/// Stands in for a broker's driver: it runs the real RunController between the network and the store.
+/// How the store is reached is for LoneBroker and GroupBroker to say.
 class Broker {
 public:
     virtual ~Broker() = default;
@@ -26,12 +26,12 @@ public:
     virtual void stall_store(Duration length) = 0;
 
     [[nodiscard]] bool running() const { return running_; }
-    /// It has a core, and may call it.
-    [[nodiscard]] virtual bool serves() const { return core_.has_value(); }
+    /// It has a run under way, and may call its core.
+    [[nodiscard]] virtual bool serves() const { return in_run_; }
     /// When its last start, pause or trouble with the store ended, or will.
     [[nodiscard]] virtual Time troubled_until() const { return std::max(started_, process_.resumes_at()); }
-    [[nodiscard]] Status status() { return core_->status(process_.now()); }
-    [[nodiscard]] std::size_t stragglers_held() const { return core_->stragglers_held(); }
+    [[nodiscard]] Status status() { return runs_->status(process_.now()); }
+    [[nodiscard]] std::size_t stragglers_held() const { return runs_->core()->stragglers_held(); }
     [[nodiscard]] std::size_t address() const { return address_; }
 
 protected:
@@ -40,41 +40,49 @@ protected:
     virtual void handle(const std::string& route, NodeMessage message) = 0;
     /// Sees to it that `uncommitted_` is committed.
     virtual void commit_later() = 0;
-    virtual void on_past_lost() = 0;
+    /// Sees to it that the store begins this run, and then calls `on_run_begun`.
+    virtual void begin_run(const RunStart& start) = 0;
     virtual void set_alarm() = 0;
 
-    /// The process starts, with no core yet.
-    void boot();
-    /// Drops the core too. If the host vanishes, nobody is told.
+    /// The process starts. `election` is null for a broker with a store of its own.
+    void boot(Election* election, bool new_history);
+    /// Drops the RunController too. If the host vanishes, nobody is told.
     void close_sockets(bool silently);
     void halt(bool silently);
-    /// Makes the core of `settings_.run`.
-    void begin_core(RecoveredLog log);
-    void give_to_core(const std::string& route, NodeMessage message);
+    // Each of these three passes its input on, and leaves the effects to the caller.
+    /// False if the term has ended meanwhile.
+    bool on_run_begun(const RecoveredLog& log);
+    void on_message(const std::string& route, NodeMessage message);
     void on_committed(const std::vector<Record>& records);
     void carry_out_effects();
-    void send(const std::string& route, const BrokerMessage& message);
+    /// The last input showed that the log has gone back in time.
+    [[nodiscard]] bool found_past_lost() const { return runs_->effects().begin_run.value_or(RunStart()).new_history; }
     /// False once the store has gone back in time or on to another run. Nothing that this run appends can land then.
-    [[nodiscard]] bool has_the_store() const { return stage_->store.run() == settings_.run; }
+    [[nodiscard]] bool has_the_store() const { return stage_->store.run() == run_; }
 
     Stage* stage_;
     World* world_;
     Process process_;
     BrokerSettings settings_;
-    std::optional<BrokerCore> core_;
+    std::unique_ptr<RunController> runs_;  ///< Null while its sockets are closed.
+    std::uint64_t run_ = 0;                ///< The run that the store has been asked for; 0 if there is none.
     std::deque<Record> uncommitted_;
+    Position keep_from_ = 0;  ///< From the latest commit.
     bool committing_ = false;
     Time started_{};
 
 private:
     void receive(const std::string& route, const std::string& frame);
+    void abandon_run();
+    void take_commit(Commit commit);
+    void send(RunEffects& effects);
     void accept(const std::vector<Record>& records);
     void check_log(Position accepted) const;
     void inspect(const Addressed& reply);
 
     std::size_t address_;
     bool running_ = false;
-    bool listening_ = false;
+    bool in_run_ = false;                    ///< The store has begun `run_`.
     std::map<std::string, Secret> senders_;  ///< By route.
     std::map<Secret, std::uint64_t> revisions_;
     std::shared_ptr<const Rights> rights_;

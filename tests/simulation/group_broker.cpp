@@ -12,14 +12,12 @@ GroupBroker::GroupBroker(Stage& stage, Group& group)
 }
 
 void GroupBroker::start() {
-    boot();
+    boot(this, false);
     process_id_ = world_->random().id();
     term_length_ = stage_->mix.term / (stage_->mix.terms_differ ? world_->random().one_of({1, 4}) : 1);
     process_.log([&] { return "starts with a term of " + text_of(term_length_); });
     leadership_ = Leadership(term_length_);
-    lease_id_ = settings_.run = 0;
     asking_ = false;
-    kept_hellos_.clear();
     stopping_for_.reset();
     set_alarm();
 }
@@ -53,38 +51,31 @@ Time GroupBroker::troubled_until() const {
     return std::max(until, world_->now()) + term_length_ + *stopping_for_;
 }
 
-void GroupBroker::follow_leadership() {
-    const std::uint64_t lease_id = stopping_for_ ? 0 : leadership_.held_lease(process_.now());
-    if (lease_id == lease_id_) return;
-    if (std::exchange(lease_id_, lease_id) != 0) step_down();
-    if (lease_id_ == 0) return;
-    process_.log([&] { return "LEADS in term " + std::to_string(leadership_.lease().term); });
-    begin_run(false);
+Instant GroupBroker::leads_until() {
+    // Only a planted bug lets a term outlast its end, and an alarm in the past would then keep time from passing.
+    return leadership_.leads_until() > process_.now() ? leadership_.leads_until() : never;
+}
+
+Standing GroupBroker::standing(Instant now) {
+    return {.term = leadership_.lease().term, .reason = lease_id(now) != 0 ? "" : "it does not hold the lease"};
 }
 
 void GroupBroker::turn() {
     const Instant now = process_.now();
-    follow_leadership();
-    if (!asking_ && stopping_for_) {
+    if (stopping_for_) {
+        if (asking_) return;
         const std::optional<Leadership::Request> last = leadership_.resign(now);
         last ? ask_for_lease(*last) : go_down(*stopping_for_, false);
         return;
     }
     if (!asking_ && now >= leadership_.next_request_at()) ask_for_lease(leadership_.request(now));
-    if (core_ && now >= core_->next_deadline()) {
-        core_->on_deadline(now);
-        carry_out_effects();
-    } else {
-        set_alarm();
-    }
+    runs_->on_deadline(now);
+    carry_out_effects();
 }
 
 void GroupBroker::set_alarm() {
-    Instant due = asking_ ? never : leadership_.next_request_at();
-    if (core_) due = std::min(due, core_->next_deadline());
-    if (leadership_.leads_until() > process_.now()) due = std::min(due, leadership_.leads_until());
-    process_.set_alarm(due, [this] {
-        if (lease_id_ != 0 && process_.now() >= leadership_.leads_until()) {
+    process_.set_alarm(std::min(leadership_.next_request_at(), runs_->next_deadline()), [this] {
+        if (run_ != 0 && process_.now() >= leadership_.leads_until()) {
             world_->saw(world_->now() == process_.resumes_at() ? Seen::lapses_in_a_pause : Seen::lapsed_terms);
         }
         turn();
@@ -145,8 +136,7 @@ void GroupBroker::note_other_leaders() {
 
 Step GroupBroker::during(std::uint64_t run, Step step) {
     return [this, run, step = std::move(step)] {
-        follow_leadership();
-        if (settings_.run == run) step();
+        if (run_ == run) step();
     };
 }
 
@@ -154,76 +144,46 @@ Step GroupBroker::after_a_pause(Step try_again) {
     return [this, try_again = std::move(try_again)] { process_.after(200ms, try_again); };
 }
 
-void GroupBroker::begin_run(bool new_history) {
-    settings_.run = stage_->store.new_run();
-    ask_for_run(new_history);
-}
-
-void GroupBroker::ask_for_run(bool new_history) {
-    const std::uint64_t run = settings_.run;
-    const Step try_again = during(run, [this, new_history] { ask_for_run(new_history); });
-    const auto at_store = [=, this, who = holder(), lease = settings_.lease] {
-        const std::optional<RecoveredLog> log = stage_->shared_store.begin_run(who, run, lease, new_history);
-        return log ? during(run, [this, log] { on_run_begun(*log); }) : after_a_pause(try_again);
+void GroupBroker::begin_run(const RunStart& start) {
+    run_holder_ = {.process = process_id_, .take = start.lease_id};
+    const Step try_again = during(start.run, [this, start] { begin_run(start); });
+    const auto at_store = [=, this, who = run_holder_] {
+        const std::optional<RecoveredLog> log =
+            stage_->shared_store.begin_run(who, start.run, start.lease, start.new_history);
+        return log ? during(start.run, [this, log] { serve_run(*log); }) : after_a_pause(try_again);
     };
     store_link_.ask(term_length_ / 2, at_store, try_again);
 }
 
-void GroupBroker::on_run_begun(RecoveredLog log) {
-    if (!group_->runs.empty() && group_->runs.rbegin()->second != this) world_->saw(Seen::failovers);
-    group_->runs[settings_.run] = this;
-    begin_core(std::move(log));
-    for (auto& [route, hello] : std::exchange(kept_hellos_, {})) handle(route, std::move(hello));
-}
-
-void GroupBroker::on_past_lost() {
-    core_.reset();
-    begin_run(true);
-}
-
-void GroupBroker::step_down() {
-    process_.log([] { return "STANDS BY"; });
-    settings_.run = 0;
-    kept_hellos_.clear();
-    if (!core_) return;
-    core_->dismiss_nodes();
-    for (const Addressed& reply : core_->effects().replies) send(reply.route, reply.message);
-    core_.reset();
-}
-
-void GroupBroker::stand_by(const std::string& route, const NodeMessage& message) {
-    const std::optional<BrokerMessage> answer = answer_as_standby(message, {.role = BrokerRole::standby});
-    if (!answer) return;
-    if (std::holds_alternative<Standby>(answer->body)) world_->saw(Seen::hellos_sent_away);
-    send(route, *answer);
+void GroupBroker::serve_run(const RecoveredLog& log) {
+    if (on_run_begun(log)) {
+        if (!group_->runs.empty() && group_->runs.rbegin()->second != this) world_->saw(Seen::failovers);
+        group_->runs[run_] = this;
+    }
+    carry_out_effects();
+    while (std::optional<Incoming> hello = runs_->take_early_hello()) {
+        world_->saw(Seen::hellos_kept);
+        handle(hello->peer.route, std::move(*hello->message));
+    }
 }
 
 void GroupBroker::handle(const std::string& route, NodeMessage message) {
-    follow_leadership();
     const auto* hello = std::get_if<Hello>(&message.body);
-    if (!core_ && lease_id_ != 0 && hello != nullptr) {
-        world_->saw(Seen::hellos_kept);
-        kept_hellos_.emplace_back(route, std::move(message));
-        return;
-    }
-    if (!core_) {
-        stand_by(route, message);
-        return;
-    }
-    if (hello != nullptr && hello->history == stage_->ledger.history() && group_->runs.at(hello->run) != this) {
+    if (hello != nullptr && serves() && hello->history == stage_->ledger.history() &&
+        group_->runs.at(hello->run) != this) {
         world_->saw(Seen::resumptions_after_failover);
     }
-    give_to_core(route, std::move(message));
+    on_message(route, std::move(message));
     // The store begins a new history by itself when it must.
-    if (has_the_store()) check_past_lost(false, core_->effects().past_lost);
+    if (has_the_store()) check_past_lost(false, found_past_lost());
     carry_out_effects();
 }
 
 void GroupBroker::commit_later() {
-    const std::uint64_t run = settings_.run;
+    const std::uint64_t run = run_;
     const Step try_again = during(run, [this] { commit_later(); });
     const std::vector<Record> records(uncommitted_.begin(), uncommitted_.end());
-    const auto at_store = [=, this, who = holder(), first_retained = core_->first_retained()] {
+    const auto at_store = [=, this, who = run_holder_, first_retained = keep_from_] {
         if (!stage_->shared_store.append(who, run, records, first_retained)) return after_a_pause(try_again);
         return during(run, [this, records] {
             uncommitted_.erase(uncommitted_.begin(), uncommitted_.begin() + std::ssize(records));

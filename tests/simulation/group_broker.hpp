@@ -10,8 +10,8 @@ namespace wipecast::sim {
 
 struct Group;
 
-/// One of several brokers on a shared store. It has a core only while the real Leadership says that it leads.
-class GroupBroker final : public Broker {
+/// One of several brokers on a shared store. It stands in for the Elector too, and runs the real Leadership.
+class GroupBroker final : public Broker, private Election {
 public:
     GroupBroker(Stage& stage, Group& group);
 
@@ -21,21 +21,23 @@ public:
     void stall_store(Duration length) override { store_link_.stall(length); }
     [[nodiscard]] StoreLink& store_link() { return store_link_; }
 
-    [[nodiscard]] bool serves() const override { return core_.has_value() && leads(); }
+    [[nodiscard]] bool serves() const override { return Broker::serves() && leads(); }
     [[nodiscard]] Time troubled_until() const override;
 
 private:
     void handle(const std::string& route, NodeMessage message) override;
     void commit_later() override;
-    void on_past_lost() override;
+    void begin_run(const RunStart& start) override;
     void set_alarm() override;
+
+    std::uint64_t lease_id(Instant now) override { return leadership_.held_lease(now); }
+    Instant leads_until() override;
+    Standing standing(Instant now) override;
 
     void start();
     void go_down(Duration downtime, bool silently);
     /// What it would be told if it asked now, paused or not.
     [[nodiscard]] bool leads() const { return running() && Leadership(leadership_).held_lease(process_.now()) != 0; }
-    /// Ends a term that is over, and begins one that is new. It comes before any call of the core.
-    void follow_leadership();
     void turn();
     void ask_for_lease(Leadership::Request request);
     [[nodiscard]] bool change_lease(Leadership::Request request, const std::string& stamp, Holder holder,
@@ -43,11 +45,7 @@ private:
     void after_lease_answer(Leadership::Request request);
     void note_other_leaders();
 
-    void begin_run(bool new_history);
-    void ask_for_run(bool new_history);
-    void on_run_begun(RecoveredLog log);
-    void step_down();
-    void stand_by(const std::string& route, const NodeMessage& message);
+    void serve_run(const RecoveredLog& log);
     /// Makes a step that does nothing once `run` is over.
     [[nodiscard]] Step during(std::uint64_t run, Step step);
     /// Makes the answer to a write that the store refused: to try again after a while.
@@ -59,9 +57,8 @@ private:
     std::uint64_t process_id_ = 0;
     Millis term_length_{};
     Leadership leadership_{term_length_};
-    std::uint64_t lease_id_ = 0;  ///< That it is acting on.
-    bool asking_ = false;         ///< A request about the lease is out.
-    std::vector<std::pair<std::string, NodeMessage>> kept_hellos_;
+    Holder run_holder_;    ///< The take under which `run_` began.
+    bool asking_ = false;  ///< A request about the lease is out.
     std::optional<Duration> stopping_for_;
     Time back_at_{};
 };

@@ -9,10 +9,15 @@ namespace wipecast::sim {
 LoneBroker::LoneBroker(Stage& stage) : Broker(stage, "broker") { start(false); }
 
 void LoneBroker::start(bool new_history) {
-    boot();
-    restored_ = restored_ && !new_history;
-    settings_.run = stage_->store.new_run();
-    begin_core(stage_->store.open(settings_.run, settings_.lease, new_history));
+    boot(nullptr, new_history);
+    carry_out_effects();
+}
+
+void LoneBroker::begin_run(const RunStart& start) {
+    process_.crash();  // No step of an earlier run is carried out, a commit or the operator's.
+    restored_ = restored_ && !start.new_history;
+    on_run_begun(stage_->store.open(start.run, start.lease, start.new_history));
+    carry_out_effects();
 }
 
 void LoneBroker::go_down(Duration downtime, bool silently, bool from_backup) {
@@ -48,8 +53,8 @@ void LoneBroker::handle(const std::string& route, NodeMessage message) {
         const RecoveredLog& log = stage_->store.committed();
         if (hello == nullptr || hello->history != log.history || hello->position <= log.position) return;
     }
-    give_to_core(route, std::move(message));
-    check_past_lost(restored_, core_->effects().past_lost);
+    on_message(route, std::move(message));
+    check_past_lost(restored_, found_past_lost());
     carry_out_effects();
 }
 
@@ -67,15 +72,15 @@ void LoneBroker::commit_later() {
         // The broker hears of it in a later step, so a crash can come between the two.
         process_.after(world_->random().skewed(most), [this, records = commit(count)] {
             on_committed(records);
-            if (world_->random().percent(50)) stage_->store.trim(core_->first_retained());
+            if (world_->random().percent(50)) stage_->store.trim(runs_->core()->first_retained());
             carry_out_effects();
         });
     });
 }
 
 void LoneBroker::set_alarm() {
-    process_.set_alarm(core_->next_deadline(), [this] {
-        if (process_.now() >= core_->next_deadline()) core_->on_deadline(process_.now());
+    process_.set_alarm(runs_->next_deadline(), [this] {
+        runs_->on_deadline(process_.now());
         carry_out_effects();
     });
 }

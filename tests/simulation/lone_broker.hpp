@@ -19,7 +19,7 @@ public:
 private:
     void handle(const std::string& route, NodeMessage message) override;
     void commit_later() override;
-    void on_past_lost() override { start(true); }
+    void begin_run(const RunStart& start) override;
     void set_alarm() override;
 
     void start(bool new_history);

@@ -44,12 +44,14 @@ struct CommitterOverFake {
     detail::Position committed = 0;
     std::uint64_t history = 0;
     std::string said;
+    Code last_code = Code::none;
 
     detail::Position listen() {
         const detail::Committer::News news = committer.take_news().value_or(detail::Committer::News());
         if (news.recovered) history = news.recovered->history;
         committed = std::max(committed, news.committed);
         for (const Diagnostic& line : news.diagnostics) said += line.message + '\n';
+        if (!news.diagnostics.empty()) last_code = news.diagnostics.back().code;
         return committed;
     }
     void submit_until_tried(detail::Position position, int tries) {
@@ -78,6 +80,7 @@ TEST_CASE_FIXTURE(CommitterOverFake, "a failed commit is reported once, and trie
     submit_until_tried(1, 1);
     submit_until_tried(2, 3);
     CHECK(listen() == 0);
+    CHECK(last_code == Code::store_failed);
 
     disk.full = false;
     CHECK(eventually([&] { return listen() == 2; }));

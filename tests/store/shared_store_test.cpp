@@ -100,7 +100,7 @@ TEST_CASE("what a standby has read ahead follows the log as it grows, is trimmed
     Contender standby(server);
     leader.lead(1);
     leader.store->commit(commit_of(1, 3));
-    standby.store->prepare();
+    standby.store->idle(false);
     detail::Commit commit = commit_of(4, 4);
     std::string expected = "key-1 key-2 key-3 key-4 ";
 

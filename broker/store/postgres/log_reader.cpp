@@ -4,39 +4,24 @@
 #include <iterator>
 #include <utility>
 
-#include <wipecast/limits.hpp>
-
 #include "broker/store/store.hpp"
-#include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::postgres {
-namespace {
 
-void read_failures(Connection& connection, RecoveredLog& log) {
-    const Rows rows = connection.query(
-        "SELECT node, entity, key, attempts, reason, sequence, node_id, time_ms "
-        "FROM wipecast_store.failures ORDER BY number");
-    for (int row = 0; row < rows.size(); ++row) {
-        const auto text = [&](int column) { return fit_text(rows.text(row, column), limits::max_key_bytes); };
-        log.failures.push_back({text(0), text(1), text(2), rows.number(row, 3), text(4), rows.number(row, 5),
-                                rows.number(row, 6), WallTime(Millis(rows.number(row, 7)))});
-    }
-}
-
-}  // namespace
-
-void LogReader::catch_up(Connection& connection) {
-    const Rows log = connection.query(R"(
+Rows LogReader::catch_up(Connection& connection) {
+    Rows log = connection.query(R"(
         SELECT history, position,
             coalesce((SELECT min(b.position) FROM wipecast_store.batches b WHERE b.history = state.history), position + 1),
-            EXISTS (SELECT FROM wipecast_store.batches b WHERE b.history = state.history AND b.position = $1 AND checksum = $2)
+            EXISTS (SELECT FROM wipecast_store.batches b WHERE b.history = state.history AND b.position = $1 AND checksum = $2),
+            lease_ms
         FROM wipecast_store.state)",
-                                      {Value::number(records_.empty() ? 0 : records_.back().position.value()),
-                                       Value::number(records_.empty() ? 0 : checksum_of(records_.back()))});
+                                {Value::number(records_.empty() ? 0 : records_.back().position.value()),
+                                 Value::number(records_.empty() ? 0 : checksum_of(records_.back()))});
     // Unless our last batch is still there, the copy may be of a past that the database has lost.
     if (std::exchange(history_, log.number(0, 0)) != log.number(0, 0) || !log.flag(0, 3)) records_.clear();
     while (!records_.empty() && records_.front().position < log.number(0, 2)) records_.pop_front();
     read_batches(connection, log.number(0, 1));
+    return log;
 }
 
 /// Reads in pages, or libpq would hold a second copy of the whole log.
@@ -66,11 +51,22 @@ void LogReader::read_batches(Connection& connection, Position through) {
     }
 }
 
+void LogReader::read_failures(Connection& connection, RecoveredLog& log) {
+    const Rows rows = connection.query(
+        "SELECT node, entity, key, attempts, reason, sequence, node_id, time_ms, number "
+        "FROM wipecast_store.failures ORDER BY number");
+    for (int row = 0; row < rows.size(); ++row) {
+        add_failure(log,
+                    {rows.text(row, 0), rows.text(row, 1), rows.text(row, 2), rows.number(row, 3), rows.text(row, 4),
+                     rows.number(row, 5), rows.number(row, 6), WallTime(Millis(rows.number(row, 7)))});
+    }
+    last_failure_ = rows.size() == 0 ? 0 : rows.number(rows.size() - 1, 8);
+}
+
 RecoveredLog LogReader::take(Connection& connection) {
-    catch_up(connection);
-    const Rows state = connection.query("SELECT history, position, lease_ms FROM wipecast_store.state");
+    const Rows state = catch_up(connection);
     RecoveredLog log{
-        .history = state.number(0, 0), .position = state.number(0, 1), .earlier_lease = lease_of(state.number(0, 2))};
+        .history = state.number(0, 0), .position = state.number(0, 1), .earlier_lease = lease_of(state.number(0, 4))};
     const std::vector<Value> history{Value::number(log.history)};
     const Rows runs = connection.query(
         "SELECT run, last_position FROM wipecast_store.past_runs WHERE history = $1 ORDER BY number", history);

@@ -112,7 +112,9 @@ PostgresStore::PostgresStore(const BrokerOptions& options)
         // The history ends at once, since another broker may lead for a long time yet.
         if (options.new_history) end_history(connection_, new_history_asked);
     } catch (const Error& error) {
-        if (!may_pass(error) || (error.code().empty() && refuses_login(url_))) throw;
+        if (!may_pass(error) || (error.code().empty() && refuses_login(url_))) {
+            throw Unavailable(error.what(), Code::store_failed);
+        }
         throw StoreUnreachable(error.what());
     }
 }
@@ -123,15 +125,22 @@ std::unique_ptr<LeaseStore> PostgresStore::open_lease_store() {
 
 void PostgresStore::expect_written(const Rows& rows) const {
     if (rows.size() == 0) {
-        throw Unavailable(connection_.name() + ": this broker's term is over, or the database went back in time");
+        throw Unavailable(connection_.name() + ": this broker's term is over, or the database went back in time",
+                          Code::store_failed);
     }
 }
 
-void PostgresStore::prepare() {
+// Either request also replaces a connection that has gone silent, before a write has to wait for that.
+bool PostgresStore::idle(bool in_run) {
     try {
-        reader_.catch_up(connection_);
+        if (in_run) {
+            measure_size();
+        } else {
+            reader_.catch_up(connection_);
+        }
     } catch (const wipecast::Error&) {  // NOLINT(bugprone-empty-catch): a takeover meets it again, and says so.
     }
+    return true;
 }
 
 RecoveredLog PostgresStore::begin_run(const RunStart& start) {
@@ -140,16 +149,18 @@ RecoveredLog PostgresStore::begin_run(const RunStart& start) {
         connection_.query(drop_other_histories_sql);
         RecoveredLog log = reader_.take(connection_);
         log.why_new_history = std::move(why_new_history);
-        last_failure_ = connection_.query("SELECT coalesce(max(number), 0) FROM wipecast_store.failures").number(0, 0);
+        last_failure_ = reader_.last_failure();
         run_ = start;
         first_kept_ = 0;
         position_ = log.position;
         size_due_ = long_ago;
         high_water_->note({run_.run, position_});
+        measure_size();
         return log;
     } catch (const InvalidInput& error) {
         throw Unavailable(connection_.name() + ": the store is corrupt: " + error.what() +
-                          "; start a broker with --new-history, which resets every node");
+                              "; start a broker with --new-history, which resets every node",
+                          Code::store_failed);
     }
 }
 
@@ -186,6 +197,7 @@ void PostgresStore::commit(const Commit& commit) {
         append({first, next}, commit);
     } while (next != commit.records.end());
     add_failures(commit);
+    measure_size();
 }
 
 void PostgresStore::append(std::span<const Record> records, const Commit& commit) {
@@ -232,15 +244,14 @@ void PostgresStore::add_failures(const Commit& commit) {
     last_failure_ = number;
 }
 
-std::uint64_t PostgresStore::size_bytes() {
-    if (const Instant now = BootClock::now(); now >= size_due_) {
-        size_due_ = now + std::chrono::seconds(1);
-        try {
-            size_bytes_ = connection_.query(size_sql).number(0, 0);
-        } catch (const wipecast::Error&) {  // NOLINT(bugprone-empty-catch): an old size will do.
-        }
+void PostgresStore::measure_size() {
+    const Instant now = BootClock::now();
+    if (now < size_due_) return;
+    size_due_ = now + std::chrono::seconds(1);
+    try {
+        size_bytes_ = connection_.query(size_sql).number(0, 0);
+    } catch (const wipecast::Error&) {  // NOLINT(bugprone-empty-catch): an old size will do.
     }
-    return size_bytes_;
 }
 
 }  // namespace wipecast::detail::postgres

@@ -19,12 +19,12 @@ public:
     /// Throws StoreUnreachable if waiting may help, and otherwise Unavailable.
     explicit PostgresStore(const BrokerOptions& options);
 
-    void prepare() override;
+    bool idle(bool in_run) override;
     RecoveredLog begin_run(const RunStart& start) override;
     void commit(const Commit& commit) override;
     void end_run() override {}
     [[nodiscard]] bool durable() const override { return true; }
-    std::uint64_t size_bytes() override;
+    std::uint64_t size_bytes() override { return size_bytes_; }
     std::unique_ptr<LeaseStore> open_lease_store() override;
 
 private:
@@ -33,6 +33,8 @@ private:
     void append(std::span<const Record> records, const Commit& commit);
     void forget(const Forgetting& forgetting, const Commit& commit);
     void add_failures(const Commit& commit);
+    /// Asks the database at most once a second. Never throws.
+    void measure_size();
     void expect_written(const Rows& rows) const;
 
     std::string url_;
