@@ -17,7 +17,6 @@ Mix Mix::draw(Random& random) {
     if (random.percent(30)) broker.replay_window_bytes = random.one_of({1, 1000});
     if (random.percent(20)) broker.max_uncommitted_bytes = 600;
     if (random.percent(30)) broker.max_commit_bytes = random.one_of({1, 600});
-    if (random.percent(40)) broker.entities_kept = random.one_of({0, 1, 2});
     const Duration lease = mix.lease();
     if (random.percent(33)) mix.brokers = random.one_of({2, 3});
     const bool group = mix.brokers > 1;
@@ -33,6 +32,13 @@ Mix Mix::draw(Random& random) {
     if (random.percent(40)) mix.inbox_bytes = random.one_of({1, 600, 2000});
     mix.observers = sometimes({20});
     mix.every_listeners = sometimes({20, 60});
+    if (random.percent(20)) {
+        // An entity is idle only while no node names it and the log has dropped its events.
+        broker.entities_kept = random.one_of({0, 1, 2});
+        broker.retain = random.one_of({1, 1, 1000});
+        mix.most_registrations = 2;
+        mix.every_listeners = random.one_of({20, 90});
+    }
     mix.first_revision_nodes = sometimes({30});
     mix.one_port_nodes = sometimes({10, 40});
 

@@ -50,6 +50,7 @@ struct Mix {
     bool drift = false;
     Volume outbox{.events = 1000, .bytes = std::size_t{1} << 20};
     std::size_t inbox_bytes = std::size_t{1} << 20;
+    std::uint64_t most_registrations = 5;  ///< When a node starts.
     std::uint64_t observers = 0;
     std::uint64_t every_listeners = 0;
     std::uint64_t first_revision_nodes = 0;

@@ -34,7 +34,7 @@ void Storm::start_node(std::size_t slot) {
     if (slot == 0 && mix_->shelters_a_node) role = Role::sheltered;
     Node& node = cluster_->join(role);
     slots_[slot] = &node;
-    for (std::uint64_t left = random_->below(6); left > 0; --left) register_something(node);
+    for (std::uint64_t left = random_->below(mix_->most_registrations + 1); left > 0; --left) register_something(node);
 }
 
 void Storm::replace_node(std::size_t slot) {

@@ -48,6 +48,8 @@ void check_clean_receipts(Cluster& cluster) {
     const std::vector<Node*> nodes = cluster.open_nodes();
     if (nodes.empty()) return;
     for (EntityId entity = user; entity < entity_count; ++entity) {
+        // No receipt waits for an observer, and one that is behind when its entity is forgotten loses its session.
+        cluster.run_for(prompt);
         const Claim claim = nodes[entity % nodes.size()]->write({.entity = entity});
         cluster.run_until([&] { return claim.outcome->latest().is_final(); },
                           2 * cluster.stage().ledger.longest_lease());
