@@ -185,7 +185,8 @@ void Driver::describe_connection() {
         why = {Code::no_leader,
                "no leader answers at " + brokers_ + "; a standby says: " + printable(session.standby().reason)};
     } else {
-        why = {Code::no_answer, link_trouble_.empty() ? "no answer from " + brokers_ : link_trouble_};
+        why = link_trouble_.empty() ? Reason{Code::no_answer, "no answer from " + brokers_}
+                                    : Reason{Code::unavailable, link_trouble_};
     }
 }
 

@@ -39,9 +39,11 @@ HandshakeWatch::Failure HandshakeWatch::read() {
                                  : Reason{Code::key_required, "it requires a key, and this node has none"},
                        true};
         } else if (!failure.certain) {
-            failure.cause =
-                has_keys_ ? Reason{Code::rejected, "probably the broker key given here is not its own, or it uses none"}
-                          : Reason{Code::no_answer, "it may require a key, or not be a Wipecast broker"};
+            // A connection that breaks, or that a busy broker closes, looks the same, so this is no rejection.
+            failure.cause = {Code::unavailable,
+                             has_keys_ ? "probably the broker key given here is not its own, or it uses none"
+                                       : "it may require a key, or not be a Wipecast broker, or be waiting for its "
+                                         "store or for descriptors"};
         }
     }
     return failure;

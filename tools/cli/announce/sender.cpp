@@ -24,11 +24,7 @@ constexpr std::size_t tickets_per_release = 4096;
 
 bool is_rejection(Code code) { return code == Code::rejected || code == Code::key_required; }
 
-Options sending_options(Options options, const SendSettings& settings, std::atomic<bool>& rejected) {
-    // A connection that breaks in the handshake has the code of a rejection too, but is only a warning.
-    options.on_diagnostic = [&rejected](const Diagnostic& diagnostic) {
-        if (diagnostic.level == Diagnostic::Level::error && is_rejection(diagnostic.code)) rejected = true;
-    };
+Options sending_options(Options options, const SendSettings& settings) {
     options.when_full = WhenFull::wait;
     options.full_timeout = settings.timeout;
     return options;
@@ -53,7 +49,7 @@ void end_stdin_for(std::thread& reader) {
 }  // namespace
 
 Sender::Sender(const Options& options, const SendSettings& settings)
-    : settings_(settings), broker_(options.broker), node_(sending_options(options, settings, rejected_)) {}
+    : settings_(settings), broker_(options.broker), node_(sending_options(options, settings)) {}
 
 void Sender::announce(std::string_view entity, Action action, std::string_view key) {
     if (!source_wanted_) throw Unwanted();
@@ -147,7 +143,7 @@ Receipt Sender::await(const Ticket& ticket) {
         tick();
         const auto waited = std::chrono::floor<std::chrono::milliseconds>(Clock::now() - since);
         // Of several brokers, another may yet take this node.
-        if (rejected_ && is_rejection(receipt.code) && broker_.find(',') == std::string::npos) {
+        if (is_rejection(receipt.code) && broker_.find(',') == std::string::npos) {
             throw Unavailable(receipt.reason, receipt.code);
         }
         if (waited >= settings_.timeout) {
@@ -199,6 +195,7 @@ void Sender::tally_the_rest() {
 
 void Sender::conclude(std::optional<Error> trouble, Clock::duration elapsed) {
     show_progress("");
+    if (trouble) tally_.code = trouble->code();
     tally_.events = std::max(tally_.events, expected_);
     if (!trouble && tally_.refused != 0) trouble = Error("refused: " + tally_.refusal, Code::refused);
     const bool complete = !trouble && !source_error_;

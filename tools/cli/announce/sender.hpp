@@ -63,7 +63,6 @@ private:
     SendSettings settings_;
     std::string broker_;
     const detail::Latch& interrupted_ = catch_interruptions();
-    std::atomic<bool> rejected_ = false;  ///< A broker has said that it will not have this node.
     Broadcaster node_;
     TicketWindow window_;
     sources::Audience audience_{report};
