@@ -19,16 +19,16 @@ namespace wipecast::detail::postgres {
 /// One printable line that names the database, and never a password.
 class Error : public Unavailable {
 public:
-    explicit Error(const std::string& message, std::string code = {})
-        : Unavailable(message), code_(std::make_shared<const std::string>(std::move(code))) {}
+    explicit Error(const std::string& message, std::string sqlstate = {})
+        : Unavailable(message), sqlstate_(std::make_shared<const std::string>(std::move(sqlstate))) {}
 
-    /// The SQLSTATE. Empty if the connection failed, and a statement that was sent may then have run, or run yet.
-    [[nodiscard]] const std::string& code() const { return *code_; }
+    /// Empty if the connection failed, and a statement that was sent may then have run, or run yet.
+    [[nodiscard]] const std::string& sqlstate() const { return *sqlstate_; }
     /// It names a schema or a table that is not there.
-    [[nodiscard]] bool is_missing_table() const { return code() == "42P01" || code() == "3F000"; }
+    [[nodiscard]] bool is_missing_table() const { return sqlstate() == "42P01" || sqlstate() == "3F000"; }
 
 private:
-    std::shared_ptr<const std::string> code_;
+    std::shared_ptr<const std::string> sqlstate_;
 };
 
 /// Such as "PostgreSQL at db-1:5432/app". Throws InvalidInput for a malformed URL, without repeating it.

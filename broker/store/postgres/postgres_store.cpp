@@ -112,7 +112,7 @@ PostgresStore::PostgresStore(const BrokerOptions& options)
         // The history ends at once, since another broker may lead for a long time yet.
         if (options.new_history) end_history(connection_, new_history_asked);
     } catch (const Error& error) {
-        if (!may_pass(error) || (error.code().empty() && refuses_login(url_))) {
+        if (!may_pass(error) || (error.sqlstate().empty() && refuses_login(url_))) {
             throw Unavailable(error.what(), Code::store_failed);
         }
         throw StoreUnreachable(error.what());

@@ -76,7 +76,7 @@ void check_functions(Connection& connection) {
 
 bool may_pass(const Error& error) {
     // The connection, the server's resources, an operator's doing, a lock, and a server that is read-only.
-    const std::string& code = error.code();
+    const std::string& code = error.sqlstate();
     return code.empty() || code.starts_with("08") || code.starts_with("53") || code.starts_with("57") ||
            code == "55P03" || code == "25006";
 }
@@ -98,7 +98,7 @@ void make_or_check_schema(Connection& connection) {
         check_format(connection);
     } catch (const Error& error) {
         constexpr std::string_view missing_column = "42703";
-        if (error.is_missing_table() || error.code() == missing_column) refuse_as_foreign(connection);
+        if (error.is_missing_table() || error.sqlstate() == missing_column) refuse_as_foreign(connection);
         throw;
     }
 }

@@ -23,7 +23,4 @@ using detail::quote;
 /// Such as "2024-05-17 14:03:22", in the user's time zone.
 [[nodiscard]] std::string local_time(WallTime time);
 
-/// Such as "2024-05-17T12:03:22.120Z".
-[[nodiscard]] std::string utc_time(WallTime time);
-
 }  // namespace wipecast::cli

@@ -93,7 +93,7 @@ bool Relay::prepare_database() {
             }
             return true;
         } catch (const detail::postgres::Error& error) {
-            if (!error.code().empty() || Clock::now() >= deadline) throw;
+            if (!error.sqlstate().empty() || Clock::now() >= deadline) throw;
             database_trouble_.raise(Code::unavailable, error.what(), error.what() + std::string("; trying again"));
         }
     }
@@ -105,7 +105,7 @@ void Relay::install() {
         install_schema(database_);
     } catch (const detail::postgres::Error& error) {
         // An outbox that cannot be upgraded must still be drained.
-        if (error.code().empty() || !is_schema_outdated(database_)) throw;
+        if (error.sqlstate().empty() || !is_schema_outdated(database_)) throw;
         report_({Level::warning, std::string("cannot upgrade the outbox: ") + error.what(), Code::unavailable});
     }
 }
