@@ -26,8 +26,8 @@ std::string Tap::capture() const {
 
 void Tap::serve() {
     while (!stopping_) {
-        std::vector<pollfd> awaited{{listener_.get(), POLLIN, 0}};
-        for (const End& end : ends_) awaited.push_back({end.socket.get(), POLLIN, 0});
+        std::vector<pollfd> awaited{{listener_.number(), POLLIN, 0}};
+        for (const End& end : ends_) awaited.push_back({end.socket.number(), POLLIN, 0});
         ::poll(awaited.data(), awaited.size(), 20);
         const std::lock_guard lock(mutex_);
         admit();
@@ -36,24 +36,24 @@ void Tap::serve() {
 }
 
 void Tap::admit() {
-    Descriptor client(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!client.is_open()) return;
+    Descriptor client(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!client) return;
     Descriptor server(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const sockaddr_in address = loopback_address(target_port_);
-    if (::connect(server.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return;
+    if (::connect(server.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return;
     ends_.push_back({std::move(client)});
     ends_.push_back({std::move(server)});
 }
 
 void Tap::pass_on(End& from, End& to) {
-    if (!from.socket.is_open()) return;
+    if (!from.socket) return;
     std::array<char, 16384> buffer{};
-    const ssize_t count = ::recv(from.socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    const ssize_t count = ::recv(from.socket.number(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) return;
     if (count > 0) from.said.append(buffer.data(), count);
-    if (count > 0 && ::send(to.socket.get(), buffer.data(), count, MSG_NOSIGNAL) == count) return;
-    from.socket.close();
-    to.socket.close();
+    if (count > 0 && ::send(to.socket.number(), buffer.data(), count, MSG_NOSIGNAL) == count) return;
+    from.socket = Descriptor();
+    to.socket = Descriptor();
 }
 
 }  // namespace wipecast::test

@@ -13,14 +13,14 @@ Journal::Journal(const std::string& directory)
                           "opening the journal")) {}
 
 void Journal::append(const Entry& entry) const {
-    test::checked(static_cast<int>(::write(file_.get(), &entry, sizeof entry)), "writing the journal");
+    test::checked(static_cast<int>(::write(file_.number(), &entry, sizeof entry)), "writing the journal");
 }
 
 void Journal::read_on(std::vector<Entry>& entries) const {
     std::array<Entry, 1024> block{};
     while (true) {
         const auto offset = static_cast<off_t>(entries.size() * sizeof(Entry));
-        const int bytes = static_cast<int>(::pread(file_.get(), block.data(), sizeof block, offset));
+        const int bytes = static_cast<int>(::pread(file_.number(), block.data(), sizeof block, offset));
         const std::size_t count = test::checked(bytes, "reading the journal") / sizeof(Entry);
         entries.insert(entries.end(), block.begin(), block.begin() + count);
         if (count < block.size()) return;

@@ -8,9 +8,9 @@ namespace {
 Descriptor bound_socket(std::uint16_t port) {
     Descriptor socket(checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
     const int on = 1;
-    checked(::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
+    checked(::setsockopt(socket.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
     const sockaddr_in address = loopback_address(port);
-    checked(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
+    checked(::bind(socket.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
     return socket;
 }
 
@@ -23,7 +23,7 @@ sockaddr_in loopback_address(std::uint16_t port) {
 ReservedPort::ReservedPort() : socket_(bound_socket(0)) {
     sockaddr_in address{};
     socklen_t size = sizeof address;
-    checked(::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
+    checked(::getsockname(socket_.number(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
     number_ = ntohs(address.sin_port);
 }
 
@@ -31,7 +31,7 @@ std::string ReservedPort::endpoint() const { return "tcp://127.0.0.1:" + std::to
 
 Descriptor ReservedPort::listen() const {
     Descriptor socket = bound_socket(number_);
-    checked(::listen(socket.get(), SOMAXCONN), "listen");
+    checked(::listen(socket.number(), SOMAXCONN), "listen");
     return socket;
 }
 

@@ -58,9 +58,9 @@ pid_t spawn(const Command& command, const Pipe& in, const Pipe& out, const Pipe&
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, in.reader.get(), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, out.writer.get(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, err.writer.get(), STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, in.reader.number(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out.writer.number(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, err.writer.number(), STDERR_FILENO);
     if (!command.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
 
     // A shell's background job ignores SIGINT, and its children would inherit that.
@@ -108,7 +108,7 @@ public:
         Pipe stdin_pipe;
         Pipe stdout_pipe;
         Pipe stderr_pipe;
-        checked(::fcntl(stdin_pipe.writer.get(), F_SETFL, O_NONBLOCK), "fcntl");
+        checked(::fcntl(stdin_pipe.writer.number(), F_SETFL, O_NONBLOCK), "fcntl");
         pid = spawn(command, stdin_pipe, stdout_pipe, stderr_pipe);
         in = {std::move(stdin_pipe.writer), command.input};
         out.pipe = std::move(stdout_pipe.reader);
@@ -116,7 +116,7 @@ public:
         pump_ = std::thread([this] { pump(); });
     }
 
-    void wake() const { ::eventfd_write(wake_.get(), 1); }
+    void wake() const { ::eventfd_write(wake_.number(), 1); }
 
     bool exited() {
         const std::lock_guard lock(mutex);
@@ -143,7 +143,7 @@ public:
         const auto found_or_ended = [&] {
             const std::lock_guard lock(mutex);
             line = whole_line_with(stream.text, text);
-            return line || !stream.pipe.is_open();
+            return line || !stream.pipe;
         };
         if (!eventually(found_or_ended, timeout) || !line) fail("printed no line with \"" + std::string(text) + '"');
         return *line;
@@ -174,17 +174,17 @@ private:
 
         std::unique_lock lock(mutex);
         while (true) {
-            if (closing_input && in.text.empty()) in.pipe.close();
-            std::array<pollfd, 4> ready{{{wake_.get(), POLLIN, 0},
-                                         {in.text.empty() ? -1 : in.pipe.get(), POLLOUT, 0},
-                                         {out.pipe.get(), POLLIN, 0},
-                                         {err.pipe.get(), POLLIN, 0}}};
+            if (closing_input && in.text.empty()) in.pipe = Descriptor();
+            std::array<pollfd, 4> ready{{{wake_.number(), POLLIN, 0},
+                                         {in.text.empty() ? -1 : in.pipe.number(), POLLOUT, 0},
+                                         {out.pipe.number(), POLLIN, 0},
+                                         {err.pipe.number(), POLLIN, 0}}};
             const int timeout = finishing_ ? 0 : -1;
             lock.unlock();
             if (::poll(ready.data(), ready.size(), timeout) == 0) return;
             lock.lock();
             eventfd_t wakes = 0;
-            if (ready[0].revents != 0) ::eventfd_read(wake_.get(), &wakes);
+            if (ready[0].revents != 0) ::eventfd_read(wake_.number(), &wakes);
             if (ready[1].revents != 0) send_input();
             if (ready[2].revents != 0) receive(out);
             if (ready[3].revents != 0) receive(err);
@@ -192,18 +192,18 @@ private:
     }
 
     void send_input() {
-        const ssize_t count = ::write(in.pipe.get(), in.text.data(), in.text.size());
+        const ssize_t count = ::write(in.pipe.number(), in.text.data(), in.text.size());
         if (count >= 0) {
             in.text.erase(0, count);
         } else if (errno == EPIPE) {
-            in.pipe.close();
+            in.pipe = Descriptor();
         }
     }
 
     void receive(Stream& stream) {
-        const ssize_t count = ::read(stream.pipe.get(), buffer_.data(), buffer_.size());
+        const ssize_t count = ::read(stream.pipe.number(), buffer_.data(), buffer_.size());
         if (count > 0) stream.text.append(buffer_.data(), count);
-        if (count == 0) stream.pipe.close();
+        if (count == 0) stream.pipe = Descriptor();
     }
 
     bool finishing_ = false;

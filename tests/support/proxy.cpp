@@ -13,14 +13,15 @@ namespace {
 
 void send_without_delay(const Descriptor& socket) {
     const int on = 1;
-    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    ::setsockopt(socket.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
 /// Closed if nothing listens there.
 Descriptor dial_loopback(std::uint16_t port) {
     Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const sockaddr_in address = loopback_address(port);
-    if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) socket.close();
+    if (::connect(socket.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+        socket = Descriptor();
     return socket;
 }
 
@@ -37,7 +38,7 @@ Proxy::~Proxy() {
         const std::lock_guard lock(mutex_);
         stopping_ = true;
     }
-    ::eventfd_write(wake_.get(), 1);
+    ::eventfd_write(wake_.number(), 1);
     thread_.join();
 }
 
@@ -64,7 +65,7 @@ void Proxy::break_links(Admission how, Admission from_now) {
         for (End* end : {&link.client, &link.server}) {
             end->unsent.clear();
             // Only the proxy's thread closes a socket, since it may be polling this one.
-            if (how == Admission::refuse) ::shutdown(end->socket.get(), SHUT_RDWR);
+            if (how == Admission::refuse) ::shutdown(end->socket.number(), SHUT_RDWR);
         }
     }
 }
@@ -72,10 +73,10 @@ void Proxy::break_links(Admission how, Admission from_now) {
 void Proxy::serve() {
     std::unique_lock lock(mutex_);
     while (!stopping_) {
-        std::vector<pollfd> awaited{{wake_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+        std::vector<pollfd> awaited{{wake_.number(), POLLIN, 0}, {listener_.number(), POLLIN, 0}};
         const auto await = [&](const End& end, const End& other) {
             const int events = (other.unsent.empty() ? POLLIN : 0) | (end.unsent.empty() ? 0 : POLLOUT);
-            if (events != 0) awaited.push_back({end.socket.get(), static_cast<short>(events), 0});
+            if (events != 0) awaited.push_back({end.socket.number(), static_cast<short>(events), 0});
         };
         for (const Link& link : links_) {
             await(link.client, link.server);
@@ -90,20 +91,19 @@ void Proxy::serve() {
             move_bytes(link.client, link.server, link.swallowed);
             move_bytes(link.server, link.client, link.swallowed);
         }
-        links_.remove_if(
-            [](const Link& link) { return !link.client.socket.is_open() && !link.server.socket.is_open(); });
+        links_.remove_if([](const Link& link) { return !link.client.socket && !link.server.socket; });
     }
 }
 
 void Proxy::admit() {
-    Descriptor client(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!client.is_open()) return;
+    Descriptor client(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!client) return;
     ++connections_;
     if (admission_ == Admission::swallow) {
         links_.push_back({.client = {std::move(client)}, .swallowed = true});
     } else if (admission_ == Admission::serve) {
         Descriptor server = dial_loopback(target_port_);
-        if (!server.is_open()) return;
+        if (!server) return;
         send_without_delay(client);
         send_without_delay(server);
         links_.push_back({.client = {std::move(client)}, .server = {std::move(server)}});
@@ -111,18 +111,18 @@ void Proxy::admit() {
 }
 
 void Proxy::move_bytes(End& end, End& other, bool swallowed) {
-    if (end.socket.is_open() && other.unsent.empty()) {
+    if (end.socket && other.unsent.empty()) {
         std::array<char, 16384> buffer{};
-        const ssize_t count = ::recv(end.socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+        const ssize_t count = ::recv(end.socket.number(), buffer.data(), buffer.size(), MSG_DONTWAIT);
         if (count > 0 && !swallowed) other.unsent.assign(buffer.data(), count);
         if (count == 0 || (count < 0 && errno != EAGAIN)) {
-            end.socket.close();
-            if (!swallowed) other.socket.close();
+            end.socket = Descriptor();
+            if (!swallowed) other.socket = Descriptor();
         }
     }
     if (other.unsent.empty()) return;
     const int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
-    const ssize_t count = ::send(other.socket.get(), other.unsent.data(), other.unsent.size(), flags);
+    const ssize_t count = ::send(other.socket.number(), other.unsent.data(), other.unsent.size(), flags);
     if (count >= 0) {
         other.unsent.erase(0, count);
     } else if (errno != EAGAIN) {
