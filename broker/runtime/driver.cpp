@@ -45,7 +45,8 @@ BrokerSettings BrokerDriver::core_settings() const {
             .ack_timeout = options_.ack_timeout,
             .lease = options_.lease,
             .retain = options_.retain,
-            .max_nodes = options_.max_nodes};
+            .max_nodes = options_.max_nodes,
+            .max_commit_bytes = commit_bytes_for(options_.retain)};
 }
 
 Status BrokerDriver::status() {

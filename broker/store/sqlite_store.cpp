@@ -22,6 +22,7 @@ CREATE TABLE failures(number INTEGER PRIMARY KEY, node TEXT NOT NULL, entity TEX
                       node_id INTEGER NOT NULL, time_ms INTEGER NOT NULL);
 )";
 
+constexpr std::uint64_t sqlite_page_bytes = 16384;
 constexpr std::uint64_t free_pages_tolerated = 256;
 /// Without this pause, bursts larger than --retain, or a disk with no room for the copy, would cost a vacuum at every
 /// commit.
@@ -48,7 +49,8 @@ void SqliteStore::explained(const Work& work) {
     }
 }
 
-SqliteStore::SqliteStore(const std::string& name, Sync sync) : file_(name), sync_(sync) {
+SqliteStore::SqliteStore(const BrokerOptions& options)
+    : file_(options.store), sync_(options.sync), commit_bytes_(commit_bytes_for(options.retain)) {
     explained([&] {
         database_.emplace(file_.path());
         create_or_check();
@@ -60,7 +62,7 @@ void SqliteStore::create_or_check() {
     database.execute("PRAGMA trusted_schema=OFF; PRAGMA secure_delete=OFF; PRAGMA synchronous=FULL");
     if (database.number("PRAGMA page_count") == 0) {
         // The id is written before the switch to WAL, so that the file's own header says whose it is.
-        database.execute("PRAGMA page_size=16384");
+        database.execute("PRAGMA page_size=" + std::to_string(sqlite_page_bytes));
         database.in_transaction([&] {
             database.execute(std::string("PRAGMA application_id=") + std::to_string(StoreFile::application_id) +
                              "; PRAGMA user_version=" + std::to_string(first_format) + ';' + sqlite_schema);
@@ -78,7 +80,8 @@ RecoveredLog SqliteStore::begin_run(const RunStart& start) {
         sqlite::Database& database = *database_;
         database.allow_checkpoint_on_close();
         database.execute("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL");
-        database.execute("PRAGMA wal_autocheckpoint=512; PRAGMA journal_size_limit=16777216");
+        database.execute("PRAGMA wal_autocheckpoint=" + std::to_string(2 * commit_bytes_ / sqlite_page_bytes) +
+                         "; PRAGMA journal_size_limit=" + std::to_string(4 * commit_bytes_));
         database.in_transaction([&] { record_start(start, log); });
         if (sync_ == Sync::os) database.execute("PRAGMA synchronous=NORMAL");
     });

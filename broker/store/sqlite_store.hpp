@@ -13,7 +13,7 @@ namespace wipecast::detail {
 /// A row for each batch, in one file. docs/operations.md describes the format.
 class SqliteStore : public Store {
 public:
-    SqliteStore(const std::string& name, Sync sync);
+    explicit SqliteStore(const BrokerOptions& options);
 
     RecoveredLog begin_run(const RunStart& start) override;
     void commit(const Commit& commit) override;
@@ -36,6 +36,7 @@ private:
 
     StoreFile file_;
     Sync sync_;
+    std::uint64_t commit_bytes_;
     std::optional<sqlite::Database> database_;
     std::chrono::steady_clock::time_point next_vacuum_{};
 };

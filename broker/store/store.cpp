@@ -39,7 +39,7 @@ std::unique_ptr<Store> open_store(const BrokerOptions& options) {
 #ifdef WIPECAST_POSTGRES
     if (postgres::is_url(options.store)) return std::make_unique<postgres::PostgresStore>(options);
 #endif
-    return std::make_unique<SqliteStore>(options.store, options.sync);
+    return std::make_unique<SqliteStore>(options);
 }
 
 void check_recovered(const RecoveredLog& log) {

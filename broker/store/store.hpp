@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -52,6 +53,12 @@ void check_recovered(const RecoveredLog& log);
 [[nodiscard]] std::uint64_t checksum_of(const Record& record);
 /// Throws InvalidInput unless the record has this checksum.
 void check_sum(const Record& record, std::uint64_t checksum);
+
+/// How much the store is given at once. It trims only between commits, so a small log gets small ones, and a disk that
+/// is large enough for the log is not filled by a backlog.
+[[nodiscard]] constexpr std::uint64_t commit_bytes_for(std::uint64_t retain) {
+    return std::clamp<std::uint64_t>(retain, 256 << 10, 4 << 20);
+}
 
 /// Stores are written in format 1 until they first forget entities, so that a broker which knows only that can take
 /// over. Format 2 adds the floor, as the head of an entity with this name.

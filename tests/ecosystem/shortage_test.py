@@ -30,6 +30,12 @@ class Shortage(Case):
         limit(broker, resource.RLIMIT_FSIZE, 1)
         return broker
 
+    def large_events(self):
+        """A file of nearly 4 MiB, which is what one writer sends before it waits."""
+        events = self.folder() / "events.csv"
+        events.write_text("".join(f"product,update,{number}{'k' * 8000}\n" for number in range(480)))
+        return events
+
     def test_the_cli_names_a_full_disk_as_the_cause(self):
         broker = self.full_broker()
         announced = broker.cli("announce", "--timeout", "2s", "product", "update", "tea")
@@ -42,14 +48,19 @@ class Shortage(Case):
 
     def test_a_backlog_larger_than_the_disk_is_committed_once_there_is_room(self):
         broker = self.full_broker()
-        events = self.folder() / "events.csv"
-        events.write_text("".join(f"product,update,{number}{'k' * 8000}\n" for number in range(480)))
+        events = self.large_events()
         writers = [broker.start_cli("announce", "--timeout", "60s", "--file", events) for _ in range(8)]
         for writer in writers:
             eventually(lambda: "waiting" in writer.log(), "the writer to wait")
         limit(broker, resource.RLIMIT_FSIZE, 20 * MIB)
         for writer in writers:
             self.assertEqual(writer.process.wait(PATIENCE), 0, writer.log())
+
+    def test_a_small_log_needs_only_a_small_disk(self):
+        broker = Broker(self, "--retain", "256KiB", store=str(self.folder() / "log.db"))
+        limit(broker, resource.RLIMIT_FSIZE, 2 * MIB)
+        announced = broker.cli("announce", "--file", self.large_events())
+        self.assertEqual(announced.returncode, 0, announced.stderr)
 
     def test_out_of_descriptors_it_says_so_turns_connections_away_and_recovers(self):
         broker = Broker(self)
