@@ -141,6 +141,8 @@ void serve(const Config& config, const std::optional<HttpSetup>& http) {
     auto server = http ? start_http(*http, !config.http.empty(), broker) : nullptr;
     spdlog::info("wipecast-broker {} listening on {}, events on {}", wipecast::version(), broker.endpoint(),
                  broker.events_endpoint());
+    if (const std::string& told = config.broker.advertise_events; !told.empty())
+        spdlog::info("nodes are told to dial {} for events", told);
     int received = 0;
     while ((received = await_signal(awaited)) == SIGHUP) reload_allow_list(broker, config);
     server.reset();

@@ -29,6 +29,9 @@ void check_address(const Endpoint& endpoint, const BrokerOptions& options) {
 
 Endpoint parse_advertised(const std::string& address) {
     Endpoint endpoint = Endpoint::parse(address);
+    if (endpoint.transport == Endpoint::Transport::inproc) {
+        throw InvalidInput("bad address " + quote(address) + ": no other process can dial it");
+    }
     if (endpoint.is_tcp() && endpoint.port == 0) {
         throw InvalidInput("bad address " + quote(address) + ": name the port that nodes must dial");
     }

@@ -43,7 +43,8 @@ class OnePort(Case):
     def test_a_list_or_a_port_of_0_is_refused_with_the_cause(self):
         for flag, value, cause in [("--events", "tcp://a:7571,tcp://b:7571", "not a list.*--advertise-events"),
                                    ("--listen", "a:7570,b:7570", "not a list"),
-                                   ("--advertise-events", "tcp://a:0", "name the port")]:
+                                   ("--advertise-events", "tcp://a:0", "name the port"),
+                                   ("--advertise-events", "inproc://a", "no other process")]:
             result = subprocess.run([PROGRAMS / "wipecast-broker", "--check-config", flag, value], env=ENVIRONMENT,
                                     capture_output=True, text=True)
             self.assertEqual(result.returncode, 2)
