@@ -22,6 +22,15 @@ void check_committed(const Ledger& ledger, const Events& events) {
     }
 }
 
+void check_committed(const RecoveredLog& stored, const Subscribed& reply) {
+    for (const Start& start : reply.starts) {
+        const auto head = stored.heads.find(start.entity);
+        if (start.head <= stored.floor || (head != stored.heads.end() && start.head <= head->second)) continue;
+        throw Violation(promise::durability, "a node was told that " + start.entity + " stands at " +
+                                                 std::to_string(start.head.value()) + " before the store had that");
+    }
+}
+
 void check_past_lost(bool log_lacks_what_a_node_saw, bool broker_says_so) {
     if (log_lacks_what_a_node_saw == broker_says_so) return;
     throw Violation(promise::durability, broker_says_so ? "the broker gave up a history that was whole"
