@@ -138,6 +138,14 @@ TEST_CASE("the file stays near --retain, and shrinks as soon as that is lowered"
     CHECK(node.status().broker.log_bytes > mebibyte / 2);
 }
 
+TEST_CASE("a file of format version 2 opens with its floor") {
+    const TempDirectory directory;
+    std::filesystem::copy_file(WIPECAST_STORE_SAMPLES "/version-2.db", directory.file("log.db"));
+    const detail::RecoveredLog log = detail::open_store({.store = directory.file("log.db")})->begin_run(run_number(1));
+    CHECK(keys_in(log.records) == "k k k k ");
+    CHECK((log.floor == 3 && log.heads.size() == 5 && log.heads.at("product") == 7));
+}
+
 TEST_CASE("a file of format version 1 opens whole") {
     const TempDirectory directory;
     std::filesystem::copy_file(WIPECAST_STORE_SAMPLES "/version-1.db", directory.file("log.db"));

@@ -142,14 +142,28 @@ TEST_CASE("a commit and a log larger than one statement come back whole") {
     CHECK(log.heads.at("cube") == 700);
 }
 
-TEST_CASE("a PostgreSQL store of format 1 opens whole") {
+namespace {
+
+detail::RecoveredLog open_sample(const std::string& name) {
     const PostgresProcess& server = empty_database();
     std::ostringstream sample;
-    sample << std::ifstream(WIPECAST_STORE_SAMPLES "/postgres-version-1.sql").rdbuf();
+    sample << std::ifstream(WIPECAST_STORE_SAMPLES "/" + name).rdbuf();
     // As if it had been written here, for a store that was loaded from a dump rightly begins a new history.
     server.sql(sample.str() + "UPDATE wipecast_store.state SET lineage = " + detail::postgres::lineage_sql);
+    return Contender(server).lead(9);
+}
 
-    const detail::RecoveredLog log = Contender(server).lead(9);
+}  // namespace
+
+TEST_CASE("a PostgreSQL store of format 2 opens with its floor") {
+    const detail::RecoveredLog log = open_sample("postgres-version-2.sql");
+    CHECK(log.why_new_history == "");
+    CHECK(keys_in(log.records) == "k k k k ");
+    CHECK((log.floor == 3 && log.heads.size() == 5 && log.heads.at("product") == 7));
+}
+
+TEST_CASE("a PostgreSQL store of format 1 opens whole") {
+    const detail::RecoveredLog log = open_sample("postgres-version-1.sql");
     CHECK(log.why_new_history == "");
     CHECK(keys_in(log.records) == "sales orders ventes-é ");
     CHECK((log.heads.at("cube") == 2 && log.heads.at("table") == 1));
