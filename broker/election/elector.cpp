@@ -76,7 +76,7 @@ void Elector::run() {
             unfit_since_ = std::min(unfit_since_, BootClock::now());
             waker_->wake();
         } else {
-            resign("it could not serve, and leaves the seat to others for a while", lock);
+            resign("it could not serve, and leaves the lead to others for a while", lock);
             if (stops_within(patience_)) break;
             leadership_.resume();
         }

@@ -66,7 +66,7 @@ void Cluster::check_sheltered_node() {
 Time Cluster::group_calm_from() const {
     Time over = std::max(stage_.world.now(), stage_.shared_store.down_until());
     for (const std::unique_ptr<GroupBroker>& broker : group_.brokers) over = std::max(over, broker->troubled_until());
-    // Half a term for a request to time out, and one to wait for the seat, with a little over for looks and drift.
+    // Half a term for a request to time out, and one to wait for the lease, with a little over for looks and drift.
     return over + (stage_.mix.term * 7 / 4);
 }
 
