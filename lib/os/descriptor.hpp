@@ -9,7 +9,8 @@ namespace wipecast::detail {
 /// Owns a file descriptor; negative means none.
 class Descriptor {
 public:
-    explicit Descriptor(int number = -1) : number_(number) {}
+    Descriptor() = default;
+    explicit Descriptor(int number) : number_(number) {}
     ~Descriptor() {
         if (number_ >= 0) ::close(number_);
     }
@@ -25,7 +26,7 @@ public:
     explicit operator bool() const { return number_ >= 0; }
 
 private:
-    int number_;
+    int number_ = -1;
 };
 
 }  // namespace wipecast::detail

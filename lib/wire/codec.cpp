@@ -155,8 +155,12 @@ private:
         const Token* token = take(Token::Kind::array);
         if (token == nullptr) return false;
         std::size_t read = 0;
-        std::apply([&](auto&... item) { std::ignore = ((read < token->value && get(item) && ++read != 0) && ...); },
-                   items);
+        const auto get_next = [&](auto& item) {
+            if (read == token->value || !get(item)) return false;
+            ++read;
+            return true;
+        };
+        std::apply([&](auto&... item) { std::ignore = (get_next(item) && ...); }, items);
         // An optional field of another type counts as absent, since any peer was free to send extra items.
         if (read + optional < sizeof...(Items)) return false;
         next_ = token->end;  // Steps over the fields that a newer peer added.

@@ -43,9 +43,11 @@ class DeadNodes(Case):
         last_id = 0
         while True:
             receipts, ranges = message[3:5]
-            self.assertEqual([receipt[0] for receipt in receipts], list(range(last_id + 1, last_id + 1 + len(receipts))))
+            ids = [receipt[0] for receipt in receipts]
+            self.assertEqual(ids, list(range(last_id + 1, last_id + 1 + len(ids))))
             for _, _, _, first, last in receipts[0], receipts[-1]:
-                self.assertEqual(len({node for node, _, _, begins, ends, _ in ranges if begins <= first <= last <= ends}), 400)
+                named = {node for node, _, _, begins, ends, _ in ranges if begins <= first <= last <= ends}
+                self.assertEqual(len(named), 400)
             if (last_id := receipts[-1][0]) == 6000:
                 break
             message = writer.receive("settled")

@@ -26,7 +26,7 @@ DiagnosticHandler writing_codes_to(Transcript& codes) {
 
 /// Makes the relay put `body` in the place of each message of type `Old` from the broker.
 template <typename Old, typename New>
-Relay::Match replacing(New body) {
+Relay::Match replacing(const New& body) {
     return [body](Frame& frame) {
         if (frame.broker_says<Old>() == nullptr) return false;
         frame.from_broker->body = body;
