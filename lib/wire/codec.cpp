@@ -128,15 +128,15 @@ class Reader {
 public:
     template <typename Message>
     std::optional<Message> message(std::string_view frame) {
-        tokens_.reserve(usual_tokens);
-        if (!list_tokens(frame, tokens_) || tokens_.size() < 2 || tokens_[1].kind != Token::Kind::text) return {};
+        values_.reserve(usual_values);
+        if (!list_values(frame, values_) || values_.size() < 2 || values_[1].kind != WireValue::Kind::text) return {};
         Message message;
-        if (!body(message, message.body, tokens_[1].view())) return {};
+        if (!body(message, message.body, values_[1].view())) return {};
         return message;
     }
 
 private:
-    static constexpr std::size_t usual_tokens = 32;
+    static constexpr std::size_t usual_values = 32;
 
     template <typename Message, typename... Bodies>
     bool body(Message& message, std::variant<Bodies...>& variant, std::string_view type) {
@@ -147,36 +147,36 @@ private:
                 ...);
     }
 
-    /// The next token if it is of this kind. Callers never read past the length of the array that they are in.
-    const Token* take(Token::Kind kind) { return tokens_[next_].kind == kind ? &tokens_[next_++] : nullptr; }
+    /// The next value if it is of this kind. Callers never read past the length of the array that they are in.
+    const WireValue* take(WireValue::Kind kind) { return values_[next_].kind == kind ? &values_[next_++] : nullptr; }
 
     template <typename... Items>
     bool array(const std::tuple<Items&...>& items, std::size_t optional) {
-        const Token* token = take(Token::Kind::array);
-        if (token == nullptr) return false;
+        const WireValue* found = take(WireValue::Kind::array);
+        if (found == nullptr) return false;
         std::size_t read = 0;
         const auto get_next = [&](auto& item) {
-            if (read == token->value || !get(item)) return false;
+            if (read == found->value || !get(item)) return false;
             ++read;
             return true;
         };
         std::apply([&](auto&... item) { std::ignore = (get_next(item) && ...); }, items);
         // An optional field of another type counts as absent, since any peer was free to send extra items.
         if (read + optional < sizeof...(Items)) return false;
-        next_ = token->end;  // Steps over the fields that a newer peer added.
+        next_ = found->end;  // Steps over the fields that a newer peer added.
         return true;
     }
 
     bool get(std::uint64_t& number) {
-        const Token* token = take(Token::Kind::number);
-        if (token != nullptr) number = token->value;
-        return token != nullptr;
+        const WireValue* found = take(WireValue::Kind::number);
+        if (found != nullptr) number = found->value;
+        return found != nullptr;
     }
 
     bool get(bool& truth) {
-        const Token* token = take(Token::Kind::boolean);
-        if (token != nullptr) truth = token->value != 0;
-        return token != nullptr;
+        const WireValue* found = take(WireValue::Kind::boolean);
+        if (found != nullptr) truth = found->value != 0;
+        return found != nullptr;
     }
 
     template <typename Value>
@@ -205,16 +205,16 @@ private:
     }
 
     bool get(std::string& text) {
-        const Token* token = take(Token::Kind::text);
-        if (token == nullptr || !is_utf8(token->view())) return false;
-        text = token->view();
+        const WireValue* found = take(WireValue::Kind::text);
+        if (found == nullptr || !is_utf8(found->view())) return false;
+        text = found->view();
         return true;
     }
 
     bool get(Block& block) {
-        const Token* token = take(Token::Kind::bytes);
-        if (token != nullptr) block = std::make_shared<const std::string>(token->view());
-        return token != nullptr;
+        const WireValue* found = take(WireValue::Kind::bytes);
+        if (found != nullptr) block = std::make_shared<const std::string>(found->view());
+        return found != nullptr;
     }
 
     bool get(StragglerRanges& ranges) {
@@ -226,9 +226,9 @@ private:
 
     template <typename Item>
     bool get(std::vector<Item>& items) {
-        const Token* token = take(Token::Kind::array);
-        if (token == nullptr) return false;
-        while (items.size() < token->value) {
+        const WireValue* found = take(WireValue::Kind::array);
+        if (found == nullptr) return false;
+        while (items.size() < found->value) {
             if (!get(items.emplace_back())) return false;
         }
         return true;
@@ -239,7 +239,7 @@ private:
         return array(fields_of(record), optional_fields<Record>());
     }
 
-    std::vector<Token> tokens_;
+    std::vector<WireValue> values_;
     std::size_t next_ = 0;
 };
 
