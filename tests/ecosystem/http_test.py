@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import msgpack  # type: ignore[import]
 import zmq
 
-from broker_pair import BrokerPair, status_of
+from group import BrokerPair, status_of
 from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Broker, Case, Program, eventually
 
 API = json.loads((ROOT / "docs" / "openapi.json").read_text())

@@ -8,7 +8,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from broker_pair import BrokerPair
+from group import BrokerPair
 from harness import Broker, Case, eventually
 
 MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>"

@@ -5,7 +5,7 @@ import re
 import subprocess
 import urllib.parse
 
-from broker_pair import get
+from group import get
 from harness import PATIENCE, ROOT, Broker, Case, Program, eventually
 
 RULES = ROOT / "broker" / "alerts.yml"

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from broker_pair import BrokerPair
+from group import BrokerPair
 from harness import PROGRAMS, ROOT, Broker, Case, Program, eventually
 
 
