@@ -181,7 +181,7 @@ void Broker::inspect(const Addressed& reply) {
         check_settled_in_time(ledger, senders_.at(reply.route), *settled, settings_.lease,
                               std::max(settles_from_, process_.resumes_at()), world_->now());
     } else if (const auto* subscribed = std::get_if<Subscribed>(&body)) {
-        if (has_the_store()) check_committed(stage_->store.committed(), *subscribed);
+        if (has_the_store()) check_committed(ledger, *subscribed);
     } else if (const auto* grant = std::get_if<Grant>(&body)) {
         world_->saw(Seen::withheld_grants, std::ranges::count_if(grant->behind, &Behind::withheld));
     } else if (const auto* reset = std::get_if<ResetOrder>(&body)) {

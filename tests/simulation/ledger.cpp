@@ -20,7 +20,10 @@ void Ledger::accept(const Record& record, Time now) {
         events_[entity].push_back({now, history_, sequence, event.code, std::string(event.key), batch.origin_id});
     }
     position_ = record.position;
-    if (record.forgetting) forgot_in_ = history_;
+    if (record.forgetting) {
+        forgot_in_ = history_;
+        floor_ = record.forgetting->floor;
+    }
     ++version_;
 }
 

@@ -43,8 +43,8 @@ public:
     [[nodiscard]] std::size_t index_of(std::uint64_t history, EntityId entity, Sequence sequence) const;
     /// Of the latest event in this history; 0 if there is none.
     [[nodiscard]] Sequence head(EntityId entity) const;
-    /// Some entity has been forgotten in this history.
-    [[nodiscard]] bool has_forgotten() const { return forgot_in_ == history_; }
+    /// The highest number of any entity that has been forgotten in this history.
+    [[nodiscard]] Sequence floor() const { return forgot_in_ == history_ ? floor_ : 0; }
     /// In the order of their acceptance.
     [[nodiscard]] const std::vector<Acceptance>& chunks_of(Secret announcer) const;
     /// The latest acceptance of the chunk, or null.
@@ -69,6 +69,7 @@ private:
     std::map<Secret, std::vector<Acceptance>> chunks_;
     std::uint64_t history_ = 0;
     std::uint64_t forgot_in_ = 0;
+    Sequence floor_ = 0;
     Position position_ = 0;
     Duration longest_lease_{};
     bool trimmed_ = false;

@@ -5,7 +5,7 @@ namespace wipecast::sim {
 void check_continues_log(const Ledger& ledger, const Record& record) {
     const EntityId entity = id_of(record.batch.entity);
     const Sequence next = ledger.head(entity) + 1;
-    const bool may_skip = ledger.has_forgotten() || record.forgetting;
+    const bool may_skip = ledger.floor() > 0 || record.forgetting;
     if (record.position == ledger.position() + 1 &&
         (record.batch.first == next || (may_skip && record.batch.first > next)))
         return;
@@ -22,10 +22,9 @@ void check_committed(const Ledger& ledger, const Events& events) {
     }
 }
 
-void check_committed(const RecoveredLog& stored, const Subscribed& reply) {
+void check_committed(const Ledger& ledger, const Subscribed& reply) {
     for (const Start& start : reply.starts) {
-        const auto head = stored.heads.find(start.entity);
-        if (start.head <= stored.floor || (head != stored.heads.end() && start.head <= head->second)) continue;
+        if (start.head <= std::max(ledger.floor(), ledger.head(id_of(start.entity)))) continue;
         throw Violation(promise::durability, "a node was told that " + start.entity + " stands at " +
                                                  std::to_string(start.head.value()) + " before the store had that");
     }

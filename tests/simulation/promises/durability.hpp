@@ -14,7 +14,7 @@ void check_continues_log(const Ledger& ledger, const Record& record);
 void check_committed(const Ledger& ledger, const Events& events);
 
 /// No node is told a number that a crash could undo, and the next run give to another event.
-void check_committed(const RecoveredLog& stored, const Subscribed& reply);
+void check_committed(const Ledger& ledger, const Subscribed& reply);
 
 /// The broker must start a new history when a node has seen more than its log holds, and at no other time.
 void check_past_lost(bool log_lacks_what_a_node_saw, bool broker_says_so);
