@@ -516,7 +516,7 @@ class Roles(DescribedCase):
         pair.database.stop()
         status, receipt = self.answer_on(waiting)
         self.assertEqual((status, receipt["state"]), (503, "closed"), receipt)
-        self.assertEqual(receipt["code"], "closed")
+        self.assertEqual(receipt["code"], "no_leader")
         for broker in pair.brokers:
             self.turn_to(broker)
             eventually(lambda: [status_of(broker)[name] for name in ("role", "leader")] == ["standby", ""], "no leader")

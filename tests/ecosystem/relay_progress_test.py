@@ -110,7 +110,8 @@ class ClockGoesBack(RelayCase):
         proxy, address = self.proxied_broker()
         proxy.swallow_all()
         killed = self.relay_to(address)
-        self.sql(announcing("claimed", "refused"))
+        # In one commit, or the relay may claim the first alone and then wait for the broker.
+        self.sql("BEGIN;" + announcing("claimed", "refused") + "COMMIT")
         self.await_claim()
         killed.process.kill()
         killed.process.wait()
