@@ -104,7 +104,8 @@ void Driver::watch_handshakes() {
     const HandshakeWatch::Failure failure = link_->handshake_failure(core_.session().joined());
     if (failure.certain) {
         core_.on_turned_away(failure.cause);
-    } else if (!failure.cause.empty() && failed_handshake_.text != failure.cause.text) {
+    } else if (!failure.cause.empty() && core_.session().rejection().empty() &&
+               failed_handshake_.text != failure.cause.text) {
         failed_handshake_ = failure.cause;
         effects_.wake.changed = true;
         effects_.report(Diagnostic::Level::warning, failed_handshake_.code, describe_failed_handshake());
