@@ -1,5 +1,8 @@
 #include "broker/core/subscriptions.hpp"
 
+#include <algorithm>
+#include <cassert>
+
 #include <wipecast/error.hpp>
 #include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
