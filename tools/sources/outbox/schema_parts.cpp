@@ -237,7 +237,7 @@ $$;
 // composites. A numeric of scale 0 is as safe as an integer.
 constexpr SchemaPart loose_equality_part{"_loose_equality", PartKind::public_function, R"(
 CREATE OR REPLACE FUNCTION wipecast._loose_equality(relation regclass, key_column text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE part (type_id, modifier, collation_id) AS (
         SELECT atttypid, atttypmod, attcollation FROM pg_attribute
         WHERE attrelid = relation AND attname = key_column::name
