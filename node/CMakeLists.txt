@@ -1,6 +1,7 @@
 add_library(wipecast_node STATIC
     api/broadcaster.cpp
     api/cache.cpp
+    api/instance.cpp
     api/subscription.cpp
     api/ticket.cpp
     cache/cache_core.cpp
@@ -26,6 +27,7 @@ add_library(wipecast_node STATIC
     runtime/fork_guard.cpp
     runtime/listener_invoker.cpp
     runtime/node.cpp
+    runtime/node_lifetime.cpp
     runtime/notifier.cpp
     runtime/queries.cpp
     transport/handshake_watch.cpp

@@ -10,7 +10,6 @@
 
 #include "lib/net/host_name.hpp"
 #include "lib/os/random.hpp"
-#include "lib/os/thread.hpp"
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
@@ -50,20 +49,6 @@ Node::Node(Broadcaster& owner, const Options& options)
                .new_outcome = [lock = node_lock_] { return std::make_shared<TicketState>(lock); }},
               *node_lock_, notifier_),
       dispatcher_(owner, identity_.id, *node_lock_, driver_, listeners_, caches_) {}
-
-void Node::start() {
-    driver_thread_ = start_thread("wipecast-node", [self = shared_from_this()] { self->driver_.run(); });
-    try {
-        dispatch_thread_ = start_thread("wipecast-listen", [self = shared_from_this()] {
-            self->dispatcher_.run();
-            self->node_lock_->dispatch_thread = std::thread::id();  // The next thread may get the same id.
-        });
-    } catch (const Unavailable&) {
-        close(Millis::zero());
-        driver_thread_.join();
-        throw;
-    }
-}
 
 Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_view key) {
     if (key.size() > limits::max_key_bytes || !is_plain_ascii(key)) check_key(key);
@@ -214,49 +199,6 @@ Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {
         if (report.last) return report;
         if (left() == Duration::zero()) throw Unavailable("no answer from " + driver_.brokers(), Code::no_answer);
     }
-}
-
-bool Node::closing() {
-    if (inherited()) return true;
-    const Lock lock(node_lock_->mutex);
-    return core().closing();
-}
-
-std::size_t Node::close(Millis timeout) {
-    if (inherited()) return 0;
-    Lock lock(node_lock_->mutex);
-    dispatcher_.stop();
-    driver_.begin_closing(BootClock::now() + bounded(timeout));
-    if (node_lock_->inside_listener()) return core().unsent();
-    node_lock_->changed.wait(lock, [&] { return driver_.finished(); });
-    const std::size_t unsent = core().unsent();
-    lock.unlock();
-    notifier_.finish();
-    return unsent;
-}
-
-void Node::release() {
-    if (inherited()) {
-        // Destroying the node would touch threads and sockets that only the parent has, so a child keeps it for ever.
-        std::ignore = new std::shared_ptr<Node>(shared_from_this());
-        return;
-    }
-    if (!node_lock_->inside_listener()) {
-        close(drain_timeout_);
-        driver_thread_.join();
-        dispatch_thread_.join();
-        return;
-    }
-    Registrations released;
-    Lock lock(node_lock_->mutex);
-    released = listeners_.take_all();
-    dispatcher_.stop();
-    driver_.begin_closing(BootClock::now() + bounded(drain_timeout_));
-    driver_.on_dispatch_ended();
-    lock.unlock();
-    driver_thread_.join();
-    notifier_.finish();
-    dispatch_thread_.detach();
 }
 
 }  // namespace wipecast::detail
