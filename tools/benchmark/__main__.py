@@ -1,4 +1,4 @@
-"""Measures Wipecast beside NATS, Redis and a bare zmq_proxy. docs/benchmarks.md has the method."""
+"""Measures Wipecast beside NATS, Redis, a bare zmq_proxy and RocksDB's cache. docs/benchmarks.md has the method."""
 
 import argparse
 import json
@@ -8,8 +8,10 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmark import chart, plan, report
+from benchmark import cache_report, chart, plan, report
 from benchmark.runner import Run, run_all
+
+USUAL_TRACES = Path(__file__).resolve().parents[3] / "shared/traces"
 
 
 def read_arguments() -> argparse.Namespace:
@@ -19,18 +21,27 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=0.7, help="the length of most trials (default: 0.7)")
     parser.add_argument("--only", metavar="REGEX", help="run the trials whose names match, and print raw figures")
+    parser.add_argument("--cache", action="store_true", help="run the trials of Cache alone, and print their tables")
+    parser.add_argument("--traces", type=Path, metavar="DIR",
+                        help="replay its *.trace.xz files (default: ../shared/traces, if that is there)")
     parser.add_argument("--sweep", action="store_true", help="try each contestant with each sender's window")
     parser.add_argument("--brief", action="store_true", help="one short run, to see that it works and loses nothing")
     arguments = parser.parse_args()
     if arguments.runs < 1 or not 0 < arguments.seconds <= 60:
         parser.error("--runs must be at least 1, and --seconds above 0 and at most 60")
+    if arguments.traces and not any(arguments.traces.glob("*.trace.xz")):
+        parser.error(f"--traces: there is no *.trace.xz file in {arguments.traces}")
     if arguments.brief:
         arguments.runs, arguments.seconds = 1, 0.05
     return arguments
 
 
 def measure(arguments: argparse.Namespace) -> list[Run]:
-    groups = plan.sweep() if arguments.sweep else plan.groups(crowd=100 if arguments.brief else 1000)
+    groups = plan.cache_groups(sorted((arguments.traces or USUAL_TRACES).glob("*.trace.xz")))
+    if arguments.sweep:
+        groups = plan.sweep()
+    elif not arguments.cache:
+        groups = plan.groups(crowd=100 if arguments.brief else 1000) + groups
     groups = [[trial for trial in group if re.search(arguments.only or "", trial.name)] for group in groups]
     if not any(groups):
         raise RuntimeError(f"no trial's name matches {arguments.only!r}")
@@ -56,6 +67,9 @@ def main() -> None:
         sys.exit(130)
     if arguments.only or arguments.sweep:
         print(report.plain(runs), end="")
+        return
+    if arguments.cache:
+        print(cache_report.everything(runs), end="")
         return
     out: Path = arguments.out or arguments.programs.parent / "bench"
     out.mkdir(parents=True, exist_ok=True)

@@ -5,8 +5,9 @@ from html import escape
 from statistics import median
 
 from benchmark.plan import CLUSTER_SIZES, RATE_CONTESTANTS
-from benchmark.report import SIZE_HEADINGS, number, rate
+from benchmark.report import SIZE_HEADINGS, rate
 from benchmark.runner import Run
+from benchmark.tables import number
 
 LABELS, PANEL, BAR, ROW, TOP = 200, 230, 170, 26, 64
 

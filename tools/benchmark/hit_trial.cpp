@@ -1,14 +1,11 @@
-#include <algorithm>
-#include <numeric>
-#include <random>
 #include <shared_mutex>
 #include <stdexcept>
-#include <thread>
 #include <unordered_map>
 #include <vector>
 
 #include <wipecast/wipecast.hpp>
 
+#include "tools/benchmark/read_timer.hpp"
 #include "tools/benchmark/trials.hpp"
 
 namespace wipecast::bench {
@@ -30,32 +27,6 @@ private:
     std::unordered_map<std::string, std::shared_ptr<const std::size_t>> map_;
 };
 
-/// Each thread reads every key in its own random order, again and again.
-template <typename Get>
-double nanoseconds_a_read(const std::vector<std::string>& keys, unsigned threads, Seconds length, const Get& get) {
-    std::atomic<std::uint64_t> reads = 0;
-    std::atomic<bool> wrong = false;
-    const auto began = std::chrono::steady_clock::now();
-    const auto read = [&](unsigned seed) {
-        std::vector<std::size_t> order(keys.size());
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::shuffle(order, std::mt19937(seed));
-        for (; std::chrono::steady_clock::now() - began < length; reads += order.size()) {
-            for (const std::size_t index : order) {
-                if (*get(keys[index]) != index) wrong = true;
-            }
-        }
-    };
-    {
-        std::vector<std::jthread> readers;
-        readers.reserve(threads);
-        for (unsigned seed = 0; seed < threads; ++seed) readers.emplace_back(read, seed);
-    }
-    const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - began;
-    if (wrong) throw std::runtime_error("a read missed, or returned another key's value");
-    return took.count() * threads / static_cast<double>(reads);
-}
-
 }  // namespace
 
 Figures measure_hits(const std::string& broker, unsigned threads, Seconds length) {
@@ -69,8 +40,8 @@ Figures measure_hits(const std::string& broker, unsigned threads, Seconds length
     for (std::size_t index = 0; index < key_count; ++index) map.put(keys[index], index);
     for (std::size_t index = 0; index < key_count; ++index) cache.get(keys[index], [&](auto) { return index; });
 
-    const auto from_map = [&](const std::string& key) { return map.get(key); };
-    const auto from_cache = [&](const std::string& key) { return cache.get(key, [](auto) { return SIZE_MAX; }); };
+    const auto from_map = [&](const std::string& key) { return *map.get(key); };
+    const auto from_cache = [&](const std::string& key) { return *cache.get(key, [](auto) { return SIZE_MAX; }); };
     return {{"map_ns", nanoseconds_a_read(keys, threads, length / 2, from_map)},
             {"cache_ns", nanoseconds_a_read(keys, threads, length / 2, from_cache)}};
 }

@@ -1,5 +1,6 @@
 // Runs one trial of one contestant, and prints its figures as JSON. tools/bench starts the servers and calls this.
 // Usage: wipecast-trial rate|latency|idle|hits|proxy|slow-node NAME=VALUE...
+//        wipecast-trial peer-hits|misses|bytes|scans|trace NAME=VALUE...
 
 #include <sys/prctl.h>
 
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "tools/benchmark/cache_trials.hpp"
 #include "tools/benchmark/trials.hpp"
 
 namespace wipecast::bench {
@@ -51,7 +53,13 @@ void run(const std::string& trial, const Arguments& arguments) {
     if (trial == "proxy") serve_zmq_proxy(address, arguments.text("second_address"));
     if (trial == "slow-node") serve_slow_node(address);
     const Seconds length = std::chrono::milliseconds(arguments.count("milliseconds"));
-    if (trial == "hits") report(measure_hits(address, static_cast<unsigned>(arguments.count("threads")), length));
+    const auto threads = static_cast<unsigned>(arguments.count("threads"));
+    if (trial == "hits") report(measure_hits(address, threads, length));
+    if (trial == "peer-hits") report(measure_peer_hits(address, threads, length));
+    if (trial == "misses") report(measure_misses(address, length));
+    if (trial == "bytes") report(measure_entry_bytes(address));
+    if (trial == "scans") report(measure_scans(address));
+    if (trial == "trace") report(measure_trace(address, arguments.text("file")));
 
     std::vector<Tally> nodes(arguments.count("nodes"));
     const std::unique_ptr<Bus> bus =

@@ -1,7 +1,8 @@
 """The contestants, and the trials that make up one run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from benchmark.servers import DATABASE
 
@@ -52,6 +53,8 @@ class Trial:
     length: float = 1
     # "frozen" or "slow": one more node, in a process of its own, that does not keep up.
     straggler: str = ""
+    # The keys to replay, compressed by xz.
+    trace: Path | None = None
 
 
 def trial_name(kind: str, contestant: Contestant, nodes: int) -> str:
@@ -79,6 +82,17 @@ def groups(crowd: int) -> list[list[Trial]]:
          Trial("crowd/large", WIPECAST, "rate", {"nodes": crowd, "window": 8192}, 4)],
         [Trial("idle", WIPECAST, "idle", {"nodes": crowd // 10}, 3)],
     ]
+
+
+def cache_groups(traces: Sequence[Path]) -> list[list[Trial]]:
+    """Each of these trials holds its own comparison."""
+    return [[
+        *(Trial(f"cache/hits/{threads}", WIPECAST, "peer-hits", {"threads": threads}, 1.5) for threads in (1, 2)),
+        Trial("cache/misses", WIPECAST, "misses", {}, 2),
+        *(Trial(f"cache/{kind}", WIPECAST, kind, {}) for kind in ("bytes", "scans")),
+        *(Trial(f"cache/trace/{path.name.removesuffix('.trace.xz')}", WIPECAST, "trace", {}, trace=path)
+          for path in traces),
+    ]]
 
 
 def sweep() -> list[list[Trial]]:

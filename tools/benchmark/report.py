@@ -1,32 +1,14 @@
-"""Turns runs into Markdown tables. Each cell is the median of the runs, then their range."""
+"""Turns runs into Markdown tables."""
 
-from collections.abc import Callable, Iterable, Sequence
-from statistics import median
+from collections.abc import Sequence
 
+from benchmark import cache_report
 from benchmark.plan import (CLUSTER_SIZES, DURABLE_PEERS, LATENCY_CONTESTANTS, NATS_PACKED, PLAIN_PEERS,
                             RATE_CONTESTANTS, SCRAMBLED, SQLITE, WIPECAST, ZMQ, Contestant, trial_name)
 from benchmark.runner import Run
+from benchmark.tables import Measure, Targets, cell, figure, number, ratio, table
 
-Measure = Callable[[Run], float]
 SIZE_HEADINGS = [f"{nodes} node{'s' * (nodes > 1)}" for nodes in CLUSTER_SIZES]
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def cell(runs: Sequence[Run], measure: Measure) -> str:
-    values = [measure(run) for run in runs]
-    return f"{number(median(values))} ({number(min(values))}–{number(max(values))})"
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
-
-
-def figure(trial: str, name: str, scale: float = 1) -> Measure:
-    return lambda run: run[trial][name] * scale
 
 
 def rate(contestant: Contestant, nodes: int) -> Measure:
@@ -37,25 +19,14 @@ def latency(contestant: Contestant, nodes: int, name: str = "median_us") -> Meas
     return figure(trial_name("latency", contestant, nodes), name)
 
 
-def ratio(ours: Measure, *theirs: Measure) -> Measure:
-    """Against the largest of theirs in the same run."""
-    return lambda run: ours(run) / max(other(run) for other in theirs)
-
-
 def deliveries(trial: str) -> Measure:
     return lambda run: run[trial]["rate"] * run[trial]["nodes"]
 
 
 def comparisons(runs: Sequence[Run]) -> str:
     """A table of the headline measures, and below it a line for each one that misses its target."""
-    misses: list[str] = []
-
-    def row(label: str, bound: str, limit: float, measure: Measure) -> list[str]:
-        value = median(measure(run) for run in runs)
-        if value < limit if bound == "at least" else value > limit:
-            misses.append(f"**Target missed:** {label} is {number(value)}, and should be {bound} {limit:g}.")
-        return [label, cell(runs, measure)]
-
+    targets = Targets(runs)
+    row = targets.row
     sizes = list(zip(CLUSTER_SIZES, SIZE_HEADINGS))
     crowds = [number(runs[0][f"crowd/{size}"]["nodes"]) for size in ("large", "small")]
     measured = table(["measure", "measured"], [
@@ -84,7 +55,7 @@ def comparisons(runs: Sequence[Run]) -> str:
         row(f"idle broker with {crowds[1]} nodes, % of a core", "at most", 2, figure("idle", "cpu_percent")),
         row(f"idle broker with {crowds[1]} nodes, MiB", "at most", 32, figure("idle", "peak_mib")),
     ])
-    return "\n\n".join([measured, *misses])
+    return targets.below(measured)
 
 
 def rates(runs: Sequence[Run]) -> str:
@@ -116,7 +87,7 @@ def costs(runs: Sequence[Run]) -> str:
 
 
 def everything(runs: Sequence[Run]) -> str:
-    return "\n\n".join(part(runs) for part in (comparisons, rates, latencies, costs)) + "\n"
+    return "\n\n".join(part(runs) for part in (comparisons, rates, latencies, costs, cache_report.everything))
 
 
 def plain(runs: Sequence[Run]) -> str:

@@ -1,8 +1,10 @@
 """Runs trials, each against a server of its own."""
 
 import json
+import lzma
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -20,12 +22,22 @@ def await_ready(process: "subprocess.Popen[str]") -> None:
         raise RuntimeError(f"{process.args!r} did not get ready")
 
 
+def read_trace(path: Path) -> bytes:
+    try:
+        return lzma.decompress(path.read_bytes())
+    except lzma.LZMAError as error:
+        raise RuntimeError(f"{path} is not an xz file: {error}") from error
+
+
 def run_trial(trial: Trial, served: Server, programs: Path, seconds: float) -> Figures:
     program = str(programs / "wipecast-trial")
     settings = {"bus": trial.contestant.bus, "address": served.address, "second_address": served.second_address,
                 "keys": served.keys, "milliseconds": round(1000 * seconds * trial.length), **trial.settings}
     figures: Figures = {"nodes": trial.settings.get("nodes", 1)}
     with ExitStack() as stack:
+        if trial.trace:
+            settings["file"] = stack.enter_context(tempfile.NamedTemporaryFile()).name
+            Path(str(settings["file"])).write_bytes(read_trace(trial.trace))
         if trial.straggler:
             straggler = stack.enter_context(running([program, "slow-node", f"address={served.address}"]))
             await_ready(straggler)
