@@ -13,6 +13,7 @@ add_library(wipecast_lib STATIC
     net/keys.cpp
     net/socket.cpp
     os/clock.cpp
+    os/fork_guard.cpp
     os/random.cpp
     os/thread.cpp
     os/waker.cpp

@@ -24,7 +24,6 @@ add_library(wipecast_node STATIC
     runtime/cache_driver.cpp
     runtime/dispatcher.cpp
     runtime/driver.cpp
-    runtime/fork_guard.cpp
     runtime/listener_invoker.cpp
     runtime/node.cpp
     runtime/node_lifetime.cpp

@@ -7,8 +7,8 @@
 
 #include <wipecast/cache.hpp>
 
+#include "lib/os/fork_guard.hpp"
 #include "node/cache/cache_core.hpp"
-#include "node/runtime/fork_guard.hpp"
 #include "node/runtime/node.hpp"
 
 namespace wipecast::detail {

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "lib/os/fork_guard.hpp"
 #include "node/core/chunk_outcome.hpp"
-#include "node/runtime/fork_guard.hpp"
 
 namespace wipecast::detail {
 

@@ -1,4 +1,4 @@
-#include "node/runtime/fork_guard.hpp"
+#include "lib/os/fork_guard.hpp"
 
 #include <pthread.h>
 
