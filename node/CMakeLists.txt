@@ -22,6 +22,7 @@ add_library(wipecast_node STATIC
     delivery/job_delivery.cpp
     delivery/listener_map.cpp
     runtime/cache_driver.cpp
+    runtime/completer.cpp
     runtime/dispatcher.cpp
     runtime/driver.cpp
     runtime/listener_invoker.cpp

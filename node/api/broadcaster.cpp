@@ -76,6 +76,20 @@ Subscription Broadcaster::watch(const std::vector<std::string>& entities, EventH
     return {node_, std::move(registration)};
 }
 
+Subscription Broadcaster::on(std::string_view entity, EventHandler on_event, ResetHandler on_reset, NoWait /*tag*/) {
+    auto registration =
+        registration_for(Registration::Kind::on, {std::string(entity)}, std::move(on_event), std::move(on_reset));
+    node_->add(registration, detail::Node::Wait::no);
+    return {node_, std::move(registration)};
+}
+
+Subscription Broadcaster::watch(const std::vector<std::string>& entities, EventHandler on_event, ResetHandler on_reset,
+                                NoWait /*tag*/) {
+    auto registration = registration_for(Registration::Kind::watch, entities, std::move(on_event), std::move(on_reset));
+    node_->add(registration, detail::Node::Wait::no);
+    return {node_, std::move(registration)};
+}
+
 bool Broadcaster::register_listener(std::shared_ptr<Listener> listener, const std::vector<std::string>& entities) {
     return node_->add(registration_for(Registration::Kind::normal, entities, std::move(listener)));
 }

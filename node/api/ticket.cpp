@@ -2,6 +2,7 @@
 
 #include <wipecast/error.hpp>
 
+#include "lib/os/thread.hpp"
 #include "node/runtime/node_lock.hpp"
 
 namespace wipecast {
@@ -49,5 +50,23 @@ Receipt Ticket::wait_accepted(std::chrono::milliseconds timeout) const {
 }
 
 Receipt Ticket::receipt() const { return await(state_.get(), index_, Awaited::acceptance, {}); }
+
+void Ticket::on_done(ReceiptHandler callback) const {
+    if (!callback) throw InvalidInput("the on_done callback is empty");
+    if (!state_ || state_->node_lock->fork.inherited()) {
+        detail::call_quietly(callback, receipt());
+        return;
+    }
+    detail::NodeLock& node_lock = *state_->node_lock;
+    detail::Completions ours;  // It holds the user's callback, so it outlasts the lock.
+    ours.push_back({.callback = std::move(callback), .outcome = state_, .index = index_});
+    if (const std::lock_guard lock(node_lock.mutex); !state_->latest().is_final()) {
+        node_lock.completer->start();
+        detail::Completions& waiting = state_->latest().completions;
+        waiting.splice(waiting.end(), ours);
+        return;
+    }
+    node_lock.completer->call(ours.front().callback, receipt());
+}
 
 }  // namespace wipecast

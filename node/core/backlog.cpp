@@ -61,7 +61,10 @@ void Backlog::collapse(bool into_all) {
         } else {
             position->second->collapsed += announcements;
         }
-        if (draft.outcome != position->second->outcome) draft.outcome->follows = position->second->outcome;
+        const std::shared_ptr<ChunkOutcome>& reset = position->second->outcome;
+        if (draft.outcome == reset) continue;
+        draft.outcome->follows = reset;
+        reset->completions.splice(reset->completions.end(), draft.outcome->completions);
     }
 }
 

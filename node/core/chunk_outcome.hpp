@@ -2,15 +2,29 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
 #include <vector>
 
 #include <wipecast/receipt.hpp>
+#include <wipecast/ticket.hpp>
 
 #include "lib/wire/messages.hpp"
 #include "node/core/reason.hpp"
 
 namespace wipecast::detail {
+
+struct ChunkOutcome;
+
+/// A callback that waits for the final receipt of one event.
+struct Completion {
+    ReceiptHandler callback{};
+    std::shared_ptr<const ChunkOutcome> outcome{};
+    std::uint32_t index = 0;
+};
+
+/// A list, so that handing completions on needs no memory and cannot fail.
+using Completions = std::list<Completion>;
 
 /// What has become of one chunk, shared by the tickets of all of its events. Only the outbox writes it.
 struct ChunkOutcome {
@@ -21,6 +35,8 @@ struct ChunkOutcome {
     ChunkReceipt settled{};
     StragglerRanges ranges{};
     Reason reason{};
+    /// Only an outcome that is not final and follows no other has any. Tickets add to it through `latest`.
+    mutable Completions completions{};
 
     /// This outcome, or the one that it follows in the end.
     [[nodiscard]] const ChunkOutcome& latest() const;

@@ -7,6 +7,7 @@
 #include <wipecast/options.hpp>
 
 #include "lib/wire/messages.hpp"
+#include "node/core/chunk_outcome.hpp"
 
 namespace wipecast::detail {
 
@@ -33,6 +34,7 @@ struct NodeEffects {
     std::vector<Failure> failures{};
     std::vector<Freshness> freshness{};
     std::vector<Report> reports{};
+    Completions completions{};  ///< Their outcomes have become final.
     Waiters wake{};
 
     void report(Diagnostic::Level level, Code code, std::string text) {

@@ -63,6 +63,7 @@ public:
     [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) {
         return subscriber_.pass_barrier(entities, every, began, now);
     }
+    void skip_barrier(std::span<const std::string> entities, bool every) { subscriber_.skip_barrier(entities, every); }
     /// A FreshUntil for each of these entities, to which we subscribe by name.
     [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> share_freshness(std::span<const std::string> entities);
 

@@ -23,6 +23,13 @@ std::size_t Outbox::unanswered() const {
     return count;
 }
 
+void Outbox::make_final(ChunkOutcome& outcome, Receipt::State state, Reason reason) noexcept {
+    outcome.state = state;
+    outcome.reason = std::move(reason);
+    out_->completions.splice(out_->completions.end(), outcome.completions);
+    out_->wake.settled = true;
+}
+
 void Outbox::collapse() {
     backlog_.collapse(false);
     const Volume& left = backlog_.volume();
@@ -106,15 +113,15 @@ void Outbox::on_refused(const Refused& refused) {
     if (sent_.empty() || refused.id < sent_.front().chunk.id || refused.id > last_id_) return;
     const Sent& sent = sent_[refused.id - sent_.front().chunk.id];
     if (sent.outcome->is_final()) return;
-    sent.outcome->state = Receipt::State::refused;
-    sent.outcome->reason = {refused.code == Code::none ? Code::refused : refused.code, printable(refused.reason)};
+    Reason reason{refused.code == Code::none ? Code::refused : refused.code, printable(refused.reason)};
     out_->report(Diagnostic::Level::error, Code::refused,
                  "the broker refused " + std::to_string(sent.announcements) + " announcement(s) of " +
-                     quote(sent.chunk.entity) + ": " + sent.outcome->reason.text);
+                     quote(sent.chunk.entity) + ": " + reason.text);
     out_->failures.push_back({.entity = sent.chunk.entity,
                               .key = std::string(BlockReader(*sent.chunk.block).next().key),
-                              .reason = sent.outcome->reason.text});
-    out_->wake.accepted = out_->wake.settled = true;
+                              .reason = reason.text});
+    make_final(*sent.outcome, Receipt::State::refused, std::move(reason));
+    out_->wake.accepted = true;
     pop_refused();
 }
 
@@ -133,12 +140,10 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         const auto found = std::ranges::lower_bound(unsettled_, receipt.id, {}, &Unsettled::id);
         if (found == unsettled_.end() || found->id != receipt.id || found->outcome->is_final()) continue;
         ChunkOutcome& outcome = *found->outcome;
-        outcome.state = Receipt::State::settled;
         outcome.detailed = true;
         if (receipt.first != 0) outcome.ranges = settled.ranges;
         outcome.settled = std::move(receipt);
-        outcome.reason = {};
-        out_->wake.settled = true;
+        make_final(outcome, Receipt::State::settled, {});
     }
 }
 
@@ -147,10 +152,9 @@ void Outbox::advance(Instant now) {
         ChunkOutcome& outcome = *unsettled_.front().outcome;
         if (outcome.is_final()) continue;
         if (unsettled_.front().sure_at > now) break;
-        outcome.state = Receipt::State::settled;
-        outcome.reason = {Code::receipt_lost,
-                          "no receipt came from the broker, but every lease from before the event has run out"};
-        out_->wake.settled = true;
+        make_final(
+            outcome, Receipt::State::settled,
+            {Code::receipt_lost, "no receipt came from the broker, but every lease from before the event has run out"});
     }
     if (now >= bulk_round_until_ || (sent_.empty() && unsettled_.empty())) bulk_round_until_ = never;
     if (!session_->joined()) return;
@@ -206,10 +210,8 @@ Instant Outbox::next_deadline() const {
 }
 
 void Outbox::close() {
-    const auto end = [](ChunkOutcome& outcome, const char* reason) {
-        if (outcome.is_final()) return;
-        outcome.state = Receipt::State::closed;
-        outcome.reason = {Code::closed, reason};
+    const auto end = [&](ChunkOutcome& outcome, const char* reason) {
+        if (!outcome.is_final()) make_final(outcome, Receipt::State::closed, {Code::closed, reason});
     };
     backlog_.seal_all();
     while (backlog_.sealed() > 0) end(*backlog_.take().outcome, "the node closed before it was sent");

@@ -73,6 +73,7 @@ private:
     [[nodiscard]] bool may_seal() const {
         return bulk_round_until_ == never && (sent_.empty() || sent_.front().chunk.id > round_ends_at_);
     }
+    void make_final(ChunkOutcome& outcome, Receipt::State state, Reason reason) noexcept;
     void collapse();
     void resend_all();
     void set_stall(std::string reason);

@@ -85,12 +85,18 @@ Barrier Subscriber::pass_barrier(std::span<const std::string> entities, bool eve
         return {Barrier::State::confirmed};
     }
     // The limit is worked out each time, since the first welcome tells us the lease.
-    if (const Instant until = began + session_->welcome().lease; now < until) return {Barrier::State::waiting, until};
+    const Instant until = began + session_->welcome().lease;
+    if (now < until && !waited_in_vain_) return {Barrier::State::waiting, until};
+    waited_in_vain_ = true;
+    skip_barrier(entities, every);
+    return {Barrier::State::late};
+}
+
+void Subscriber::skip_barrier(std::span<const std::string> entities, bool every) {
     for (const std::string_view entity : built_in::entities) began_late(entity);
     for (const std::string& entity : entities) began_late(entity);
-    if (Inbox::Entry* all = inbox_->find(built_in::all); all != nullptr && lacks_every)
+    if (Inbox::Entry* all = inbox_->find(built_in::all); all != nullptr && every && !every_started_)
         inbox_->owe_joining_reset(*all, late_reason);
-    return {Barrier::State::late};
 }
 
 bool Subscriber::confirmed() const { return session_->joined() && !outstanding_ && !has_request() && refused_.empty(); }
@@ -131,6 +137,7 @@ void Subscriber::on_session(bool new_history) {
     last_request_ = 0;
     outstanding_.reset();
     partial_grant_ = {};
+    waited_in_vain_ = false;
     every_confirmed_ = false;
     scanned_through_.clear();
     scan_began_ = never;
@@ -190,6 +197,7 @@ Instant Subscriber::next_deadline() const {
 void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
     if (!outstanding_ || reply.request != outstanding_->request.request) return;
     const Outstanding asked = *std::exchange(outstanding_, std::nullopt);
+    waited_in_vain_ = false;
     const bool scanning = asked.request.scan != Scan::none;
     for (const Start& start : reply.starts) {
         Inbox::Entry* entry = scanning ? stream_for(start.entity, now) : inbox_->find(start.entity);

@@ -17,7 +17,7 @@ struct Barrier {
     enum class State : std::uint8_t {
         waiting,    ///< Ask again after a change, or at `until`.
         confirmed,  ///< No later event can be missed.
-        late,       ///< A lease has passed. The caller may go on, and listeners get a reset when delivery begins.
+        late,       ///< The broker is silent. The caller may go on, and listeners get a reset when delivery begins.
     };
     State state = State::waiting;
     Instant until = never;
@@ -34,6 +34,8 @@ public:
     void set_every(bool every, Instant now);
     /// For a registration, made at `began`, of `entities` and the built-in ones, and perhaps of `every` entity.
     [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now);
+    /// For a registration that does not wait: each of its subscriptions that has not started owes a reset.
+    void skip_barrier(std::span<const std::string> entities, bool every);
 
     [[nodiscard]] bool every() const { return every_; }
     /// The broker has confirmed everything in this session.
@@ -80,6 +82,8 @@ private:
     std::uint64_t last_request_ = 0;
     std::optional<Outstanding> outstanding_;
     Grant partial_grant_;
+    /// A registration has waited a whole lease, and the broker has not answered since. Others do not wait again.
+    bool waited_in_vain_ = false;
 
     bool every_ = false;
     bool every_started_ = false;    ///< An entity without a stream has had no event since we subscribed.

@@ -149,6 +149,7 @@ void Driver::carry_out_effects() {
     for (const NodeMessage& message : effects_.messages) link_->send(message);
     control_used_ = control_used_ || !effects_.messages.empty();
     effects_.messages.clear();
+    if (!effects_.completions.empty()) node_lock_->completer->post(effects_.completions);
 
     if (effects_.wake.changed) describe_connection();
     for (Diagnostic& diagnostic : effects_.diagnostics) notifier_->post(std::move(diagnostic));

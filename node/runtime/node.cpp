@@ -39,7 +39,7 @@ Node::Node(Broadcaster& owner, const Options& options)
       full_timeout_(options.full_timeout),
       drain_timeout_(options.drain_timeout),
       node_lock_(std::make_shared<NodeLock>()),
-      notifier_(options),
+      notifier_(options, node_lock_->completer),
       driver_(options,
               {.identity = identity_,
                .secret = random_id(),
@@ -80,7 +80,7 @@ void Node::notify(std::string_view entity, Action action, std::string_view key, 
         with_static);
 }
 
-bool Node::add(const std::shared_ptr<Registration>& registration) {
+bool Node::add(const std::shared_ptr<Registration>& registration, Wait wait) {
     if (inherited()) return false;
     Lock lock(node_lock_->mutex);
     if (core().closing()) return false;
@@ -92,6 +92,10 @@ bool Node::add(const std::shared_ptr<Registration>& registration) {
     }
     const Instant began = BootClock::now();
     listeners_.add(registration, *driver_.change(), began);
+    if (wait == Wait::no) {
+        driver_.change()->skip_barrier(registration->entities, registration->every);
+        return true;
+    }
     while (registration->active && !core().closing()) {
         const Barrier barrier =
             driver_.change()->pass_barrier(registration->entities, registration->every, began, BootClock::now());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,8 +22,12 @@ public:
     Ticket announce(std::string_view entity, std::uint8_t code, std::string_view key);
     void notify(std::string_view entity, Action action, std::string_view key, bool with_static);
 
-    /// Registers, and waits for the barrier. False if its listener is registered already, or the node is closing.
-    bool add(const std::shared_ptr<Registration>& registration);
+    enum class Wait : std::uint8_t {
+        for_broker,  ///< Wait for the barrier.
+        no,          ///< Return at once. What the broker has yet to confirm is reset when it does.
+    };
+    /// Registers. False if its listener is registered already, or the node is closing.
+    bool add(const std::shared_ptr<Registration>& registration, Wait wait = Wait::for_broker);
     void remove(const std::shared_ptr<Registration>& registration);
     bool remove(const Listener& listener);
 

@@ -15,6 +15,14 @@ struct Notifier::Queue {
     std::thread thread;
     std::thread::id thread_id;
 
+    void post(Notice notice) {
+        const std::lock_guard lock(mutex);
+        if (finishing) return;
+        if (notices.size() == max_notices) notices.pop_front();
+        notices.push_back(std::move(notice));
+        changed.notify_all();
+    }
+
     void run(const Options& callbacks) {
         std::unique_lock lock(mutex);
         while (true) {
@@ -35,9 +43,10 @@ struct Notifier::Queue {
     }
 };
 
-Notifier::Notifier(const Options& options) {
+Notifier::Notifier(const Options& options, std::shared_ptr<Completer> completer) : completer_(std::move(completer)) {
     if (!options.on_diagnostic && !options.on_failure && !options.on_freshness) return;
     queue_ = std::make_shared<Queue>();
+    completer_->report_to([queue = queue_](const Diagnostic& diagnostic) { queue->post(diagnostic); });
     Options callbacks{
         .on_failure = options.on_failure, .on_freshness = options.on_freshness, .on_diagnostic = options.on_diagnostic};
     queue_->thread = start_thread("wipecast-notify", [queue = queue_, callbacks] { queue->run(callbacks); });
@@ -45,20 +54,17 @@ Notifier::Notifier(const Options& options) {
 }
 
 void Notifier::post(Notice notice) {
-    if (!queue_) return;
-    const std::lock_guard lock(queue_->mutex);
-    if (queue_->finishing) return;
-    if (queue_->notices.size() == Queue::max_notices) queue_->notices.pop_front();
-    queue_->notices.push_back(std::move(notice));
-    queue_->changed.notify_all();
+    if (queue_) queue_->post(std::move(notice));
 }
 
 void Notifier::finish() {
+    const bool inside = queue_ && queue_->thread_id == std::this_thread::get_id();
+    // A callback of each kind may close the node at the same time, so only one kind waits for the other.
+    completer_->finish(!inside);
     if (!queue_) return;
     std::unique_lock lock(queue_->mutex);
     queue_->finishing = true;
     queue_->changed.notify_all();
-    const bool inside = queue_->thread_id == std::this_thread::get_id();
     if (!inside) queue_->changed.wait(lock, [&] { return queue_->finished; });
     std::thread thread = std::move(queue_->thread);
     lock.unlock();

@@ -9,6 +9,8 @@
 
 #include <wipecast/options.hpp>
 
+#include "node/runtime/completer.hpp"
+
 namespace wipecast::detail {
 
 /// Runs the callbacks of Options on a thread of its own, which exists only if there are any.
@@ -16,7 +18,8 @@ class Notifier {
 public:
     using Notice = std::variant<Diagnostic, Failure, Freshness>;
 
-    explicit Notifier(const Options& options);
+    /// It takes the reports of `completer`, and finishes it too.
+    Notifier(const Options& options, std::shared_ptr<Completer> completer);
     ~Notifier() { finish(); }
     Notifier(const Notifier&) = delete;
     Notifier& operator=(const Notifier&) = delete;
@@ -29,6 +32,7 @@ public:
 private:
     struct Queue;
     std::shared_ptr<Queue> queue_;
+    std::shared_ptr<Completer> completer_;
 };
 
 }  // namespace wipecast::detail

@@ -12,6 +12,8 @@ wipecast_add_test(inproc_tests
         limits_test.cpp
         listener_model_test.cpp
         loss_test.cpp
+        no_wait_test.cpp
+        on_done_test.cpp
         outbox_test.cpp
         receipt_test.cpp
         reentry_test.cpp

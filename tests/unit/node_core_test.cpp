@@ -226,6 +226,22 @@ TEST_CASE("subscriber: a registration passes the barrier when it is confirmed, o
     CHECK(node.fresh());
 }
 
+TEST_CASE("subscriber: after one wait in vain no registration waits, until the broker has answered") {
+    ScriptedNode node;
+    const auto add = [&](const std::string& entity) {
+        node.core.subscribe(entity, node.now);
+        return node.core.pass_barrier(std::vector{entity}, false, node.now, node.now).state;
+    };
+    node.subscribe();
+    CHECK(add("first") == Barrier::State::waiting);
+    REQUIRE(node.barrier(node.now - ScriptedNode::lease) == Barrier::State::late);
+    CHECK(add("second") == Barrier::State::late);
+    CHECK(node.core.inbox().streams().at("second").owed);
+    node.core.advance(node.now);
+    node.confirm();
+    CHECK(add("third") == Barrier::State::waiting);
+}
+
 TEST_CASE("subscriber: a grant counts from its heartbeat, and only once its head is applied") {
     SubscribedNode node;
     const Instant before = node.core.freshness().fresh_until("cube");

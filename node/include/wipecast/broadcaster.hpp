@@ -46,11 +46,18 @@ public:
 
     // Registering is a barrier: every event accepted after it returns is delivered. It waits for the broker, one lease
     // at most (1 s before the first contact); if that is not enough, the listener gets a reset once it is confirmed.
+    // After one wait in vain, no registration waits until the broker has answered.
 
     /// Hears one entity. An event or reset of a built-in entity arrives as a reset of this one. Survives `all`.
     Subscription on(std::string_view entity, EventHandler on_event, ResetHandler on_reset);
     /// Hears `entities`, or every entity if there are none, and the built-in ones as plain events. Survives `all`.
     Subscription watch(const std::vector<std::string>& entities, EventHandler on_event, ResetHandler on_reset);
+
+    /// These two return at once. Unless the node hears the entities already, the subscription is not fresh until the
+    /// broker has confirmed it and `on_reset` has run. The callbacks may run before the call returns.
+    Subscription on(std::string_view entity, EventHandler on_event, ResetHandler on_reset, NoWait /*tag*/);
+    Subscription watch(const std::vector<std::string>& entities, EventHandler on_event, ResetHandler on_reset,
+                       NoWait /*tag*/);
 
     /// Registers for `entities` and the built-in ones; blank names are skipped. Returns false, and changes nothing, if
     /// the listener is registered already or the node is closed. An event of `all` unregisters it.

@@ -9,6 +9,13 @@ class Node;
 struct Registration;
 }  // namespace detail
 
+/// The type of `no_wait`.
+struct NoWait {
+    explicit NoWait() = default;
+};
+/// Chooses the form of a call that does not wait for the broker, as an event loop needs.
+inline constexpr NoWait no_wait{};
+
 /// Keeps callbacks registered. It may outlive its Broadcaster.
 /// Threads: `fresh` and `cancel` are safe from any thread, and from inside a listener.
 class [[nodiscard]] Subscription {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -13,6 +14,8 @@ namespace detail {
 class Node;
 struct TicketState;
 }  // namespace detail
+
+using ReceiptHandler = std::function<void(const Receipt&)>;
 
 /// Follows one announcement. Copies share the outcome and may outlive the Broadcaster; dropping them cancels nothing.
 /// Threads: any number may wait at once.
@@ -31,6 +34,15 @@ public:
 
     /// The receipt as it stands, without waiting.
     [[nodiscard]] Receipt receipt() const;
+
+    /// Calls `callback` exactly once, with the final receipt: settled, refused or closed. It never waits, the ticket
+    /// need not be kept, and a ticket may have any number of callbacks.
+    /// Threads: if the receipt is final already, the callback runs here, before this returns. Otherwise it runs on a
+    /// thread that the node keeps for these callbacks, one at a time, with no library lock held. No listener delays it,
+    /// and it delays only other such callbacks, and `close`, which returns after the last one.
+    /// Errors: what the callback throws goes to `Options::on_diagnostic`. Throws InvalidInput for an empty callback,
+    /// and Unavailable if the thread cannot be started. After any throw from here the callback is never called.
+    void on_done(ReceiptHandler callback) const;
 
 private:
     friend class detail::Node;
