@@ -8,6 +8,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 add_library(wipecast_lib STATIC
+    net/context.cpp
     net/curve.cpp
     net/endpoint.cpp
     net/keys.cpp
@@ -15,6 +16,7 @@ add_library(wipecast_lib STATIC
     os/clock.cpp
     os/fork_guard.cpp
     os/random.cpp
+    os/resources.cpp
     os/thread.cpp
     os/waker.cpp
     text/nearest_name.cpp

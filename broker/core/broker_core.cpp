@@ -25,6 +25,7 @@ BrokerCore::BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant 
              .now = now},
       pulse_due_(now) {
     state_.settles_from = now + std::max(state_.settings.lease, recovered.earlier_lease);
+    if (state_.settings.earlier_broker == EarlierBroker::none) state_.settles_from = now;
     state_.earlier_lease = recovered.earlier_lease;
     state_.past_runs = std::move(recovered.runs);
     state_.failures.assign(recovered.failures.begin(), recovered.failures.end());

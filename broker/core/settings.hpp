@@ -10,6 +10,11 @@
 
 namespace wipecast::detail {
 
+enum class EarlierBroker : std::uint8_t {
+    possible,  ///< Nodes may hold its grants, so nothing settles for a lease.
+    none,      ///< No broker has ever served this address, as in a testing::Cluster.
+};
+
 struct BrokerSettings {
     std::uint64_t run = 0;
     std::string events_endpoint{};
@@ -37,6 +42,7 @@ struct BrokerSettings {
     std::size_t max_commit_bytes = std::size_t{4} << 20;
     /// How much may be taken and not yet committed. Announcements beyond it are dropped, and their senders try again.
     std::size_t max_uncommitted_bytes = std::size_t{32} << 20;
+    EarlierBroker earlier_broker = EarlierBroker::possible;
 };
 
 }  // namespace wipecast::detail

@@ -17,7 +17,7 @@ BrokerOptions checked(BrokerOptions options) {
 
 }  // namespace
 
-BrokerDriver::BrokerDriver(BrokerOptions options)
+BrokerDriver::BrokerDriver(BrokerOptions options, EarlierBroker earlier_broker)
     : options_(checked(std::move(options))),
       channels_(std::in_place, options_),
       endpoint_(channels_->control_endpoint().text()),
@@ -28,14 +28,14 @@ BrokerDriver::BrokerDriver(BrokerOptions options)
         elector_ =
             std::make_unique<Elector>(std::move(leases), options_.term, endpoint_ + " on " + host_name(), waker_);
     }
-    runs_.emplace(core_settings(), elector_.get(), random_id, options_.new_history, started);
+    runs_.emplace(core_settings(earlier_broker), elector_.get(), random_id, options_.new_history, started);
     committer_ =
         std::make_unique<Committer>(std::move(store), std::exchange(runs_->effects().begin_run, std::nullopt), waker_);
     carry_out_effects();
     thread_ = start_thread("wipecast-broker", [this] { run(); });
 }
 
-BrokerSettings BrokerDriver::core_settings() const {
+BrokerSettings BrokerDriver::core_settings(EarlierBroker earlier_broker) const {
     // A node that dialled a name, or came through a forwarded port, must look for events on that same host.
     Endpoint events = channels_->events_endpoint();
     if (events.is_tcp() && events.place == channels_->control_endpoint().place) events.place = "*";
@@ -46,7 +46,8 @@ BrokerSettings BrokerDriver::core_settings() const {
             .lease = options_.lease,
             .retain = options_.retain,
             .max_nodes = options_.max_nodes,
-            .max_commit_bytes = commit_bytes_for(options_.retain)};
+            .max_commit_bytes = commit_bytes_for(options_.retain),
+            .earlier_broker = earlier_broker};
 }
 
 Status BrokerDriver::status() {
@@ -117,8 +118,10 @@ void BrokerDriver::stop() {
 }
 
 void BrokerDriver::run() {
+    running_on_ = std::this_thread::get_id();
     std::array<bool, 3> ready{};
     while (!stopping_) ready = waker_.sleep(descriptors_, turn(ready));
+    running_on_ = std::thread::id();  // The next thread may get the same id.
 }
 
 Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {

@@ -12,13 +12,14 @@
 #include "broker/runtime/admin_api.hpp"
 #include "broker/store/committer.hpp"
 #include "broker/transport/channels.hpp"
+#include "lib/os/fork_guard.hpp"
 
 namespace wipecast::detail {
 
 /// Runs a RunController over real sockets, a real store and the real clock, on a thread of its own.
 class BrokerDriver final : public AdminApi {
 public:
-    explicit BrokerDriver(BrokerOptions options);
+    explicit BrokerDriver(BrokerOptions options, EarlierBroker earlier_broker = EarlierBroker::possible);
     ~BrokerDriver() override { stop(); }
     BrokerDriver(const BrokerDriver&) = delete;
     BrokerDriver& operator=(const BrokerDriver&) = delete;
@@ -29,6 +30,9 @@ public:
     [[nodiscard]] const std::string& events_endpoint() const { return events_endpoint_; }
     void set_allowed_keys(const std::vector<AllowedKey>& allowed);
     void stop();
+    /// In a forked child, only the addresses may be asked for, and the driver must not be destroyed.
+    [[nodiscard]] bool inherited() const { return fork_.inherited(); }
+    [[nodiscard]] bool on_own_thread() const { return running_on_ == std::this_thread::get_id(); }
 
     [[nodiscard]] Status status() override;
     [[nodiscard]] std::vector<Failure> failures() override;
@@ -38,7 +42,7 @@ public:
     void submit(const Submission& submission, const std::string& origin, Waiter waiter) override;
 
 private:
-    [[nodiscard]] BrokerSettings core_settings() const;
+    [[nodiscard]] BrokerSettings core_settings(EarlierBroker earlier_broker) const;
     void run();
     /// Handles a bounded share of input and any timers, and says when to come back.
     Instant turn(const std::array<bool, 3>& ready);
@@ -49,6 +53,7 @@ private:
     void send(RunEffects& effects);
     void report(std::vector<Diagnostic>& diagnostics) const;
 
+    ForkGuard fork_;
     BrokerOptions options_;
     std::optional<Channels> channels_;
     std::string endpoint_;
@@ -64,6 +69,7 @@ private:
 
     std::atomic<bool> stopping_ = false;
     std::once_flag stopped_;
+    std::atomic<std::thread::id> running_on_;
     std::thread thread_;
 };
 

@@ -12,6 +12,7 @@
 #include "lib/net/socket.hpp"
 #include "lib/os/lock_file.hpp"
 #include "lib/os/random.hpp"
+#include "lib/os/resources.hpp"
 
 namespace wipecast::detail {
 namespace {
@@ -46,6 +47,8 @@ Binding::Binding(Context context, zmq::socket_t& socket, const Endpoint& wanted)
 }
 
 int Binding::bind(zmq::socket_t& socket) {
+    // Two for the monitor, one to listen on, and one with which libzmq lists the network's interfaces, or else aborts.
+    require_descriptors(4);
     // Only a monitor tells the listener's descriptor.
     zmq::socket_t reports = make_socket(context_, zmq::socket_type::pair);
     const std::string address = "inproc://wipecast.binding." + std::to_string(random_id());
@@ -83,7 +86,7 @@ Binding::~Binding() {
 
 /// libzmq would take a live broker's path, or delete an ordinary file there, without a word.
 void Binding::claim_path() {
-    struct stat info{};
+    struct stat info {};
     if (::lstat(endpoint_.place.c_str(), &info) == 0 && !S_ISSOCK(info.st_mode)) {
         refuse_binding(endpoint_, "the path exists and is not a socket");
     }

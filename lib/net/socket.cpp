@@ -5,25 +5,9 @@
 
 #include <wipecast/error.hpp>
 
-namespace wipecast {
+#include "lib/net/context.hpp"
 
-struct Context::State {
-    /// Two sockets a node, so that thousands of nodes can share a context.
-    static constexpr int max_sockets = 16384;
-    zmq::context_t zmq{1, max_sockets};
-};
-
-Context::Context() {
-    try {
-        state_ = std::make_shared<State>();
-    } catch (const zmq::error_t& error) {
-        throw Unavailable(std::string("cannot start ZeroMQ: ") + error.what());
-    }
-}
-
-zmq::context_t& ContextAccess::zmq(const Context& context) { return context.state_->zmq; }
-
-namespace detail {
+namespace wipecast::detail {
 
 zmq::socket_t make_socket(const Context& context, zmq::socket_type type) {
     try {
@@ -68,5 +52,4 @@ int ready_events(zmq::socket_t& socket) {
     return events;
 }
 
-}  // namespace detail
-}  // namespace wipecast
+}  // namespace wipecast::detail

@@ -8,13 +8,7 @@
 
 #include "lib/os/clock.hpp"
 
-namespace wipecast {
-
-struct ContextAccess {
-    static zmq::context_t& zmq(const Context& context);
-};
-
-namespace detail {
+namespace wipecast::detail {
 
 /// A socket that never lingers. Throws Unavailable when the process is out of descriptors or sockets.
 [[nodiscard]] zmq::socket_t make_socket(const Context& context, zmq::socket_type type);
@@ -31,5 +25,4 @@ bool discard_rest(zmq::socket_t& socket, const zmq::message_t& part);
 /// The socket's ZMQ_POLLIN and ZMQ_POLLOUT bits. Asking also rearms its descriptor, which signals only changes.
 [[nodiscard]] int ready_events(zmq::socket_t& socket);
 
-}  // namespace detail
-}  // namespace wipecast
+}  // namespace wipecast::detail

@@ -7,6 +7,7 @@
 
 #include <wipecast/text.hpp>
 
+#include "lib/os/clock.hpp"
 #include "lib/os/thread.hpp"
 
 namespace wipecast::detail {
@@ -35,7 +36,8 @@ void Completer::start() {
 void Completer::post(Completions& completions) noexcept {
     {
         const std::lock_guard lock(mutex_);
-        queue_.splice(queue_.end(), completions);
+        Completions& queue = muted_ ? muted_queue_ : queue_;
+        queue.splice(queue.end(), completions);
     }
     changed_.notify_all();
 }
@@ -74,15 +76,21 @@ void Completer::report_throw(const char* what) const noexcept {
     }
 }
 
-void Completer::finish(bool wait) {
+void Completer::mute() {
+    const std::lock_guard lock(mutex_);
+    muted_ = true;
+}
+
+bool Completer::finish(bool wait, std::chrono::milliseconds timeout) {
     std::unique_lock lock(mutex_);
     finishing_ = true;
     changed_.notify_all();
     wait = wait && thread_id_ != std::this_thread::get_id();
-    if (wait) changed_.wait(lock, [&] { return !running_; });
+    if (wait && !changed_.wait_for(lock, bounded(timeout), [&] { return !running_; })) return false;
     std::thread thread = std::move(thread_);
     lock.unlock();
     if (thread.joinable()) wait ? thread.join() : thread.detach();
+    return true;
 }
 
 }  // namespace wipecast::detail

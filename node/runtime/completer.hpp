@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -26,7 +27,10 @@ public:
     /// Calls a callback on this thread, and reports what it throws.
     void call(const ReceiptHandler& callback, const Receipt& receipt) const noexcept;
     /// Ends the thread once all that was posted has run. With `wait` it returns only then, unless inside a callback.
-    void finish(bool wait);
+    /// False if that wait outlasts `timeout`.
+    bool finish(bool wait, std::chrono::milliseconds timeout);
+    /// Neither calls nor destroys what is posted from now on, because the program's globals have gone.
+    void mute();
 
 private:
     void run();
@@ -36,6 +40,8 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     Completions queue_;
+    Completions muted_queue_;
+    bool muted_ = false;
     bool finishing_ = false;
     bool running_ = false;
     std::thread thread_;

@@ -192,6 +192,13 @@ void Driver::describe_connection() {
     }
 }
 
+void Driver::set_cut_off(bool cut_off) {
+    if (core_.closed()) return;
+    link_->set_cut_off(cut_off);
+    link_changed_ = true;  // The session then greets the broker at once.
+    waker_->wake();
+}
+
 void Driver::begin_closing(Instant deadline) {
     core_.begin_closing(deadline);
     work_.notify_all();

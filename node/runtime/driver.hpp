@@ -55,6 +55,9 @@ public:
     /// Set now and then, so that a long batch with a slow listener gives way to other entities and reports progress.
     [[nodiscard]] std::atomic<bool>& give_way() { return give_way_; }
 
+    /// Makes the link lose every frame, or stop doing so.
+    void set_cut_off(bool cut_off);
+
     /// Closes when dispatch has ended and the outbox is empty, or else at `deadline`.
     void begin_closing(Instant deadline);
     void on_dispatch_ended();

@@ -57,7 +57,7 @@ Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_vi
     Lock lock(node_lock_->mutex);
     if (core().outbox().full()) [[unlikely]]
         wait_for_room(lock);
-    if (core().closed()) return {};
+    if (core().closed()) return announce_when_closed(lock, entity, {code, key});
     Claim claim = driver_.announce(entity, {code, key});
     return {std::static_pointer_cast<TicketState>(std::move(claim.outcome)), claim.index};
 }
@@ -171,6 +171,12 @@ bool Node::wait_fresh(Millis timeout) {
     };
     return node_lock_->changed.wait_for(lock, bounded(timeout), [&] { return core().closing() || is_ready(); }) &&
            !core().closing();
+}
+
+void Node::set_cut_off(bool cut_off) {
+    if (inherited()) return;
+    const Lock lock(node_lock_->mutex);
+    driver_.set_cut_off(cut_off);
 }
 
 Report Node::ask(Subject subject, Millis timeout, const LogSearch& search) {

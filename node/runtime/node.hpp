@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -41,6 +42,18 @@ public:
     /// Closes, and sees that nothing calls the owner again.
     void release();
 
+    /// Names the node that takes this one's announcements once the exit has closed it. Call it before any other use.
+    void set_successor(std::function<std::shared_ptr<Node>()> successor) { successor_ = std::move(successor); }
+    /// Closes, as the process exits, but waits only briefly for user code, which may never return. True if it all has.
+    bool close_at_exit();
+    /// These two close it after the program's globals have gone, so they neither call, destroy nor await a listener.
+    void begin_last_exit();
+    void finish_last_exit();
+
+    /// For testing::Cluster.
+    void set_cut_off(bool cut_off);
+    [[nodiscard]] const std::string& brokers() const { return driver_.brokers(); }
+
     /// A FreshUntil for each entity of the registration; none unless it is registered.
     [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> freshness_of(const Registration& registration);
     [[nodiscard]] NodeCaches& caches() { return caches_; }
@@ -57,6 +70,10 @@ private:
 
     [[nodiscard]] const NodeCore& core() const { return driver_.core(); }
     void wait_for_room(Lock& lock);
+    void begin_closing_at_exit();
+    Ticket announce_when_closed(Lock& lock, std::string_view entity, PackedEvent event);
+    /// Joins the thread, unless another caller has taken it.
+    void join(std::thread& thread);
     void remove(Lock& lock, const Registrations& registrations);
 
     Hello identity_;
@@ -71,6 +88,9 @@ private:
     Dispatcher dispatcher_;
     std::thread driver_thread_;
     std::thread dispatch_thread_;
+    bool dispatcher_returned_ = false;
+    bool closed_by_exit_ = false;
+    std::function<std::shared_ptr<Node>()> successor_;
 };
 
 }  // namespace wipecast::detail

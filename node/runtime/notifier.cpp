@@ -1,5 +1,6 @@
 #include "node/runtime/notifier.hpp"
 
+#include "lib/os/clock.hpp"
 #include "lib/os/thread.hpp"
 
 namespace wipecast::detail {
@@ -57,18 +58,27 @@ void Notifier::post(Notice notice) {
     if (queue_) queue_->post(std::move(notice));
 }
 
-void Notifier::finish() {
+void Notifier::mute() {
+    completer_->mute();
+    if (!queue_) return;
+    const std::lock_guard lock(queue_->mutex);
+    queue_->notices.clear();
+    queue_->finishing = true;
+}
+
+bool Notifier::finish(std::chrono::milliseconds timeout) {
     const bool inside = queue_ && queue_->thread_id == std::this_thread::get_id();
     // A callback of each kind may close the node at the same time, so only one kind waits for the other.
-    completer_->finish(!inside);
-    if (!queue_) return;
+    const bool completed = completer_->finish(!inside, timeout);
+    if (!queue_) return completed;
     std::unique_lock lock(queue_->mutex);
     queue_->finishing = true;
     queue_->changed.notify_all();
-    if (!inside) queue_->changed.wait(lock, [&] { return queue_->finished; });
+    if (!inside && !queue_->changed.wait_for(lock, bounded(timeout), [&] { return queue_->finished; })) return false;
     std::thread thread = std::move(queue_->thread);
     lock.unlock();
     if (thread.joinable()) inside ? thread.detach() : thread.join();
+    return completed;
 }
 
 }  // namespace wipecast::detail

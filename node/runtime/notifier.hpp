@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -27,7 +28,10 @@ public:
     /// Never waits. If a callback is stuck and thousands are queued, the oldest is dropped.
     void post(Notice notice);
     /// Returns when all that was posted has run; from inside a callback, at once. Later notices are dropped.
-    void finish();
+    /// False if a callback is still running after `timeout`.
+    bool finish(std::chrono::milliseconds timeout = std::chrono::milliseconds::max());
+    /// Begins no more callbacks, of Options or of tickets.
+    void mute();
 
 private:
     struct Queue;

@@ -3,13 +3,18 @@
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 
+#include "lib/net/context.hpp"
 #include "lib/net/curve.hpp"
 #include "lib/net/socket.hpp"
+#include "lib/os/resources.hpp"
 #include "lib/wire/codec.hpp"
 #include "lib/wire/topic.hpp"
 
 namespace wipecast::detail {
 namespace {
+
+/// Two sockets, their connections, and the two ends of the watch on the handshake.
+constexpr std::size_t descriptors_to_connect = 6;
 
 KeyPair keys_of(const Options& options) {
     if (options.secret_key.empty() && options.broker_key.empty()) return {};
@@ -42,9 +47,13 @@ Link::Link(const Options& options, std::shared_ptr<const Waker> waker)
             throw InvalidInput(broker.text() + " needs a Context, shared by the broker and its nodes");
         }
     }
+    // The sockets open later, on the node's thread, where a shortage could only be reported.
+    ContextAccess::zmq(context_);
+    require_descriptors(descriptors_to_connect);
 }
 
 zmq::socket_t Link::make_client_socket(zmq::socket_type type, const Endpoint& address) const {
+    if (address.transport == Endpoint::Transport::inproc) ContextAccess::note_inproc_dial(context_, address.text());
     zmq::socket_t socket = make_socket(context_, type);
     socket.set(zmq::sockopt::ipv6, address.is_ipv6());
     socket.set(zmq::sockopt::rcvhwm, 256);
@@ -117,10 +126,11 @@ void Link::connect_control() {
     zmq::socket_t socket = make_client_socket(zmq::socket_type::dealer, *address);
     // Without this option, messages queue while there is no connection, and go to the next broker.
     socket.set(zmq::sockopt::immediate, true);
+    // This comes before the socket is kept, so that if it finds no descriptor, the next `connect` tries again.
+    if (address->transport != Endpoint::Transport::inproc) handshakes_.start(context_, socket, !broker_key_.empty());
     control_ = std::move(socket);
     connected_to_ = *address;
     descriptors_[0] = control_.get(zmq::sockopt::fd);
-    if (address->transport != Endpoint::Transport::inproc) handshakes_.start(context_, control_, !broker_key_.empty());
     descriptors_[2] = handshakes_.descriptor();
     control_.connect(address->text());
 }
@@ -157,16 +167,23 @@ void Link::change(const TopicChange& change) {
 }
 
 void Link::send(const NodeMessage& message) {
-    if (!control_) return;
+    if (!control_ || cut_off_) return;
     frame_.clear();
     encode(message, frame_);
     try_send(control_, frame_);
 }
 
-bool Link::receive_control(zmq::message_t& frame) { return receive_whole(control_, frame); }
+bool Link::receive(zmq::socket_t& socket, zmq::message_t& frame) const {
+    while (receive_whole(socket, frame)) {
+        if (!cut_off_) return true;
+    }
+    return false;
+}
+
+bool Link::receive_control(zmq::message_t& frame) { return receive(control_, frame); }
 
 bool Link::receive_events(zmq::message_t& frame) {
-    if (!receive_whole(events_, frame)) return false;
+    if (!receive(events_, frame)) return false;
     // Of a name's addresses, come back to the one that worked.
     if (!std::exchange(events_heard_, true)) --events_dials_;
     return true;

@@ -21,7 +21,7 @@ namespace wipecast::detail {
 /// Threads: one at a time, and only the one that sleeps on `descriptors` may dial or connect.
 class Link {
 public:
-    /// Throws InvalidInput for a bad address.
+    /// Throws InvalidInput for a bad address, and Unavailable if the process is short of descriptors or threads.
     Link(const Options& options, std::shared_ptr<const Waker> waker);
 
     ~Link() { handshakes_.stop(control_); }
@@ -45,6 +45,9 @@ public:
     [[nodiscard]] bool receive_control(zmq::message_t& frame);
     [[nodiscard]] bool receive_events(zmq::message_t& frame);
 
+    /// While it is set, every frame is lost in both directions. For testing::Cluster.
+    void set_cut_off(bool cut_off) { cut_off_ = cut_off; }
+
     struct Readiness {
         bool up = false;
         bool input = false;
@@ -63,6 +66,7 @@ public:
 
 private:
     [[nodiscard]] zmq::socket_t make_client_socket(zmq::socket_type type, const Endpoint& address) const;
+    [[nodiscard]] bool receive(zmq::socket_t& socket, zmq::message_t& frame) const;
     void close_events();
     void connect_control();
     void connect_events();
@@ -82,6 +86,7 @@ private:
     std::optional<Endpoint> events_target_;
     std::size_t events_dials_ = 0;
     bool events_heard_ = false;
+    bool cut_off_ = false;
     std::string trouble_;
 
     zmq::socket_t control_;

@@ -78,9 +78,11 @@ struct BrokerOptions {
 /// A broker on a thread of its own, serving from construction until `stop` or destruction. With PostgreSQL it begins
 /// as a standby, and serves while `status` says that it leads.
 /// Threads: every member is safe from any thread, except from inside `on_diagnostic`.
+/// In a forked child, `stop` and the destructor do nothing, and the members that ask or change it throw Unavailable.
 class Broker {
 public:
-    /// Errors: InvalidInput for a bad option; Unavailable if an address cannot be bound or the store cannot be used.
+    /// Errors: InvalidInput for a bad option; Unavailable if an address cannot be bound, the store cannot be used,
+    /// or the process is short of descriptors or threads.
     explicit Broker(BrokerOptions options = {});
     ~Broker();
     Broker(const Broker&) = delete;

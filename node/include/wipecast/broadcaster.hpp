@@ -26,7 +26,8 @@ using ResetHandler = std::function<void(const Reset&)>;
 /// Errors: an entity or key beyond the limits in limits.hpp throws InvalidInput, and nothing is done.
 class Broadcaster {
 public:
-    /// Errors: InvalidInput for a bad option. An absent broker is no error.
+    /// Errors: InvalidInput for a bad option; Unavailable if the process is short of descriptors or threads.
+    /// An absent broker is no error.
     explicit Broadcaster(const Options& options = {});
     /// Closes, waiting `Options::drain_timeout` at most for the outbox.
     ~Broadcaster();
@@ -36,7 +37,8 @@ public:
     Broadcaster& operator=(Broadcaster&&) = delete;
 
     /// The one shared node for `options.broker` and `options.name`, made from `options` on first use or after it was
-    /// closed. It lasts until then, or until the program exits.
+    /// closed. It lasts until then, or until the program exits, which sends what was announced, even by the destructor
+    /// of a global.
     [[nodiscard]] static std::shared_ptr<Broadcaster> instance(const Options& options = {});
 
     /// Queues an event for every subscribed node, this one included, and returns. Write to your database first.
