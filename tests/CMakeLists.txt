@@ -55,6 +55,7 @@ add_subdirectory(ecosystem)
 add_subdirectory(cli)
 add_subdirectory(faults)
 add_subdirectory(safety)
+add_subdirectory(testing)
 # These have one thread.
 if(NOT WIPECAST_SANITIZE STREQUAL "thread")
     add_subdirectory(unit)

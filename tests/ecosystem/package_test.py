@@ -106,6 +106,15 @@ class Installed(ConsumerCase):
         run("c++", "-std=c++20", source / "receive.cpp", "-o", source / "receive", *shlex.split(flags))
         self.assert_receives(source / "receive", self.start_broker())
 
+    def test_a_unit_test_builds_on_the_cluster_with_cmake_and_with_pkg_config(self):
+        build = self.configure(f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCOMPONENTS=testing")
+        run("cmake", "--build", build, "--target", "unit_test")
+        flags = run("pkg-config", "--cflags", "--libs", "wipecast-testing",
+                    PKG_CONFIG_PATH=str(next(self.prefix.glob("lib*/**/pkgconfig"))))
+        run("c++", "-std=c++20", build.parent / "unit_test.cpp", "-o", build / "by_hand", *shlex.split(flags))
+        for program in ("unit_test", "by_hand"):
+            self.assertEqual(run(build / program), "settled\n")
+
     def test_an_unknown_component_is_named(self):
         with self.assertRaisesRegex(AssertionError, 'component "brokr" is missing'):
             self.configure(f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCOMPONENTS=brokr")

@@ -8,11 +8,12 @@ file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_LIBDIR BASE_DIRECTORY "\${prefix}" OUTPUT_VARIABLE pkgconfig_libdir)
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_INCLUDEDIR BASE_DIRECTORY "\${prefix}" OUTPUT_VARIABLE pkgconfig_includedir)
 
-# Installs the library of a top-level folder, with its public headers, as wipecast::<folder>.
-function(install_library folder export)
-    set_target_properties(wipecast_${folder} PROPERTIES EXPORT_NAME ${folder})
-    install(TARGETS wipecast_${folder} EXPORT ${export} COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/include/ TYPE INCLUDE COMPONENT library)
+# Installs the library wipecast_<name>, with the public headers of its folder, as wipecast::<name>.
+function(install_library name export)
+    get_target_property(folder wipecast_${name} SOURCE_DIR)
+    set_target_properties(wipecast_${name} PROPERTIES EXPORT_NAME ${name})
+    install(TARGETS wipecast_${name} EXPORT ${export} COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(DIRECTORY ${folder}/include/ TYPE INCLUDE COMPONENT library)
 endfunction()
 
 function(install_pkgconfig name)

@@ -1,4 +1,4 @@
-# Installs the CLI, the broker and the embeddable broker.
+# Installs the CLI, the broker, the embeddable broker and the cluster for tests.
 
 function(install_program target name component)
     install(TARGETS ${target} COMPONENT ${component})
@@ -25,8 +25,10 @@ install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_service.cmake COMPONENT broke
 
 # An export of its own, so that only those who ask for it need SQLite.
 install_library(broker wipecast-broker-targets)
+install_library(testing wipecast-broker-targets)
 install(EXPORT wipecast-broker-targets NAMESPACE wipecast:: DESTINATION ${config_dir} COMPONENT library)
 if(WIPECAST_POSTGRES)
     set(pkgconfig_libpq ", libpq")
 endif()
 install_pkgconfig(wipecast-broker)
+install_pkgconfig(wipecast-testing)

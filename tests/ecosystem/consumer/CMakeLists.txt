@@ -15,6 +15,11 @@ endif()
 add_executable(receive receive.cpp)
 target_link_libraries(receive PRIVATE wipecast::node)
 
+if(TARGET wipecast::testing)
+    add_executable(unit_test unit_test.cpp)
+    target_link_libraries(unit_test PRIVATE wipecast::testing)
+endif()
+
 if(TARGET wipecast::broker)
     add_executable(embed embed.cpp)
     target_link_libraries(embed PRIVATE wipecast::broker)

@@ -1,0 +1,5 @@
+add_library(wipecast_testing STATIC cluster.cpp)
+add_library(wipecast::testing ALIAS wipecast_testing)
+target_include_directories(wipecast_testing PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(wipecast_testing PUBLIC wipecast_node PRIVATE wipecast_broker $<BUILD_INTERFACE:wipecast_internal>)
+set_target_properties(wipecast_testing PROPERTIES POSITION_INDEPENDENT_CODE ON)
