@@ -27,11 +27,27 @@ void clear_trouble(Stream& stream) {
 void move_applied(Stream& stream, Sequence through) {
     if (through <= stream.applied) return;
     stream.applied = through;
+    stream.evicted = std::max(stream.evicted, through);
     stream.threw.clear();
 }
 
+/// The stream needs one.
+Job next_eviction(const std::string& entity, const Stream& stream) {
+    if (stream.owed && !stream.owed->evicted) return {.entity = entity, .reset = stream.owed};
+    const auto batch =
+        std::ranges::partition_point(stream.queue, [&](const Batch& held) { return held.last() <= stream.evicted; });
+    assert(batch != stream.queue.end() && batch->first <= stream.evicted + 1);
+    return {.entity = entity, .batch = *batch, .from = stream.evicted + 1};
+}
+
+/// Listeners get nothing before the caches have, since they may read through them.
+bool next_job_is_evicted(const Stream& stream) {
+    if (stream.owed) return stream.owed->evicted;
+    return !stream.queue.empty() && stream.queue.front().last() <= stream.evicted;
+}
+
 EntityAck ack_of(const std::string& entity, const Stream& stream) {
-    assert(stream.applied <= stream.received);
+    assert(stream.applied <= stream.evicted && stream.evicted <= stream.received);
     const Sequence missing = stream.ahead.empty() ? stream.seen : stream.ahead.begin()->first - 1;
     return {.entity = entity,
             .received = stream.received,
@@ -64,7 +80,7 @@ Streams::iterator Inbox::erase(Streams::iterator stream) {
 void Inbox::restart(Entry& entry) {
     Stream& stream = entry.second;
     drop_through(stream, UINT64_MAX);
-    stream = {.epoch = ++last_serial_, .named = stream.named};
+    stream = {.epoch = ++last_serial_, .named = stream.named, .audience = stream.audience};
     freshness_changes_.push_back(entry.first);
 }
 
@@ -72,10 +88,15 @@ void Inbox::start(Entry& entry, Sequence after, Instant now) {
     Stream& stream = entry.second;
     assert(!stream.started);
     stream.started = true;
-    stream.received = stream.applied = after;
+    stream.received = stream.evicted = stream.applied = after;
     take_ahead(entry);
     mark_ready(entry);
     if (stream.seen > after) owe_ack(entry, now);
+}
+
+void Inbox::set_audience(Entry& entry, Audience audience) {
+    entry.second.audience = audience;
+    mark_ready(entry);
 }
 
 void Inbox::owe_joining_reset(Entry& entry, std::string reason) {
@@ -125,6 +146,14 @@ void Inbox::take_ahead(Entry& entry) {
     }
 }
 
+bool Inbox::has_room(const Stream& stream, std::size_t weight) const {
+    if (bytes_ + weight <= limit_bytes_ - (limit_bytes_ / 4)) return true;
+    // On a node with caches the last quarter is theirs, or a blocked listener's events would leave them no room.
+    const auto all = streams_.find(built_in::all);
+    if (has_listeners(stream) && all != streams_.end() && all->second.audience.caches) return false;
+    return bytes_ + weight <= limit_bytes_;
+}
+
 void Inbox::on_batch(Entry& entry, Batch batch, bool replayed, Instant now) {
     Stream& stream = entry.second;
     const bool was_missing = stream.seen > stream.received;
@@ -132,7 +161,7 @@ void Inbox::on_batch(Entry& entry, Batch batch, bool replayed, Instant now) {
     const bool is_new = batch.last() > stream.received;
     const bool in_turn = stream.started && is_new && batch.first <= stream.received + 1;
     // A stream with nothing queued always takes its next batch, so that a blocked one cannot starve the others.
-    const bool fits = bytes_ + weight_of(batch) <= limit_bytes_ || (in_turn && stream.queue.empty());
+    const bool fits = has_room(stream, weight_of(batch)) || (in_turn && stream.queue.empty());
     bool urgent = replayed || (is_new && !in_turn && !was_missing);
     if (is_new && !fits) {
         if (!stream.queue.empty() && !std::exchange(stream.full, true)) {
@@ -182,7 +211,16 @@ void Inbox::on_reset(Entry& entry, const ResetOrder& order, Instant now) {
 
 void Inbox::mark_ready(Entry& entry) {
     Stream& stream = entry.second;
-    if ((stream.owed || !stream.queue.empty()) && !std::exchange(stream.ready, true)) ready_.push_back(entry.first);
+    if (!stream.started || (!stream.owed && stream.queue.empty())) return;
+    if (!stream.audience.caches) {
+        // A cache that is made later loads only after these were written.
+        stream.evicted = stream.received;
+        if (stream.owed) stream.owed->evicted = true;
+    }
+    if ((stream.needs_eviction() || !has_listeners(stream)) && !std::exchange(stream.ready_to_evict, true))
+        ready_to_evict_.push_back(entry.first);
+    if (has_listeners(stream) && next_job_is_evicted(stream) && !std::exchange(stream.ready, true))
+        ready_.push_back(entry.first);
 }
 
 void Inbox::mark_all_ready() {
@@ -195,6 +233,47 @@ bool Inbox::waits_for_all(std::string_view entity) const {
     return all != streams_.end() && all->second.owed && all->second.owed->joining;
 }
 
+std::optional<Job> Inbox::take_eviction(Instant now) {
+    while (!ready_to_evict_.empty()) {
+        Entry* entry = find(ready_to_evict_.front());
+        ready_to_evict_.pop_front();
+        if (entry == nullptr) continue;
+        auto& [entity, stream] = *entry;
+        stream.ready_to_evict = false;
+        if (!stream.started) continue;
+        if (stream.needs_eviction()) {
+            stream.evicting = true;
+            return next_eviction(entity, stream);
+        }
+        pass_on_evicted(*entry, now);  // Its last listener may have gone.
+    }
+    return std::nullopt;
+}
+
+void Inbox::finish_eviction(const Job& eviction, Instant now) {
+    Entry* entry = find(eviction.entity);
+    if (entry == nullptr || !std::exchange(entry->second.evicting, false)) return;
+    Stream& stream = entry->second;
+    stream.evicted = std::max(stream.evicted, eviction.reset ? eviction.reset->through : eviction.batch.last());
+    if (eviction.reset && stream.owed && stream.owed->serial == eviction.reset->serial) stream.owed->evicted = true;
+    pass_on_evicted(*entry, now);
+}
+
+// Who listens is asked only now, so a listener that registered during the eviction misses nothing.
+void Inbox::pass_on_evicted(Entry& entry, Instant now) {
+    Stream& stream = entry.second;
+    if (has_listeners(stream) || !next_job_is_evicted(stream)) {
+        mark_ready(entry);
+        return;
+    }
+    stream.epoch = ++last_serial_;  // A listener that has left may still be in its last call.
+    if (stream.owed) finish_reset(entry, OwedReset(*stream.owed), {.done = 1}, now);
+    move_applied(stream, stream.evicted);
+    clear_trouble(stream);
+    after_applying(entry, now);
+    owe_ack(entry, now);
+}
+
 std::optional<Job> Inbox::take_job() {
     while (!ready_.empty()) {
         Entry* entry = find(ready_.front());
@@ -202,13 +281,13 @@ std::optional<Job> Inbox::take_job() {
         if (entry == nullptr) continue;
         auto& [entity, stream] = *entry;
         stream.ready = false;
-        if (!stream.started) continue;
+        if (!stream.started || !has_listeners(stream) || !next_job_is_evicted(stream)) continue;
         if (stream.owed) {
             if (stream.owed->retry_at != long_ago) continue;
             if (entity == built_in::all && stream.owed->joining && every_ && !every_started_) continue;
             return Job{.entity = entity, .epoch = stream.epoch, .reset = stream.owed, .only = stream.owed->threw};
         }
-        if (stream.blocked || stream.queue.empty() || waits_for_all(entity)) continue;
+        if (stream.blocked || waits_for_all(entity)) continue;
         assert(stream.queue.front().first <= stream.applied + 1 && stream.applied < stream.queue.front().last());
         return Job{.entity = entity,
                    .epoch = stream.epoch,
@@ -216,13 +295,13 @@ std::optional<Job> Inbox::take_job() {
                    .from = stream.applied + 1,
                    .only = stream.threw};
     }
+    ack_due_ = std::min(ack_due_, applied_unacked_since_);  // It was held back for a job that there is not.
     return std::nullopt;
 }
 
 void Inbox::finish(const Job& job, JobResult result, Instant now) {
     Entry* entry = find(job.entity);
     if (entry == nullptr || entry->second.epoch != job.epoch) return;
-    Stream& stream = entry->second;
     const bool threw = !result.threw.empty();
     if (threw) {
         result.trouble = fit_text(result.trouble.empty() ? "no message" : result.trouble, max_reason_bytes / 2);
@@ -235,14 +314,19 @@ void Inbox::finish(const Job& job, JobResult result, Instant now) {
     } else {
         finish_events(*entry, job.from, std::move(result));
     }
-    drop_through(stream, stream.applied);
-    if (stream.lease.on_applied(stream.applied)) freshness_changes_.push_back(entry->first);
-    make_room_known(*entry, now);
-    mark_ready(*entry);
+    after_applying(*entry, now);
 
     applied_unacked_since_ = std::min(applied_unacked_since_, now);
     const bool can_wait = may_have_job() && !threw && now - applied_unacked_since_ < busy_ack_interval;
     owe_ack(*entry, can_wait ? now + (Duration(session_->welcome().ack_timeout) / 4) : now);
+}
+
+void Inbox::after_applying(Entry& entry, Instant now) {
+    Stream& stream = entry.second;
+    drop_through(stream, stream.applied);
+    if (stream.lease.on_applied(stream.applied)) freshness_changes_.push_back(entry.first);
+    make_room_known(entry, now);
+    mark_ready(entry);
 }
 
 void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now) {

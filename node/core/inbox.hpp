@@ -13,7 +13,9 @@
 
 namespace wipecast::detail {
 
-/// Events from their arrival until they are applied: order, gaps, resets, jobs for the dispatcher, and acks.
+/// Events from their arrival until they are applied: order, gaps, resets, jobs, and acks.
+/// Each event or reset is handed out once as an eviction, if a cache hears it, and only after that as a job for the
+/// listeners. The two have separate queues, so an entity without listeners never waits for one.
 class Inbox {
 public:
     using Entry = Streams::value_type;
@@ -32,6 +34,7 @@ public:
     /// Gives a stream its first cursor.
     void start(Entry& entry, Sequence after, Instant now);
 
+    void set_audience(Entry& entry, Audience audience);
     void owe_joining_reset(Entry& entry, std::string reason);
     /// While a subscription to every entity has no start, the joining reset of `all` could not cover it.
     void set_every(bool every, bool started);
@@ -39,6 +42,11 @@ public:
     void on_batch(Entry& entry, Batch batch, bool replayed, Instant now);
     void on_retry(const Retry& retry);
     void on_reset(Entry& entry, const ResetOrder& order, Instant now);
+
+    [[nodiscard]] bool may_have_eviction() const { return !ready_to_evict_.empty(); }
+    /// One at a time: finish it before taking another. A job may be under way meanwhile.
+    [[nodiscard]] std::optional<Job> take_eviction(Instant now);
+    void finish_eviction(const Job& eviction, Instant now);
 
     [[nodiscard]] bool may_have_job() const { return !ready_.empty(); }
     /// One job at a time: `finish` it before taking another.
@@ -48,6 +56,7 @@ public:
     /// Tells the broker of this stream no later than `by`.
     void owe_ack(Entry& entry, Instant by);
     void send_acks();
+    [[nodiscard]] bool has_unacked_job() const { return applied_unacked_since_ != never; }
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const;
 
@@ -55,6 +64,8 @@ public:
     [[nodiscard]] std::vector<std::string>& freshness_changes() { return freshness_changes_; }
 
 private:
+    [[nodiscard]] bool has_listeners(const Stream& stream) const { return every_ || stream.audience.listeners; }
+    [[nodiscard]] bool has_room(const Stream& stream, std::size_t weight) const;
     void mark_ready(Entry& entry);
     void mark_all_ready();
     [[nodiscard]] bool waits_for_all(std::string_view entity) const;
@@ -63,6 +74,8 @@ private:
     void take_ahead(Entry& entry);
     void finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now);
     void finish_events(Entry& entry, Sequence from, JobResult result);
+    void pass_on_evicted(Entry& entry, Instant now);
+    void after_applying(Entry& entry, Instant now);
     void make_room_known(Entry& entry, Instant now);
 
     std::size_t limit_bytes_;
@@ -76,6 +89,7 @@ private:
     std::size_t bytes_ = 0;  ///< In every stream's `queue` and `ahead`.
     std::set<std::string> full_;
     Fifo<std::string> ready_;
+    Fifo<std::string> ready_to_evict_;
     std::set<std::pair<Instant, std::string>> reset_retries_;
 
     std::vector<std::string> acks_owed_;

@@ -92,6 +92,10 @@ void NodeCore::ask(const Query& query) {
     if (session_.joined()) session_.send(query);
 }
 
+void NodeCore::set_audience(std::string_view entity, Audience audience) {
+    if (Inbox::Entry* entry = inbox_.find(entity)) inbox_.set_audience(*entry, audience);
+}
+
 std::vector<std::shared_ptr<const FreshUntil>> NodeCore::share_freshness(std::span<const std::string> entities) {
     std::vector<std::shared_ptr<const FreshUntil>> shared;
     for (const std::string& entity : entities) shared.push_back(freshness_.share(entity));

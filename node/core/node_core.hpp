@@ -58,6 +58,8 @@ public:
 
     // Whoever subscribes to anything subscribes to the built-in entities too, before the next `advance`.
     void subscribe(std::string_view entity, Instant now) { subscriber_.subscribe(entity, now); }
+    /// Says who hears an entity that we subscribe to by name. Until then it has listeners and no cache.
+    void set_audience(std::string_view entity, Audience audience);
     void unsubscribe(std::string_view entity) { subscriber_.unsubscribe(entity); }
     void set_every(bool every, Instant now) { subscriber_.set_every(every, now); }
     [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) {
@@ -67,7 +69,16 @@ public:
     /// A FreshUntil for each of these entities, to which we subscribe by name.
     [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> share_freshness(std::span<const std::string> entities);
 
-    /// One job at a time: `finish` it before taking another. None once closing has begun. It needs no `advance`.
+    /// What the caches must drop, one job at a time and whatever the listeners do. None once closing has begun.
+    [[nodiscard]] bool may_have_eviction() const { return !closing() && inbox_.may_have_eviction(); }
+    [[nodiscard]] std::optional<Job> take_eviction(Instant now) {
+        return closing() ? std::nullopt : inbox_.take_eviction(now);
+    }
+    void finish_eviction(const Job& eviction, Instant now) { inbox_.finish_eviction(eviction, now); }
+
+    /// The same for the listeners: `finish` one job before taking another. Taking needs no `advance`, unless there is
+    /// no job and `must_advance_before_idling` says so.
+    [[nodiscard]] bool must_advance_before_idling() const { return inbox_.has_unacked_job(); }
     [[nodiscard]] std::optional<Job> take_job() { return closing() ? std::nullopt : inbox_.take_job(); }
     void finish(const Job& job, JobResult result, Instant now) { inbox_.finish(job, std::move(result), now); }
 

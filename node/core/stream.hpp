@@ -14,6 +14,12 @@ namespace wipecast::detail {
 /// Names a listener to the core, which never sees one.
 using ListenerId = std::uint64_t;
 
+/// Who on this node hears an entity.
+struct Audience {
+    bool caches = false;
+    bool listeners = true;  ///< By its name. A subscriber to every entity is a listener of each.
+};
+
 struct OwedReset {
     Sequence through = 0;
     std::string reason{};
@@ -26,13 +32,15 @@ struct OwedReset {
     std::uint64_t throws = 0;
     std::vector<ListenerId> threw{};
     Instant retry_at = long_ago;
+    bool evicted = false;  ///< The caches have had it, so the listeners may.
 };
 
 /// The node's state on one entity.
 struct Stream {
-    std::uint64_t epoch = 0;  ///< Unique to this subscription in this history, so that a stale job is known.
+    std::uint64_t epoch = 0;  ///< Never repeats, and changes when a job under way loses its meaning.
     bool named = false;       ///< Subscribed by name, and not only as part of a subscription to every entity.
-    bool started = false;     ///< It has a cursor, so no later event can be missed unnoticed.
+    Audience audience{};
+    bool started = false;  ///< It has a cursor, so no later event can be missed unnoticed.
 
     bool confirmed = false;            ///< The broker serves it in this session.
     std::uint64_t asked_in = 0;        ///< The request of this session that added it, or 0.
@@ -41,7 +49,8 @@ struct Stream {
     bool withheld = false;  ///< The latest grant left this entity out.
 
     Sequence received = 0;
-    Sequence applied = 0;               ///< Invariant: applied <= received.
+    Sequence evicted = 0;               ///< The caches have had these events, or a reset in their place.
+    Sequence applied = 0;               ///< So have the listeners. Invariant: applied <= evicted <= received.
     Sequence seen = 0;                  ///< The highest event that has come, kept or not.
     Fifo<Batch> queue{};                ///< Holds the events up to `received` that are not applied or owed a reset.
     std::map<Sequence, Batch> ahead{};  ///< Batches that came before their turn, by first event.
@@ -55,14 +64,17 @@ struct Stream {
     std::optional<OwedReset> owed{};
 
     bool ack_owed = false;
-    bool ready = false;  ///< It is in the queue of streams that may have a job.
+    bool ready = false;           ///< It is in the queue of streams that may have a job.
+    bool ready_to_evict = false;  ///< The same for evictions.
+    bool evicting = false;        ///< The eviction that is under way is this stream's.
 
+    [[nodiscard]] bool needs_eviction() const { return (owed && !owed->evicted) || evicted < received; }
     [[nodiscard]] Instant fresh_until() const { return owed ? long_ago : lease.until(); }
 };
 
 using Streams = std::map<std::string, Stream, std::less<>>;
 
-/// One turn of the dispatcher: a reset, or the rest of a batch.
+/// One turn of the caches or of the listeners: a reset, or the rest of a batch.
 struct Job {
     std::string entity{};
     std::uint64_t epoch = 0;

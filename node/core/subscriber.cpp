@@ -29,7 +29,10 @@ void Subscriber::unsubscribe(std::string_view entity) {
     const auto found = inbox_->streams().find(entity);
     if (found == inbox_->streams().end() || !std::exchange(found->second.named, false)) return;
     channel_.remove(topic::of_entity(entity));
-    if (every_) return;
+    if (every_) {
+        inbox_->set_audience(*found, {});
+        return;
+    }
     // What the stream has applied still counts in receipts, so the broker must hear of it first.
     if (found->second.ack_owed) inbox_->send_acks();
     to_add_.erase(found->first);

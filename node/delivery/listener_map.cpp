@@ -6,6 +6,22 @@
 #include <wipecast/limits.hpp>
 
 namespace wipecast::detail {
+namespace {
+
+Audience audience_of(const Registrations& registrations) {
+    const auto is_cache = [](const std::shared_ptr<Registration>& one) {
+        return one->kind == Registration::Kind::cache;
+    };
+    return {.caches = std::ranges::any_of(registrations, is_cache),
+            .listeners = !std::ranges::all_of(registrations, is_cache)};
+}
+
+void set_built_in_audience(const Registrations& all, NodeCore& core) {
+    const Audience audience = audience_of(all);
+    for (const std::string_view entity : built_in::entities) core.set_audience(entity, audience);
+}
+
+}  // namespace
 
 void ListenerMap::add(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now) {
     const auto is_new = [&](const std::string& entity) { return !is_built_in(entity) && !by_entity_.contains(entity); };
@@ -21,10 +37,13 @@ void ListenerMap::add(const std::shared_ptr<Registration>& registration, NodeCor
     }
     registration->active = true;
     all_.push_back(registration);
+    set_built_in_audience(all_, core);
     for (const std::string& entity : registration->entities) {
         if (is_built_in(entity)) continue;
-        by_entity_[entity].push_back(registration);
+        Registrations& hearers = by_entity_[entity];
+        hearers.push_back(registration);
         core.subscribe(entity, now);
+        core.set_audience(entity, audience_of(hearers));
     }
     if (registration->every) {
         every_.push_back(registration);
@@ -44,12 +63,17 @@ void ListenerMap::remove(Registration& registration, NodeCore& core, Instant now
         const auto found = by_entity_.find(entity);
         if (found == by_entity_.end()) continue;
         std::erase_if(found->second, is_it);
-        if (!found->second.empty()) continue;
+        if (!found->second.empty()) {
+            core.set_audience(entity, audience_of(found->second));
+            continue;
+        }
         by_entity_.erase(found);
         core.unsubscribe(entity);
     }
     if (all_.empty()) {
         for (const std::string_view entity : built_in::entities) core.unsubscribe(entity);
+    } else {
+        set_built_in_audience(all_, core);
     }
     ++version_;
 }

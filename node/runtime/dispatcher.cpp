@@ -59,7 +59,6 @@ JobResult Dispatcher::deliver(const Job& job, std::unique_lock<std::mutex>& lock
     JobDelivery delivery(job,
                          *listeners_);  // It may come to hold a listener's last reference, so it outlasts the lock.
     lock.unlock();
-    caches_->evict(job);
     ListenerInvoker invoker(*owner_, *node_lock_);
     if (job.reset) {
         invoker.call_reset(delivery.listeners(), {.entity = job.entity, .reason = job.reset->reason});

@@ -8,12 +8,16 @@ namespace wipecast::detail {
 namespace {
 
 constexpr Duration time_slice = Millis(10);
+/// After evicting for this long we see to acks and heartbeats, and then go on.
+constexpr Duration eviction_slice = Millis(1);
 
 }  // namespace
 
-Driver::Driver(const Options& options, NodeSettings settings, NodeLock& node_lock, Notifier& notifier)
+Driver::Driver(const Options& options, NodeSettings settings, NodeLock& node_lock, Notifier& notifier,
+               NodeCaches& caches)
     : node_lock_(&node_lock),
       notifier_(&notifier),
+      caches_(&caches),
       brokers_(options.broker),
       waker_(std::make_shared<Waker>()),
       link_(std::make_unique<Link>(options, waker_)),
@@ -26,6 +30,7 @@ void Driver::run() {
     Ready ready{};
     while (true) {
         receive(ready);
+        if (core_.may_have_eviction()) evict(lock);
         const Instant now = BootClock::now();
         if (std::exchange(link_changed_, false)) core_.on_link(link_up_, now);
         if (now >= give_way_at_) {
@@ -40,7 +45,7 @@ void Driver::run() {
         ready = look_at_sockets();
         // Keeping an earlier time, though nothing is due then, spares the next sender from waking us for its timer.
         wakes_at_ = std::min(core_.next_deadline(), wakes_at_ > now ? wakes_at_ : never);
-        const bool busy = ready[0] || ready[1] || link_changed_;
+        const bool busy = ready[0] || ready[1] || link_changed_ || core_.may_have_eviction();
         const Instant deadline = wakes_at_;
         const Waker::Descriptors descriptors = link_->descriptors();
         const bool has_job = core_.inbox().may_have_job();
@@ -81,6 +86,19 @@ void Driver::receive(const Ready& ready) {
             core_.on_events_frame(frame.to_string_view(), BootClock::now());
         }
         events_used_ = read == most_at_once;  // A read that finds nothing is as good as a look.
+    }
+}
+
+void Driver::evict(std::unique_lock<std::mutex>& lock) {
+    Instant now = BootClock::now();
+    for (const Instant until = now + eviction_slice; now < until;) {
+        const std::optional<Job> eviction = core_.take_eviction(now);
+        if (!eviction) return;
+        lock.unlock();
+        caches_->evict(*eviction);
+        lock.lock();
+        now = BootClock::now();
+        core_.finish_eviction(*eviction, now);
     }
 }
 
@@ -135,7 +153,7 @@ void Driver::flush() {
     if (core_.inbox().may_have_job() && !node_lock_->inside_listener()) work_.notify_one();
     const Ready ready = look_at_sockets();
     unread_ = {unread_[0] || ready[0], unread_[1] || ready[1], false};
-    if (ready[0] || ready[1] || link_changed_ || effects_.dial || effects_.dial_events ||
+    if (ready[0] || ready[1] || link_changed_ || effects_.dial || effects_.dial_events || core_.may_have_eviction() ||
         core_.next_deadline() < wakes_at_) {
         wakes_at_ = std::min(wakes_at_, core_.next_deadline());
         waker_->wake();

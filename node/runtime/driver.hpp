@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "node/core/node_core.hpp"
+#include "node/runtime/node_caches.hpp"
 #include "node/runtime/node_lock.hpp"
 #include "node/runtime/notifier.hpp"
 #include "node/runtime/queries.hpp"
@@ -12,7 +13,7 @@
 namespace wipecast::detail {
 
 /// Runs a NodeCore over real sockets and the real clock. Every member but `run` is used under the NodeLock.
-/// Its own thread receives and keeps time, while any thread may send: handing a message over would cost a wake-up.
+/// Its own thread receives, evicts and keeps time, and any thread may send: handing work over would cost a wake-up.
 class Driver {
 public:
     /// Lets another thread change the core. When it goes, it advances the core and carries out the effects.
@@ -34,7 +35,7 @@ public:
     };
 
     /// Throws InvalidInput for a bad address.
-    Driver(const Options& options, NodeSettings settings, NodeLock& node_lock, Notifier& notifier);
+    Driver(const Options& options, NodeSettings settings, NodeLock& node_lock, Notifier& notifier, NodeCaches& caches);
 
     [[nodiscard]] const NodeCore& core() const { return core_; }
     [[nodiscard]] Change change() { return Change(*this); }
@@ -44,7 +45,12 @@ public:
         if (announced.must_advance) flush();
         return std::move(announced.claim);
     }
-    [[nodiscard]] std::optional<Job> take_job() { return core_.take_job(); }
+    [[nodiscard]] std::optional<Job> take_job() {
+        std::optional<Job> job = core_.take_job();
+        if (job || !core_.must_advance_before_idling()) return job;
+        flush();
+        return core_.take_job();
+    }
 
     [[nodiscard]] Queries& queries() { return queries_; }
     /// The addresses, as the options list them.
@@ -72,6 +78,7 @@ private:
 
     void flush();
     void receive(const Ready& ready);
+    void evict(std::unique_lock<std::mutex>& lock);
     void dial();
     void watch_handshakes();
     [[nodiscard]] std::string describe_failed_handshake() const;
@@ -83,6 +90,7 @@ private:
 
     NodeLock* node_lock_;
     Notifier* notifier_;
+    NodeCaches* caches_;
     std::string brokers_;
     std::shared_ptr<const Waker> waker_;
     std::unique_ptr<Link> link_;

@@ -47,7 +47,7 @@ Node::Node(Broadcaster& owner, const Options& options)
                .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
                .inbox_bytes = options.inbox_bytes,
                .new_outcome = [lock = node_lock_] { return std::make_shared<TicketState>(lock); }},
-              *node_lock_, notifier_),
+              *node_lock_, notifier_, caches_),
       dispatcher_(owner, identity_.id, *node_lock_, driver_, listeners_, caches_) {}
 
 Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_view key) {

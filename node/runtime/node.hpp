@@ -82,9 +82,9 @@ private:
     Millis drain_timeout_;
     std::shared_ptr<NodeLock> node_lock_;
     Notifier notifier_;
+    NodeCaches caches_;
     Driver driver_;
     ListenerMap listeners_;
-    NodeCaches caches_;
     Dispatcher dispatcher_;
     std::thread driver_thread_;
     std::thread dispatch_thread_;

@@ -5,6 +5,7 @@ wipecast_add_test(cache_tests
         fork_test.cpp
         freshness_test.cpp
         get_test.cpp
+        listeners_test.cpp
         loads_test.cpp
         options_test.cpp
         table.cpp

@@ -4,6 +4,7 @@ add_library(wipecast_simulation STATIC
     cluster.cpp
     describe.cpp
     dispatcher.cpp
+    evictor.cpp
     group_broker.cpp
     ledger.cpp
     lone_broker.cpp

@@ -11,6 +11,7 @@ namespace wipecast::sim {
     X(events_accepted) X(events_heard) X(prompt_deliveries) X(built_in_events_heard) X(announced_resets_heard) \
     X(ordered_resets_heard) X(joining_resets_heard) X(events_observed) X(events_heard_by_every) X(listener_throws) \
     X(reset_throws) X(second_tries) X(slow_calls) X(registrations) X(late_registrations) X(unregistrations) X(hits) \
+    X(hasty_registrations) \
     X(misses) X(bypasses) X(shared_loads) X(overlapped_loads) X(nested_loads) X(failed_loads) X(waits_for_room) \
     X(clean_receipts) X(fenced_receipts) X(reset_receipts) X(undetailed_receipts) X(collapses) X(full_inboxes) \
     X(gaps_reported) X(retransmissions) X(failures) X(withheld_grants) X(trimmed_records) X(frames_lost) \

@@ -2,14 +2,14 @@
 
 namespace wipecast::sim {
 
-Dispatcher::Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Caches& caches,
+Dispatcher::Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Evictor& evictor,
                        Role role, Step flush)
     : stage_(&stage),
       world_(&stage.world),
       process_(&process),
       core_(&core),
       listeners_(&listeners),
-      caches_(&caches),
+      evictor_(&evictor),
       sheltered_(role == Role::sheltered),
       observer_(role == Role::observer),
       flush_(std::move(flush)) {}
@@ -27,6 +27,7 @@ void Dispatcher::make_throw(std::uint64_t percent, Duration length) {
 }
 
 Duration Dispatcher::hold_up() {
+    if (world_->now() < blocked_until_) return blocked_until_ - world_->now();
     if (world_->now() < slow_until_) return world_->random().skewed(slow_call_);
     if (sheltered_ || stage_->healed || !world_->random().percent(15)) return Duration::zero();
     return world_->random().skewed(2 * stage_->mix.latency);
@@ -49,6 +50,7 @@ void Dispatcher::take_job() {
     entity_ = id_of(job_.entity);
     history_ = core_->session().welcome().history;
     delivery_.emplace(job_, *listeners_);
+    evictor_->on_job(job_);
     if (!job_.only.empty()) world_->saw(Seen::second_tries);
     process_->after(hold_up() / 4, [this] {
         process_->log([&] {
@@ -56,7 +58,6 @@ void Dispatcher::take_job() {
             return "runs " + job_.entity + ' ' + std::to_string(job_.from.value()) + '-' +
                    std::to_string(job_.batch.last().value());
         });
-        caches_->evict(job_);
         proceed();
     });
 }

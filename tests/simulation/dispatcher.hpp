@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
 #include "node/delivery/job_delivery.hpp"
-#include "tests/simulation/caches.hpp"
+#include "tests/simulation/evictor.hpp"
 #include "tests/simulation/promises/complete.hpp"
 
 namespace wipecast::sim {
@@ -20,7 +21,7 @@ enum class Role : std::uint8_t {
 class Dispatcher {
 public:
     /// `flush` advances the core and carries out its effects.
-    Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Caches& caches, Role role,
+    Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Evictor& evictor, Role role,
                Step flush);
 
     /// Begins a job soon, if there may be one and none is under way.
@@ -30,9 +31,11 @@ public:
     void on_late_registration() { gave_cause_for_reset_ = true; }
 
     void slow_down(Duration per_call, Duration length);
+    /// No call that begins from now on returns until `length` has passed.
+    void block(Duration length) { blocked_until_ = world_->now() + length; }
     void make_throw(std::uint64_t percent, Duration length);
     /// When its last slow call will have ended.
-    [[nodiscard]] Time troubled_until() const { return slow_until_ + slow_call_; }
+    [[nodiscard]] Time troubled_until() const { return std::max(slow_until_ + slow_call_, blocked_until_); }
 
     /// One for each listener that has ever been registered.
     [[nodiscard]] std::map<ListenerId, Hearing>& hearings() { return hearings_; }
@@ -57,7 +60,7 @@ private:
     Process* process_;
     NodeCore* core_;
     ListenerMap* listeners_;
-    Caches* caches_;
+    Evictor* evictor_;
     bool sheltered_;
     bool observer_;
     Step flush_;
@@ -72,6 +75,7 @@ private:
     std::size_t called_ = 0;  ///< How many listeners have had their turn at this event.
     std::vector<ListenerId> threw_;
 
+    Time blocked_until_{};
     Time slow_until_{};
     Duration slow_call_{};
     Time throws_until_{};

@@ -39,6 +39,7 @@ Mix Mix::draw(Random& random) {
         mix.most_registrations = 2;
         mix.every_listeners = random.one_of({20, 90});
     }
+    mix.hasty_registrations = random.percent(25) ? 30 : 0;
     mix.first_revision_nodes = sometimes({30});
     mix.one_port_nodes = sometimes({10, 40});
 

@@ -53,6 +53,7 @@ struct Mix {
     std::uint64_t most_registrations = 5;  ///< When a node starts.
     std::uint64_t observers = 0;
     std::uint64_t every_listeners = 0;
+    std::uint64_t hasty_registrations = 0;  ///< They do not wait for the broker.
     std::uint64_t first_revision_nodes = 0;
     std::uint64_t one_port_nodes = 0;  ///< They never reach the events socket.
 

@@ -25,7 +25,8 @@ Node::Node(Stage& stage, std::uint64_t id, Role role)
           .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes},
       core_(settings_, effects_, process_.now()),
       caches_(stage, process_),
-      dispatcher_(stage, process_, core_, listeners_, caches_, role, [this] { flush(); }),
+      evictor_(stage, process_, core_, caches_, [this] { flush(); }),
+      dispatcher_(stage, process_, core_, listeners_, evictor_, role, [this] { flush(); }),
       tickets_(stage, process_.name(), settings_.secret) {
     if (world_->random().percent(stage.mix.one_port_nodes)) link_->close_events_port();
     process_.log([&] { return observer() ? "starts as an observer" : "starts"; });
@@ -61,7 +62,11 @@ void Node::add(Registration::Kind kind, EntitySet named, EntityId own) {
     if (kind != Registration::Kind::cache) {
         dispatcher_.hearings().try_emplace(registration->id, stage_->ledger, name, entities);
     }
-    registered_.push_back({.registration = registration, .entities = entities, .own = own, .began = process_.now()});
+    registered_.push_back({.registration = registration,
+                           .entities = entities,
+                           .own = own,
+                           .began = process_.now(),
+                           .waits = !world_->random().percent(stage_->mix.hasty_registrations)});
     world_->saw(Seen::registrations);
     process_.log([&] {
         std::string text = "registers " + name + (kind == Registration::Kind::cache ? " to cache" : "") +
@@ -82,6 +87,13 @@ void Node::look_at_barriers() {
 
 bool Node::passes_barrier(const Registered& waiter) {
     const Registration& registration = *waiter.registration;
+    if (!waiter.waits) {
+        world_->saw(Seen::hasty_registrations);
+        core_.skip_barrier(registration.entities, registration.every);
+        dispatcher_.on_late_registration();
+        flush();
+        return true;
+    }
     const auto [state, limit] =
         core_.pass_barrier(registration.entities, registration.every, waiter.began, process_.now());
     if (state == Barrier::State::confirmed) return true;
@@ -120,7 +132,9 @@ void Node::unregister(std::size_t which) {
     registered_.erase(registered_.begin() + static_cast<std::ptrdiff_t>(which));
     listeners_.remove(*leaving.registration, core_, process_.now());
     flush();
-    if (is_cache) caches_.drop(leaving.own);
+    if (!is_cache) return;
+    evictor_.on_cache_removed();
+    caches_.drop(leaving.own);
 }
 
 Claim Node::announce(const Write& write) {
@@ -211,6 +225,7 @@ void Node::flush() {
     }
     core_.advance(process_.now());
     carry_out_effects();
+    evictor_.wake();
     dispatcher_.wake();
     process_.set_alarm(core_.next_deadline(), [this] { turn(); });
 }
@@ -292,10 +307,19 @@ void Node::check() {
     caches_.check_contents();
     if (!open()) return;
     check_inbox_size(process_.name(), core_.inbox().streams(), settings_.inbox_bytes);
+    evictor_.check_not_waiting(heard_only_by_caches());
     if (observer() && fresh(all)) throw Violation(promise::freshness, process_.name() + " observes, yet is fresh");
     for (const Registered& registered : registered_) {
         if (registered.registration->kind != Registration::Kind::cache) check_listener(registered);
     }
+}
+
+EntitySet Node::heard_only_by_caches() const {
+    EntitySet cached;
+    EntitySet listened;
+    for (const Registered& registered : registered_)
+        (registered.registration->kind == Registration::Kind::cache ? cached : listened) |= registered.entities;
+    return cached & ~listened;
 }
 
 void Node::check_listener(const Registered& listener) {

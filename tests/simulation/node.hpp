@@ -52,6 +52,7 @@ private:
         EntitySet entities{};  ///< With the built-in ones.
         EntityId own = 0;      ///< Of `on` or a cache.
         Instant began = long_ago;
+        bool waits = true;
         bool returned = false;
     };
 
@@ -68,6 +69,7 @@ private:
     void on_closed();
 
     [[nodiscard]] Time fresh_until(EntityId entity);
+    [[nodiscard]] EntitySet heard_only_by_caches() const;
     void check_listener(const Registered& listener);
 
     Stage* stage_;
@@ -80,6 +82,7 @@ private:
     NodeCore core_;
     ListenerMap listeners_;
     Caches caches_;
+    Evictor evictor_;
     Dispatcher dispatcher_;
     Tickets tickets_;
     std::vector<Registered> registered_;

@@ -69,6 +69,34 @@ TEST_CASE("a reset for a late listener does not repeat an event to one that took
     CHECK_NOTHROW(sim::check_recovery(cluster));
 }
 
+TEST_CASE("with a listener blocked for a minute, caches of other entities stay fresh and are no stragglers") {
+    sim::World world(1, false);
+    sim::Cluster cluster(world, {});
+    sim::Node& writer = cluster.join();
+    sim::Node& node = cluster.join();
+    node.on(sim::cube);
+    node.add_cache(sim::user);
+    node.add_cache(sim::page);
+    cluster.run_for(1100ms);
+    node.dispatcher().block(70s);
+    writer.write({.entity = sim::cube});
+
+    for (const sim::Time end = world.now() + 1min; world.now() < end;) {
+        node.read(sim::page, 0);
+        writer.write({.entity = sim::cube});
+        const detail::Claim claim = writer.write({.entity = sim::user, .key = sim::user_shown_on(0)});
+        REQUIRE_FALSE(cluster.run_until([&] { return !node.fresh(sim::user) || !node.fresh(sim::page); }, 250ms));
+        const Receipt receipt = claim.outcome->receipt(claim.index);
+        REQUIRE(receipt.applied == 1);
+        REQUIRE(receipt.stragglers.empty());
+    }
+    CHECK_FALSE(node.fresh(sim::cube));
+
+    writer.write({.entity = sim::all});
+    CHECK(cluster.run_until([&] { return !node.fresh(sim::user); }, 1100ms));
+    CHECK_NOTHROW(sim::check_recovery(cluster));
+}
+
 TEST_CASE("forty dead nodes are named in every receipt, and cost the broker nothing for each event") {
     sim::World world(1, false);
     sim::Cluster cluster(world, {});
