@@ -32,7 +32,8 @@ std::mutex& contexts_mutex() {
 struct Network {
     /// Two sockets a node, so that thousands of nodes can share a context.
     static constexpr int max_sockets = 16384;
-    // ZeroMQ takes 5 descriptors and 2 threads. The rest is for a node, and a margin for the program's other threads.
+    // ZeroMQ takes up to 6 descriptors and 2 threads. The rest is for a node, and a margin for the program's other
+    // threads.
     static constexpr std::size_t descriptors = 16;
     static constexpr std::size_t threads = 4;
 
@@ -40,9 +41,14 @@ struct Network {
     zmq::context_t zmq{1, max_sockets};
     std::set<std::string> dialled;  ///< The `inproc://` addresses for which a connection may still be waiting.
 
+    /// Called under `contexts_mutex`.
     static std::unique_ptr<Network> start() {
         require_descriptors(descriptors);
         require_threads(threads);
+        // libzmq sets OpenPGM up with the first context and tears it down with the last, and the two race on different
+        // threads. So one context, which has a descriptor and no thread, never ends.
+        static void* lasting = nullptr;
+        if (lasting == nullptr) lasting = zmq_ctx_new();
         try {
             auto network = std::make_unique<Network>();
             const zmq::socket_t first(network->zmq, zmq::socket_type::pair);  // The first socket starts the threads.
