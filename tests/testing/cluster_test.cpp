@@ -71,7 +71,7 @@ TEST_CASE("what a node announces while it is cut off waits, and is sent when it 
 TEST_CASE("clusters side by side share nothing") {
     Cluster one({.lease = 1h});
     Cluster other({.lease = 1h});
-    Broadcaster& node = one.join({.broker = "tcp://127.0.0.1:1"});
+    Broadcaster& node = one.join({.broker = "inproc://elsewhere"});
     const Cache<int> cache(node, "cube");
     const Receipt receipt = other.join().announce("cube", Action::update, "k").wait(patience);
     CHECK(receipt.settled());

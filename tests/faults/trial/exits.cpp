@@ -123,6 +123,16 @@ Trials from_any_thread() {
                  "local", [](const Event&) { announce_and_exit(); }, [](const Reset&) {});
              global_node->notify("local", Action::update, "k");
          }},
+        {"exit in the listener of a global node that is not shared",
+         [] {
+             global_node = std::make_shared<Broadcaster>(shared_options());
+             const auto on_event = [](const Event&) {
+                 global_node->announce("exit", Action::update, name);
+                 std::exit(0);
+             };
+             global_subscription = global_node->on("local", on_event, [](const Reset&) {});
+             global_node->notify("local", Action::update, "k");
+         }},
         {"exit in the loader of a global cache",
          [] {
              global_cache.emplace(*shared(), "local").get("k", [](std::string_view) -> int { announce_and_exit(); });
