@@ -24,9 +24,14 @@ namespace {
 
 struct SharedNode {
     std::pair<std::string, std::string> key;  ///< The broker and the name.
-    std::shared_ptr<detail::Node> node;
+    std::weak_ptr<detail::Node> node;
     std::weak_ptr<Broadcaster> handle;
-    std::shared_ptr<Broadcaster> kept;  ///< Null once the exit has let go of it.
+    std::shared_ptr<Broadcaster> kept;  ///< Null once it is found closed, or the exit has let go of it.
+
+    [[nodiscard]] bool closing() const {
+        const std::shared_ptr<detail::Node> alive = node.lock();
+        return !alive || alive->closing();
+    }
 };
 
 /// Never destroyed, since any destructor may use it.
@@ -65,8 +70,9 @@ void let_go_of_shared_nodes() {
     shared.exiting = true;
     shared.exiting_thread = gettid();
     std::vector<std::shared_ptr<detail::Node>> nodes;
-    nodes.reserve(shared.nodes.size());
-    for (const SharedNode& entry : shared.nodes) nodes.push_back(entry.node);
+    for (const SharedNode& entry : shared.nodes) {
+        if (auto node = entry.node.lock()) nodes.push_back(std::move(node));
+    }
     lock.unlock();
     for (const auto& node : nodes) node->begin_last_exit();
     for (const auto& node : nodes) node->finish_last_exit();
@@ -98,18 +104,17 @@ std::shared_ptr<Broadcaster> Broadcaster::instance(const Options& options) {
     SharedNodes& shared = SharedNodes::here();
     const std::pair key(options.broker, options.name);
     // Dropping a node waits for its listeners, so these outlast the lock.
-    std::vector<SharedNode> closed;
+    std::vector<std::shared_ptr<Broadcaster>> closed;
     std::shared_ptr<Broadcaster> found;
     const std::lock_guard lock(shared.mutex);
-    std::erase_if(shared.nodes, [&](const SharedNode& entry) {
-        const bool is_closed = !shared.exiting && entry.node->closing();
-        if (is_closed) closed.push_back(entry);
-        return is_closed;
-    });
+    std::erase_if(shared.nodes, [](const SharedNode& entry) { return entry.node.expired(); });
+    for (SharedNode& entry : shared.nodes) {
+        if (!shared.exiting && entry.kept && entry.closing()) closed.push_back(std::move(entry.kept));
+    }
     // A thread that never stops announcing must not keep the exit busy with one new node after another.
     const bool may_replace = shared.exiting_thread == 0 || shared.exiting_thread == gettid();
     for (auto entry = shared.nodes.rbegin(); entry != shared.nodes.rend() && !found; ++entry) {
-        if (entry->key == key && (!may_replace || !entry->node->closing())) found = entry->handle.lock();
+        if (entry->key == key && (!may_replace || !entry->closing())) found = entry->handle.lock();
     }
     if (found) return found;
 
