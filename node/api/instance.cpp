@@ -60,6 +60,7 @@ void let_go_of_shared_nodes() {
     std::vector<std::shared_ptr<Broadcaster>> released;  // Dropping these waits, so they outlast the lock.
     const std::lock_guard lock(shared.mutex);
     shared.exiting = true;
+    released.reserve(shared.nodes.size());
     for (SharedNode& entry : shared.nodes) released.push_back(std::move(entry.kept));
 }
 
