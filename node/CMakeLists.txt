@@ -2,13 +2,21 @@ add_library(wipecast_node STATIC
     api/broadcaster.cpp
     api/cache.cpp
     api/instance.cpp
+    api/load.cpp
+    api/lookup.cpp
     api/subscription.cpp
     api/ticket.cpp
     cache/cache_core.cpp
     cache/cache_group.cpp
     cache/contents.cpp
-    cache/entry_index.cpp
+    cache/dependents.cpp
+    cache/eviction_policy.cpp
+    cache/load_table.cpp
+    cache/loading.cpp
+    cache/lookup_core.cpp
+    cache/places.cpp
     cache/recent_changes.cpp
+    cache/storage.cpp
     cache/waits.cpp
     core/backlog.cpp
     core/chunk_outcome.cpp
@@ -22,10 +30,12 @@ add_library(wipecast_node STATIC
     delivery/job_delivery.cpp
     delivery/listener_map.cpp
     runtime/cache_driver.cpp
+    runtime/collector.cpp
     runtime/completer.cpp
     runtime/dispatcher.cpp
     runtime/driver.cpp
     runtime/listener_invoker.cpp
+    runtime/lookup_driver.cpp
     runtime/node.cpp
     runtime/node_lifetime.cpp
     runtime/notifier.cpp

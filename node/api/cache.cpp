@@ -1,28 +1,42 @@
-#include <tuple>
 #include <utility>
 
 #include <wipecast/cache.hpp>
 
+#include "node/api/node_access.hpp"
 #include "node/runtime/cache_driver.hpp"
+#include "node/runtime/lookup_driver.hpp"
 
-namespace wipecast {
+namespace wipecast::detail {
 
-struct NodeAccess {
-    static const std::shared_ptr<detail::Node>& of(const Broadcaster& node) { return node.node_; }
-};
+namespace {
 
-void Load::depends_on(std::string_view entity, std::string_view key) { cache_->add_dependency(loading_, entity, key); }
+/// Apart from `get`, so that a hit sets up none of this.
+[[gnu::noinline]] CachedValue get_missed(CacheDriver& cache, std::string_view key, const CacheDriver::Missed& missed,
+                                         UntypedCache::Loader loader) {
+    LookupDriver lookup(cache);
+    lookup.start(key, missed);
+    return lookup.run([&](Loading& loading) { loading.value = loader.call(loader.state, key, loading); })
+        .outcome()
+        .value;
+}
 
-void Load::dont_store() { cache_->forbid_storing(loading_); }
+}  // namespace
 
-namespace detail {
-
-UntypedCache::UntypedCache(Broadcaster& node, std::string_view entity, const CacheOptions& options)
-    : driver_(std::make_unique<CacheDriver>(NodeAccess::of(node), entity, options)) {}
+UntypedCache::UntypedCache(Broadcaster& node, std::string_view entity, const CacheOptions& options, bool wait)
+    // In a forked child, a thread of the parent may have been halfway through a change.
+    : driver_(new CacheDriver(NodeAccess::of(node), entity, options), [](const CacheDriver* driver) {
+          if (!driver->inherited()) delete driver;
+      }) {
+    try {
+        driver_->open(wait);
+    } catch (...) {
+        driver_->close();
+        throw;
+    }
+}
 
 UntypedCache::~UntypedCache() {
-    // In a forked child, a thread of the parent may have been halfway through a change.
-    if (driver_ && driver_->inherited()) std::ignore = driver_.release();
+    if (driver_) driver_->close();
 }
 
 UntypedCache::UntypedCache(UntypedCache&& other) noexcept = default;
@@ -33,9 +47,34 @@ UntypedCache& UntypedCache::operator=(UntypedCache&& other) noexcept {
     return *this;
 }
 
-UntypedCache::Value UntypedCache::get(std::string_view key, Loader loader) { return driver_->get(key, loader); }
+CachedValue UntypedCache::get(std::string_view key, Loader loader) {
+    CacheDriver::Missed missed;
+    CachedValue value = driver_->hit(key, nullptr, missed);
+    if (!value) value = get_missed(*driver_, key, missed, loader);
+    return value;
+}
 
-UntypedCache::Value UntypedCache::peek(std::string_view key) const { return driver_->peek(key); }
+std::vector<CachedValue> UntypedCache::get_many(Keys keys, const std::function<void(UntypedBatch)>& loader) {
+    LookupDriver lookup(*driver_);
+    lookup.start(std::move(keys));
+    return lookup.run([&](Loading&) { loader({&lookup}); }).values();
+}
+
+UntypedLookup UntypedCache::lookup(std::string_view key, Load* parent) {
+    CacheDriver::Missed missed;
+    if (CachedValue value = driver_->hit(key, parent, missed)) return UntypedLookup(std::move(value));
+    auto lookup = std::make_shared<LookupDriver>(driver_, parent);
+    lookup->start(key, missed);
+    return UntypedLookup(std::move(lookup));
+}
+
+UntypedLookup UntypedCache::lookup_many(Keys keys, Load* parent) {
+    auto lookup = std::make_shared<LookupDriver>(driver_, parent);
+    lookup->start(std::move(keys));
+    return UntypedLookup(std::move(lookup));
+}
+
+CachedValue UntypedCache::peek(std::string_view key, Load* parent) const { return driver_->peek(key, parent); }
 
 Ticket UntypedCache::invalidate(std::string_view key) { return driver_->invalidate(key); }
 
@@ -43,6 +82,4 @@ bool UntypedCache::fresh() const { return driver_->fresh(); }
 
 CacheStats UntypedCache::stats() const { return driver_->stats(); }
 
-}  // namespace detail
-
-}  // namespace wipecast
+}  // namespace wipecast::detail

@@ -1,7 +1,7 @@
 #include "node/cache/cache_core.hpp"
 
-#include <algorithm>
 #include <cmath>
+#include <new>
 #include <utility>
 
 #include <wipecast/error.hpp>
@@ -11,21 +11,19 @@
 
 namespace wipecast::detail {
 
-namespace {
-
-PairHash hash_of_pair(std::string_view entity, std::string_view key) {
-    const std::hash<std::string_view> hash;
-    return (hash(entity) * 0x9E3779B97F4A7C15) ^ hash(key);
-}
-
-}  // namespace
-
-CacheCore::CacheCore(std::string_view entity, CacheOptions options, std::uint64_t seed)
-    : max_stale_(bounded(options.max_stale)),
+CacheCore::CacheCore(std::string_view entity, CacheOptions options, CacheCommons& commons, Warn warn, ForkGuard fork)
+    : fork_(fork),
+      max_stale_(bounded(options.max_stale)),
+      seed_(commons.seed),
+      entity_hash_(hash(entity)),
       entities_{std::string(entity)},
       options_(std::move(options)),
-      contents_(options_.max_entries),
-      jitter_(seed) {
+      waits_(&commons.waits),
+      storage_({options_.max_entries, options_.max_bytes}),
+      changes_(bounded(options_.replica_lag)),
+      loads_(changes_),
+      places_(options_.max_loads),
+      warn_(std::move(warn)) {
     for (const std::string& other : options_.depends_on) {
         if (std::ranges::find(entities_, other) == entities_.end()) entities_.push_back(other);
     }
@@ -38,109 +36,183 @@ CacheCore::CacheCore(std::string_view entity, CacheOptions options, std::uint64_
     }
 }
 
-void CacheCore::open(std::vector<std::shared_ptr<const FreshUntil>> freshness, Instant now) {
-    freshness_ = std::move(freshness);
-    // A replica may lack writes that were announced before we listened.
-    changes_.add_everything({++ticks_, now});
+CachedValue CacheCore::look(Read& read, Loading* parent, Instant now, bool count_hit) {
+    return may_serve(now, read.fresh) ? find(read, parent, now, count_hit) : nullptr;
 }
 
-Plan CacheCore::plan(Caller& caller, Instant now) {
-    const bool is_first = caller.arrived == 0;
-    if (caller.fresh) {
-        if (CachedValue value = contents_.index().serve(caller.key, now, is_first)) {
-            return {.step = Plan::Step::hit, .value = std::move(value)};
-        }
+CachedValue CacheCore::find(Read& read, Loading* parent, Instant now, bool count_hit) {
+    Provenance provenance{.wants_named = parent != nullptr};
+    CachedValue value = storage_.find(read.key, read.hash, now, count_hit, provenance);
+    read.handle = provenance.handle;
+    if (value && parent != nullptr) {
+        parent->inherit(*this, pair_of_own(read.hash),
+                        {.named = std::move(provenance.named), .expires = provenance.expires, .may_store = read.fresh});
     }
-    if (is_first) {
-        caller.arrived = ++ticks_;
-        ++(caller.fresh ? misses_ : bypasses_);
-    }
-    if (const auto found = newest_.find(caller.key); found != newest_.end()) {
-        // An unfresh caller waits even for a load that it cannot take, so the database sees one at a time.
-        const Loading& loading = *found->second;
-        if (loading.began.tick > caller.arrived || last_change(loading).tick < loading.began.tick) {
-            return {.step = Plan::Step::await_load, .loading = found->second};
-        }
-    }
-    return {.step = has_room() ? Plan::Step::load : Plan::Step::await_room};
+    return value;
 }
 
-std::shared_ptr<Loading> CacheCore::begin(const Caller& caller, Instant now) {
-    auto loading = std::make_shared<Loading>(
-        Loading{.key = std::string(caller.key), .began = {++ticks_, now}, .may_store = caller.fresh});
-    newest_[loading->key] = loading;
-    running_.emplace(loading->began.tick, loading.get());
-    return loading;
+CachedValue CacheCore::peek(std::string_view key, Loading* parent, Instant now) {
+    Read read{.key = key, .hash = hash(key)};
+    CachedValue value = look(read, parent, now, false);
+    if (!value && parent != nullptr) parent->inherit(*this, pair_of_own(read.hash), {.may_store = read.fresh});
+    return value;
+}
+
+void CacheCore::plan(Read& read, Loading* parent, bool may_wait, const std::function<std::shared_ptr<Loading>()>& make,
+                     Instant now) {
+    LoadTable::Locked loads(loads_, read.hash);
+    // A load stores its value before it leaves the table, so we cannot miss both.
+    if (read.fresh) read.value = find(read, parent, now, read.arrived == 0);
+    read.done = read.value != nullptr;
+    if (read.done) return;
+    if (read.arrived == 0) loads.arrive(read);
+    const auto suits = [&](const Loading& loading) { return is_worth_joining(read, loading, now); };
+    if (Loading* other = may_wait ? loads.newest(read, std::cref(suits)) : nullptr) {
+        loads.join(read, *other);
+        bool could_end = false;
+        try {
+            could_end = parent == nullptr || waits_->add(*parent, *other);
+        } catch (const std::bad_alloc&) {  // In doubt, it does not wait.
+        }
+        if (could_end) return;
+        loads.leave(read);
+        read.awaited = nullptr;
+    }
+    std::shared_ptr<Loading> loading = make();
+    if (!read.fresh) loading->adopt({}, {.may_store = false});
+    loads.add(*loading, now);
+    read.own = std::move(loading);
+}
+
+bool CacheCore::is_worth_joining(const Read& read, const Loading& loading, Instant now) const {
+    if (read.caller->blocking && !loading.blocking) return false;
+    if (options_.ttl > Millis::zero() && now - loading.began.time >= bounded(options_.ttl)) return false;
+    // An unfresh caller waits even for a load that it cannot take, so the database sees one at a time.
+    if (loading.tick > read.arrived || loading.runner().needs_place || changes_.none_since(loading.began.epoch)) {
+        return true;
+    }
+    return loading.inspect([&](const Terms& terms) {
+        return changes_.last_change(pair_of_own(read.hash), terms.named).epoch <= loading.began.epoch;
+    });
+}
+
+bool CacheCore::end_wait(Read& read, const Loading* parent, bool regardless) noexcept {
+    {
+        LoadTable::Locked loads(loads_, read.hash);
+        if (read.is_waiting && !regardless) return false;
+        loads.leave(read);
+    }
+    if (parent != nullptr) waits_->remove(*parent, *read.awaited);
+    read.awaited = nullptr;
+    return true;
+}
+
+void CacheCore::begin(Loading& loading, Instant now) noexcept {
+    LoadTable::Locked(loads_, loading.hash).begin(loading, now);
+}
+
+void CacheCore::finish(Loading& loading, Instant now, Aftermath& aftermath) noexcept {
+    Terms& terms = loading.seal();
+    terms.expires = std::min(terms.expires, expiry_of(loading));
+    if (loading.value && !loading.error && now < terms.expires) {
+        if (options_.max_bytes != 0 && loading.bytes() == 0 && !warned_of_sizes_ && !warned_of_sizes_.exchange(true)) {
+            warn_once("", [&] {
+                return "the cache of " + quote(entities_.front()) +
+                       " has max_bytes, but a loader did not call Load::bytes, so its value counts for nothing";
+            });
+        }
+        const auto is_current = [&] { return review(loading, terms) && !closed_; };
+        loading.handle =
+            storage_.store({loading.key, loading.hash, loading.value, terms.named, terms.expires, loading.bytes()},
+                           std::cref(is_current), now, aftermath.dropped);
+    }
+    LoadTable::Locked loads(loads_, loading.hash);
+    // Again, since a caller may have joined it after an eviction that came after the store.
+    review(loading, terms);
+    loads.remove(loading, true, aftermath);
+}
+
+bool CacheCore::review(const Loading& loading, Terms& terms) const {
+    const bool has_lag = options_.replica_lag > Millis::zero();
+    const bool saw_evictions = !changes_.none_since(loading.began.epoch);
+    // A loader that threw may not have got as far as naming what it read.
+    if (saw_evictions && loading.error) terms.overlapped = true;
+    if (saw_evictions || has_lag) {
+        const Moment changed = changes_.last_change(pair_of_own(loading.hash), terms.named);
+        if (changed.epoch > loading.began.epoch) terms.overlapped = true;
+        if (has_lag && changed.time > loading.began.time - bounded(options_.replica_lag)) terms.may_store = false;
+    }
+    return terms.may_store && !terms.overlapped;
+}
+
+Instant CacheCore::expiry_of(const Loading& loading) const {
+    if (options_.ttl == Millis::zero()) return never;
+    const std::uint64_t drawn = quick_hash({}, loading.hash + loading.tick);
+    const double cut = options_.ttl_jitter * std::ldexp(static_cast<double>(drawn), -64);
+    return loading.began.time + std::chrono::duration_cast<Duration>(bounded(options_.ttl) * (1 - cut));
+}
+
+void CacheCore::abandon(Loading& loading, Aftermath& aftermath) noexcept {
+    loading.seal();
+    LoadTable::Locked(loads_, loading.hash).remove(loading, false, aftermath);
+}
+
+bool CacheCore::hears(std::string_view entity) const {
+    return std::ranges::find(entities_, entity) != entities_.end() || is_built_in(entity);
 }
 
 PairHash CacheCore::dependency(std::string_view entity, std::string_view key) const {
-    if (!is_built_in(entity) && std::ranges::find(entities_, entity) == entities_.end()) {
+    if (!hears(entity)) {
         throw UsageError("the cache of " + quote(entities_.front()) + " does not hear " + quote(entity) +
                          "; add it to CacheOptions::depends_on");
     }
     check_key(key);
-    return hash_of_pair(entity, key);
+    return pair_of(hash(entity), hash(key));
 }
 
-void CacheCore::finish(Loading& loading, Instant now, CacheEntries& dropped) {
-    const Moment changed = last_change(loading);
-    loading.done = true;
-    // A loader that threw may not have got as far as naming what it read.
-    loading.overlapped = (loading.error ? changes_.last_tick() : changed.tick) > loading.began.tick;
-    const bool replica_may_trail =
-        options_.replica_lag > Millis::zero() && loading.began.time - changed.time < bounded(options_.replica_lag);
-    running_.erase(loading.began.tick);
-    if (const auto found = newest_.find(loading.key); found != newest_.end() && found->second.get() == &loading) {
-        newest_.erase(found);
+bool CacheCore::check_hears(const CacheCore& inner) noexcept {
+    const auto unheard = std::ranges::find_if(inner.entities_, [&](const std::string& name) { return !hears(name); });
+    const bool same_node = inner.waits_ == waits_;
+    if (same_node && unheard == inner.entities_.end()) return true;
+    warn_once(inner.entities_.front(), [&] {
+        return "a loader of the cache of " + quote(entities_.front()) + " reads the cache of " +
+               quote(inner.entities_.front()) + ", and what it stores may go stale: " +
+               (same_node ? "add " + quote(*unheard) + " to its CacheOptions::depends_on"
+                          : std::string("make both on one Broadcaster"));
+    });
+    return false;
+}
+
+void CacheCore::warn_once(std::string_view topic, const std::function<std::string()>& text) noexcept {
+    try {
+        const std::lock_guard lock(warnings_mutex_);
+        if (warned_of_.contains(topic)) return;
+        warn_(text());
+        warned_of_.emplace(topic);
+    } catch (const std::bad_alloc&) {  // It is said the next time.
     }
-    forget_old_changes(now);
-    if (loading.value && loading.may_store && !loading.overlapped && !replica_may_trail) {
-        contents_.store(loading.key, loading.value, std::move(loading.named), expiry_of(loading), now, dropped);
-    }
 }
 
-bool CacheCore::may_take(const Caller& caller, const Loading& loading) {
-    return loading.began.tick > caller.arrived || (caller.fresh && !loading.overlapped);
+bool CacheCore::drop(KeyHash entity, std::span<const PairHash> pairs, std::vector<CachedValue>* dropped) noexcept {
+    if (pairs.empty()) return storage_.drop_all();
+    bool left_garbage = storage_.drop_dependents(pairs);
+    if (entity != entity_hash_) return left_garbage;
+    for (const PairHash pair : pairs) left_garbage = storage_.drop_key(key_of(pair, entity), dropped) || left_garbage;
+    return left_garbage;
 }
 
-Moment CacheCore::last_change(const Loading& loading) const {
-    Moment last = changes_.last_change(hash_of_pair(entities_.front(), loading.key));
-    for (const PairHash pair : loading.named) {
-        if (const Moment changed = changes_.last_change(pair); changed.tick > last.tick) last = changed;
-    }
-    return last;
-}
-
-Instant CacheCore::expiry_of(const Loading& loading) {
-    if (options_.ttl == Millis::zero()) return never;
-    const double cut = options_.ttl_jitter * static_cast<double>(jitter_()) / std::minstd_rand::max();
-    return loading.began.time + std::chrono::duration_cast<Duration>(bounded(options_.ttl) * (1 - cut));
-}
-
-void CacheCore::invalidate(std::string_view entity, std::string_view key, Instant now, CacheEntries& dropped) {
-    if (entity == entities_.front()) contents_.drop_key(key, dropped);
-    if (contents_.has_dependents()) contents_.drop_dependents(hash_of_pair(entity, key), dropped);
-    if (running_.empty() && options_.replica_lag == Millis::zero()) return;
-    forget_old_changes(now);
-    changes_.add(hash_of_pair(entity, key), {++ticks_, now});
-}
-
-void CacheCore::clear(Instant now, CacheEntries& dropped) {
-    contents_.drop_all(dropped);
-    changes_.add_everything({++ticks_, now});
-}
-
-void CacheCore::forget_old_changes(Instant now) {
-    const Moment oldest = running_.empty() ? Moment{ticks_ + 1, now} : running_.begin()->second->began;
-    changes_.forget_before({oldest.tick, oldest.time - bounded(options_.replica_lag)});
+void CacheCore::end_eviction(Instant now) noexcept {
+    changes_.end_eviction(now, [this] { return loads_.oldest(); });
 }
 
 CacheStats CacheCore::stats() {
-    return {.hits = contents_.index().hits(),
-            .misses = misses_,
-            .bypasses = bypasses_,
-            .evictions = contents_.evictions(),
-            .entries = contents_.size()};
+    const Storage::Totals totals = storage_.totals();
+    return {.hits = totals.hits,
+            .misses = loads_.misses(),
+            .bypasses = loads_.bypasses(),
+            .evictions = totals.evictions,
+            .entries = totals.held.entries,
+            .bytes = totals.held.bytes};
 }
 
 }  // namespace wipecast::detail

@@ -1,94 +1,96 @@
 #pragma once
 
-#include <exception>
-#include <map>
+#include <algorithm>
+#include <functional>
 #include <memory>
-#include <random>
+#include <mutex>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <wipecast/cache.hpp>
 
-#include "lib/containers/string_map.hpp"
-#include "node/cache/contents.hpp"
-#include "node/cache/recent_changes.hpp"
+#include "lib/containers/quick_hash.hpp"
+#include "node/cache/load_table.hpp"
+#include "node/cache/places.hpp"
+#include "node/cache/waits.hpp"
 #include "node/core/fresh_until.hpp"
 
 namespace wipecast::detail {
 
-/// One run of a loader.
-struct Loading {
-    std::string key{};
-    Moment began{};
-    std::vector<PairHash> named{};
-    bool may_store = false;
-
-    bool done = false;
-    bool overlapped = false;  ///< Once done: its key, or a pair that it named, was invalidated after it began.
-    CachedValue value{};
-    std::exception_ptr error{};
+/// What the caches of one node have in common.
+struct CacheCommons {
+    std::uint64_t seed = 0;
+    Waits waits{};
 };
 
-/// One `get`.
-struct Caller {
-    std::string_view key{};
-    bool fresh = false;
-    Tick arrived = 0;  ///< 0 until its first `plan`.
-};
-
-/// What a caller must do next.
-struct Plan {
-    enum class Step : std::uint8_t {
-        hit,         ///< Return `value`.
-        await_load,  ///< When `loading` is done, take its outcome if `may_take`, or else plan again.
-        await_room,  ///< When any load is done, plan again.
-        load,        ///< Call `begin`.
-    };
-    Step step = Step::load;
-    CachedValue value{};
-    std::shared_ptr<Loading> loading{};
-};
-
-/// What one cache may serve, share and store. It has no clock and never waits, so the simulator runs it too.
-/// Any thread may call `look` and `fresh`. All else runs one call at a time across all the caches of a node.
+/// What one cache may serve, share and store. It has no clock and no thread, so the simulator runs it too.
+/// Every member is safe from any thread, but evictions come one at a time, from the CacheGroup.
 class CacheCore {
 public:
+    /// Called with a lock held, so it may not call the user.
+    using Warn = std::function<void(std::string)>;
+
     /// Throws InvalidInput for a bad entity or option.
-    CacheCore(std::string_view entity, CacheOptions options, std::uint64_t seed);
+    CacheCore(std::string_view entity, CacheOptions options, CacheCommons& commons, Warn warn, ForkGuard fork = {});
 
     /// Its own entity first, then those that it depends on.
     [[nodiscard]] const std::vector<std::string>& entities() const { return entities_; }
-    /// Gives it a FreshUntil for each of `entities`, before any `look`. Without them it is never fresh.
-    void open(std::vector<std::shared_ptr<const FreshUntil>> freshness, Instant now);
+    /// Gives it a FreshUntil for each of `entities`, before any read. Without them it is never fresh.
+    void open(std::vector<std::shared_ptr<const FreshUntil>> freshness) { freshness_ = std::move(freshness); }
+    /// From now on nothing is stored.
+    void close() { closed_ = true; }
 
     [[nodiscard]] bool fresh(Instant now) const { return now < fresh_until(); }
+    [[nodiscard]] KeyHash hash(std::string_view text) const { return quick_hash(text, seed_); }
 
-    /// The start of a `get`: it tests freshness once, and then looks the key up. If null, go on to `plan`.
-    [[nodiscard]] CachedValue look(Caller& caller, Instant now, bool count_hit = true) {
-        const Instant until = fresh_until();
-        caller.fresh = now < until;
-        const bool may_serve = caller.fresh || (until != long_ago && now - until < max_stale_);
-        return may_serve ? contents_.index().serve(caller.key, now, count_hit) : nullptr;
+    /// The start of every read: it tests freshness once, and then looks the key up.
+    [[nodiscard]] CachedValue look(std::string_view key, Instant now, bool count_hit, bool& is_fresh) {
+        return may_serve(now, is_fresh) ? storage_.find(key, hash(key), now, count_hit) : nullptr;
+    }
+    /// The same, and `parent` inherits from a hit.
+    [[nodiscard]] CachedValue look(Read& read, Loading* parent, Instant now, bool count_hit);
+    /// A `peek`, whose parent depends on the key even if it is absent.
+    [[nodiscard]] CachedValue peek(std::string_view key, Loading* parent, Instant now);
+    /// A hit on an entry whose value the caller has kept.
+    [[nodiscard]] bool touch(Handle handle, Instant now) {
+        bool is_fresh = false;
+        return may_serve(now, is_fresh) && storage_.touch(handle, now);
     }
 
-    [[nodiscard]] Plan plan(Caller& caller, Instant now);
-    /// A caller that must not wait may call this whatever its plan was.
-    [[nodiscard]] std::shared_ptr<Loading> begin(const Caller& caller, Instant now);
+    /// Settles a read that `look` could not: it is `done`, has `awaited`, or has an `own` load that `make` gave and
+    /// that has begun. `make` is called with a lock held.
+    void plan(Read& read, Loading* parent, bool may_wait, const std::function<std::shared_ptr<Loading>()>& make,
+              Instant now);
+    /// Ends the wait of a read that has `awaited`, and is then true; but only if it was woken, or `regardless`.
+    /// If it was answered, it has `answer`.
+    bool end_wait(Read& read, const Loading* parent, bool regardless) noexcept;
+    /// A load that had to wait for a place begins anew.
+    void begin(Loading& loading, Instant now) noexcept;
+    /// Its value or its error has been set.
+    void finish(Loading& loading, Instant now, Aftermath& aftermath) noexcept;
+    void abandon(Loading& loading, Aftermath& aftermath) noexcept;
+
     /// Throws UsageError for an entity that this cache does not hear.
     [[nodiscard]] PairHash dependency(std::string_view entity, std::string_view key) const;
-    /// `loading.value` or `loading.error` has been set.
-    void finish(Loading& loading, Instant now, CacheEntries& dropped);
-    [[nodiscard]] static bool may_take(const Caller& caller, const Loading& loading);
+    [[nodiscard]] PairHash pair_of_own(KeyHash key) const { return pair_of(entity_hash_, key); }
+    /// Whether every event that reaches `inner` reaches this cache too. If not, it warns.
+    [[nodiscard]] bool check_hears(const CacheCore& inner) noexcept;
+    /// Says something about a mistake in the cache's use, once for each `topic`.
+    void warn_once(std::string_view topic, const std::function<std::string()>& text) noexcept;
 
-    /// `entity` is one of `entities`.
-    void invalidate(std::string_view entity, std::string_view key, Instant now, CacheEntries& dropped);
-    void clear(Instant now, CacheEntries& dropped);
+    // The three parts of an eviction. No pairs stand for everything. `drop` says if it left something to collect.
+    void begin_eviction(std::span<const PairHash> pairs) noexcept { changes_.begin_eviction(pairs); }
+    bool drop(KeyHash entity, std::span<const PairHash> pairs, std::vector<CachedValue>* dropped) noexcept;
+    void end_eviction(Instant now) noexcept;
 
-    [[nodiscard]] bool has_room() const { return options_.max_loads == 0 || running_.size() < options_.max_loads; }
-    /// The loads under way, by their start.
-    [[nodiscard]] const std::map<Tick, const Loading*>& running() const { return running_; }
+    bool collect(Garbage& garbage) noexcept { return storage_.collect(garbage); }
     [[nodiscard]] CacheStats stats();
+    [[nodiscard]] Places& places() { return places_; }
+    [[nodiscard]] Waits& waits() { return *waits_; }
+    [[nodiscard]] const ForkGuard& fork_guard() const { return fork_; }
 
 private:
     [[nodiscard]] Instant fresh_until() const {
@@ -96,23 +98,35 @@ private:
         for (const std::shared_ptr<const FreshUntil>& entity : freshness_) until = std::min(until, entity->get());
         return until;
     }
-    /// The last invalidation of the load's key, or of a pair that it has named so far.
-    [[nodiscard]] Moment last_change(const Loading& loading) const;
-    [[nodiscard]] Instant expiry_of(const Loading& loading);
-    void forget_old_changes(Instant now);
+    [[nodiscard]] bool may_serve(Instant now, bool& is_fresh) const {
+        const Instant until = fresh_until();
+        is_fresh = now < until;
+        return is_fresh || (until != long_ago && now - until < max_stale_);
+    }
+    [[nodiscard]] CachedValue find(Read& read, Loading* parent, Instant now, bool count_hit);
+    [[nodiscard]] bool hears(std::string_view entity) const;
+    [[nodiscard]] bool is_worth_joining(const Read& read, const Loading& loading, Instant now) const;
+    /// Adds to `terms` what evictions since the load began mean for it, and says whether it may still be stored.
+    bool review(const Loading& loading, Terms& terms) const;
+    [[nodiscard]] Instant expiry_of(const Loading& loading) const;
 
+    ForkGuard fork_;
     std::vector<std::shared_ptr<const FreshUntil>> freshness_;
     Duration max_stale_;
+    std::uint64_t seed_;
+    KeyHash entity_hash_;
     std::vector<std::string> entities_;
     CacheOptions options_;
-    Contents contents_;
+    Waits* waits_;
+    std::atomic<bool> closed_ = false;
+    Storage storage_;
     RecentChanges changes_;
-    StringMap<std::shared_ptr<Loading>> newest_;  ///< The load of each key that a caller may wait for.
-    std::map<Tick, const Loading*> running_;
-    Tick ticks_ = 0;
-    std::minstd_rand jitter_;
-    std::uint64_t misses_ = 0;
-    std::uint64_t bypasses_ = 0;
+    LoadTable loads_;
+    Places places_;
+    Warn warn_;
+    std::mutex warnings_mutex_;
+    std::set<std::string, std::less<>> warned_of_;
+    std::atomic<bool> warned_of_sizes_ = false;
 };
 
 }  // namespace wipecast::detail

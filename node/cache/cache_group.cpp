@@ -1,45 +1,92 @@
 #include "node/cache/cache_group.hpp"
 
+#include <array>
+#include <new>
+
 namespace wipecast::detail {
 
-void CacheGroup::add(CacheCore& cache) {
+void CacheGroup::add(CacheCore& cache, Instant now) {
+    const std::lock_guard lock(mutex_);
     all_.push_back(&cache);
     for (const std::string& entity : cache.entities()) by_entity_[entity].push_back(&cache);
+    // A replica may lack writes that were announced before we listened.
+    cache.begin_eviction({});
+    cache.end_eviction(now);
 }
 
-void CacheGroup::remove(CacheCore& cache) {
+void CacheGroup::remove(CacheCore& cache, Instant now) noexcept {
+    const std::lock_guard lock(mutex_);
     std::erase(all_, &cache);
     for (const std::string& entity : cache.entities()) {
-        std::erase(by_entity_[entity], &cache);
-        if (by_entity_[entity].empty()) by_entity_.erase(entity);
+        const auto found = by_entity_.find(entity);
+        if (found == by_entity_.end()) continue;
+        std::erase(found->second, &cache);
+        if (found->second.empty()) by_entity_.erase(found);
     }
+    cache.close();
+    evict(std::array{&cache}, 0, {}, now, nullptr);
 }
 
-const CacheGroup::Hearers* CacheGroup::hearers_of(std::string_view entity) const {
-    if (is_built_in(entity)) return &all_;
+CacheGroup::Hearers CacheGroup::hearers_of(std::string_view entity) const {
+    if (is_built_in(entity)) return all_;
     const auto found = by_entity_.find(entity);
-    return found == by_entity_.end() ? nullptr : &found->second;
+    return found == by_entity_.end() ? Hearers() : Hearers(found->second);
 }
 
-void CacheGroup::evict(std::string_view entity, PackedEvent event, Instant now, CacheEntries& dropped) {
-    const Hearers* hearers = hearers_of(entity);
-    if (hearers == nullptr) return;
-    for (CacheCore* cache : *hearers) {
-        event.is_reset() || hearers == &all_ ? cache->clear(now, dropped)
-                                             : cache->invalidate(entity, event.key, now, dropped);
-    }
+bool CacheGroup::evict(Hearers hearers, KeyHash entity, std::span<const PairHash> pairs, Instant now,
+                       std::vector<CachedValue>* dropped) noexcept {
+    bool left_garbage = false;
+    const auto in_each = [&](const auto& step) {
+        for (CacheCore* cache : hearers) {
+            step(*cache);
+            if (between_steps_) between_steps_();
+        }
+    };
+    in_each([&](CacheCore& cache) { cache.begin_eviction(pairs); });
+    in_each([&](CacheCore& cache) { left_garbage = cache.drop(entity, pairs, dropped) || left_garbage; });
+    in_each([&](CacheCore& cache) { cache.end_eviction(now); });
+    return left_garbage;
 }
 
-void CacheGroup::evict(const Job& job, Instant now, CacheEntries& dropped) {
+bool CacheGroup::evict(std::string_view entity, PackedEvent event, Instant now,
+                       std::vector<CachedValue>& dropped) noexcept {
+    const KeyHash entity_hash = hash(entity);
+    const PairHash pair = pair_of(entity_hash, hash(event.key));
+    const std::size_t count = event.is_reset() || is_built_in(entity) ? 0 : 1;
+    const std::lock_guard lock(mutex_);
+    return evict(hearers_of(entity), entity_hash, {&pair, count}, now, &dropped);
+}
+
+bool CacheGroup::evict(const Job& job, Instant now) noexcept {
     // On a second try only listeners are left to call.
-    if (!job.only.empty() || hearers_of(job.entity) == nullptr) return;
-    if (job.reset) {
-        evict(job.entity, {.code = reset_code}, now, dropped);
-        return;
+    if (!job.only.empty()) return false;
+    try {
+        if (!job.reset && !is_built_in(job.entity)) return evict_events(job, now);
+    } catch (const std::bad_alloc&) {  // To drop everything takes no memory.
     }
+    const std::lock_guard lock(mutex_);
+    return evict(hearers_of(job.entity), 0, {}, now, nullptr);
+}
+
+bool CacheGroup::evict_events(const Job& job, Instant now) {
+    const KeyHash entity = hash(job.entity);
+    bool left_garbage = false;
+    // A slice at a time, which shares the cost of the locks and holds none for long.
+    std::array<PairHash, 64> pairs{};
     for (BlockReader reader(*job.batch.block, job.from - job.batch.first); !reader.done();) {
-        evict(job.entity, reader.next(), now, dropped);
+        const std::lock_guard lock(mutex_);
+        const Hearers hearers = hearers_of(job.entity);
+        if (hearers.empty()) break;
+        std::size_t count = 0;
+        bool has_reset = false;
+        while (count < pairs.size() && !reader.done()) {
+            const PackedEvent event = reader.next();
+            has_reset = has_reset || event.is_reset();
+            pairs[count++] = pair_of(entity, hash(event.key));
+        }
+        left_garbage = evict(hearers, entity, {pairs.data(), has_reset ? 0 : count}, now, nullptr) || left_garbage;
     }
+    return left_garbage;
 }
 
 }  // namespace wipecast::detail

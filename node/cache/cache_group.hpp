@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <mutex>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -10,23 +13,42 @@
 
 namespace wipecast::detail {
 
-/// All the caches of one node. No load begins or ends during a call here, so an event leaves every cache in one step,
-/// and an upper cache cannot refill from a lower one that has still to drop it.
+/// All the caches of one node. Reads go on during an eviction, so each cache is told that it has begun before any drops
+/// an entry, and that it has ended once all have. A load that runs during any part of it has then overlapped it, and
+/// an outer cache cannot refill from an inner one that has still to drop the entry.
+/// Every member is safe from any thread, and runs none of the user's code.
 class CacheGroup {
 public:
-    void add(CacheCore& cache);
-    void remove(CacheCore& cache);
+    /// The simulator does in `between_steps` what other threads may do in the middle of an eviction.
+    explicit CacheGroup(std::uint64_t seed, std::function<void()> between_steps = nullptr)
+        : commons_{.seed = seed}, between_steps_(std::move(between_steps)) {}
 
-    void evict(std::string_view entity, PackedEvent event, Instant now, CacheEntries& dropped);
-    /// Evicts all that is left of the job, before any listener hears of it.
-    void evict(const Job& job, Instant now, CacheEntries& dropped);
+    [[nodiscard]] CacheCommons& commons() { return commons_; }
+    void add(CacheCore& cache, Instant now);
+    /// The cache has then dropped everything, and stores no more.
+    void remove(CacheCore& cache, Instant now) noexcept;
+
+    // Both say whether they left something to collect.
+    /// The values of the key itself go to `dropped`.
+    bool evict(std::string_view entity, PackedEvent event, Instant now, std::vector<CachedValue>& dropped) noexcept;
+    /// Evicts all that is left of the job.
+    bool evict(const Job& job, Instant now) noexcept;
 
 private:
-    using Hearers = std::vector<CacheCore*>;
-    [[nodiscard]] const Hearers* hearers_of(std::string_view entity) const;
+    using Hearers = std::span<CacheCore* const>;
 
-    Hearers all_;
-    StringMap<Hearers> by_entity_;
+    [[nodiscard]] Hearers hearers_of(std::string_view entity) const;
+    [[nodiscard]] KeyHash hash(std::string_view text) const { return quick_hash(text, commons_.seed); }
+    /// No pairs stand for everything.
+    bool evict(Hearers hearers, KeyHash entity, std::span<const PairHash> pairs, Instant now,
+               std::vector<CachedValue>* dropped) noexcept;
+    bool evict_events(const Job& job, Instant now);
+
+    CacheCommons commons_;
+    std::function<void()> between_steps_;
+    BriefMutex mutex_;
+    std::vector<CacheCore*> all_;
+    StringMap<std::vector<CacheCore*>> by_entity_;
 };
 
 }  // namespace wipecast::detail

@@ -1,64 +1,106 @@
 #include "node/cache/contents.hpp"
 
-#include <iterator>
+#include <algorithm>
+#include <new>
 #include <utility>
 
 namespace wipecast::detail {
 
-void Contents::store(std::string_view key, CachedValue value, std::vector<PairHash> named, Instant expires, Instant now,
-                     CacheEntries& dropped) {
-    drop_key(key, dropped);
-    make_room(now, dropped);
-    CacheEntry& entry = entries_.emplace_back();
-    entry.key = key;
-    entry.value = std::move(value);
-    entry.expires = expires;
-    entry.named = std::move(named);
-    for (const PairHash pair : entry.named) dependents_[pair].insert(&entry);
-    entry.place = std::prev(entries_.end());
-    index_.put(entry);
+std::uint64_t NewEntry::bytes() const {
+    // Up to two buckets and a ghost, then the shared_ptr's counts and the allocator's header.
+    constexpr std::uint64_t own = sizeof(Entry) + sizeof(EntryDetails) + 3 * sizeof(Slot) + 32;
+    constexpr std::uint64_t beyond_any_memory = std::uint64_t{1} << 48;
+    return std::min(value_bytes, beyond_any_memory) + own + StoredKey::extra_bytes(key.size()) +
+           named.size() * Dependents::bytes_each;
 }
 
-void Contents::make_room(Instant now, CacheEntries& dropped) {
-    while (!entries_.empty() && entries_.front().expires <= now) drop(entries_.begin(), dropped);
-    // Second chance: an entry that was used since we last passed it goes to the back, but only once in a search.
-    for (std::size_t spared = 0; max_entries_ > 0 && entries_.size() >= max_entries_;) {
-        if (entries_.front().used.exchange(false, std::memory_order_relaxed) && spared++ < max_entries_) {
-            entries_.splice(entries_.end(), entries_, entries_.begin());
-        } else {
-            drop(entries_.begin(), dropped);
+Slot Contents::insert(const NewEntry& entry, std::uint64_t generation) {
+    table_.entries.reserve(1);
+    table_.details.grow_to(table_.entries.capacity());
+    dependents_.reserve(entry.named.size());
+    const Slot slot = table_.entries.take();
+    Entry& stored = table_.entries[slot];
+    try {
+        stored.key.assign(entry.key);
+    } catch (const std::bad_alloc&) {
+        table_.entries.give_back(slot);
+        throw;
+    }
+    stored.value = entry.value;
+    stored.expires = entry.expires;
+    stored.generation = generation;
+    stored.hash = static_cast<std::uint32_t>(entry.hash);
+    table_.entries.list(slot);
+    table_.details[slot] = {.bytes = entry.bytes(), .first_link = dependents_.link(slot, entry.named)};
+    policy_.add(slot);
+    return slot;
+}
+
+void Contents::evict() noexcept {
+    try {
+        policy_.size_ghosts();
+    } catch (const std::bad_alloc&) {  // The policy works with fewer.
+    }
+    retire(policy_.evict());
+}
+
+void Contents::drop(Slot slot) noexcept {
+    policy_.remove(slot);
+    retire(slot);
+}
+
+void Contents::retire(Slot slot) noexcept {
+    dependents_.unlink(table_.details[slot].first_link);
+    table_.entries.unlist(slot);
+    table_.entries[slot].generation = 0;
+    table_.entries[slot].chain = std::exchange(retired_, slot);
+}
+
+void Contents::drop_key(KeyHash hash) noexcept {
+    const auto short_hash = static_cast<std::uint32_t>(hash);
+    for (Slot slot = table_.entries.find(short_hash); slot != no_slot; slot = table_.entries.find(short_hash)) {
+        drop(slot);
+    }
+}
+
+void Contents::drop_dependents(PairHash pair, std::size_t& allowance) noexcept {
+    const Slot tag = dependents_.tag_of(pair);
+    if (tag == no_slot) return;
+    const std::size_t count = dependents_.count(tag);
+    if (count > allowance) {
+        dependents_.doom(tag);
+        return;
+    }
+    allowance -= count;
+    for (std::size_t left = count; left > 0; --left) drop(dependents_.any_entry(tag));
+}
+
+void Contents::drop_doomed(std::size_t most) noexcept {
+    for (Slot slot = dependents_.next_doomed(); slot != no_slot && most > 0; slot = dependents_.next_doomed(), --most) {
+        drop(slot);
+    }
+}
+
+Instant Contents::drop_expired(Instant now, std::size_t most) noexcept {
+    const auto expiry = [&](Slot slot) { return slot == no_slot ? never : table_.entries[slot].expires; };
+    for (;; --most) {
+        const Slot first = std::ranges::min(policy_.oldest(), {}, expiry);
+        if (expiry(first) > now || most == 0) return expiry(first);
+        drop(first);
+    }
+}
+
+void Contents::take_retired(std::size_t most, std::vector<CachedValue>& values) noexcept {
+    for (; most > 0 && retired_ != no_slot; --most) {
+        Entry& entry = table_.entries[retired_];
+        try {
+            values.push_back(std::move(entry.value));
+        } catch (const std::bad_alloc&) {
+            return;
         }
+        entry.key.clear();
+        table_.entries.give_back(std::exchange(retired_, entry.chain));
     }
-}
-
-void Contents::drop_key(std::string_view key, CacheEntries& dropped) {
-    if (entries_.empty()) return;
-    if (const CacheEntry* entry = index_.find(key)) drop(entry->place, dropped);
-}
-
-void Contents::drop_dependents(PairHash pair, CacheEntries& dropped) {
-    const auto dependents = dependents_.extract(pair);
-    if (dependents.empty()) return;
-    for (const CacheEntry* entry : dependents.mapped()) drop_key(entry->key, dropped);
-}
-
-void Contents::drop_all(CacheEntries& dropped) {
-    index_.clear();
-    dependents_.clear();
-    evictions_ += entries_.size();
-    dropped.splice(dropped.end(), entries_);
-}
-
-void Contents::drop(CacheEntries::iterator entry, CacheEntries& dropped) {
-    index_.remove(*entry);
-    for (const PairHash pair : entry->named) {
-        const auto found = dependents_.find(pair);
-        if (found == dependents_.end()) continue;
-        found->second.erase(&*entry);
-        if (found->second.empty()) dependents_.erase(found);
-    }
-    ++evictions_;
-    dropped.splice(dropped.end(), entries_, entry);
 }
 
 }  // namespace wipecast::detail

@@ -2,41 +2,86 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string_view>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
-#include "node/cache/entry_index.hpp"
+#include "node/cache/dependents.hpp"
+#include "node/cache/entry.hpp"
+#include "node/cache/eviction_policy.hpp"
 
 namespace wipecast::detail {
 
-/// A cache's entries: what each depends on, and which goes when there are too many.
-/// Dropped entries move to `dropped`, so that whoever holds a lock can destroy the user's values after releasing it.
+struct NewEntry {
+    std::string_view key;
+    KeyHash hash = 0;
+    const CachedValue& value;
+    std::span<const PairHash> named;
+    Instant expires;
+    std::uint64_t value_bytes = 0;
+
+    /// All that it takes, as `max_bytes` counts.
+    [[nodiscard]] std::uint64_t bytes() const;
+};
+
+/// The entries of one shard. It has no lock; the const members may run side by side.
+/// A dropped entry is *retired*: it keeps its value until `take_retired`, so that no user's code runs in here.
 class Contents {
 public:
-    explicit Contents(std::size_t max_entries) : max_entries_(max_entries) {}
+    Contents() : policy_(table_) {}
+    Contents(const Contents&) = delete;
+    Contents& operator=(const Contents&) = delete;
 
-    [[nodiscard]] EntryIndex& index() { return index_; }
-    void store(std::string_view key, CachedValue value, std::vector<PairHash> named, Instant expires, Instant now,
-               CacheEntries& dropped);
-    void drop_key(std::string_view key, CacheEntries& dropped);
-    void drop_dependents(PairHash pair, CacheEntries& dropped);
-    void drop_all(CacheEntries& dropped);
+    [[nodiscard]] Slot find(std::string_view key, KeyHash hash) const {
+        return table_.entries.find(static_cast<std::uint32_t>(hash),
+                                   [&](const Entry& entry) { return entry.key.view() == key; });
+    }
+    [[nodiscard]] Slot find(Slot slot, std::uint64_t generation) const {
+        const bool is_held = slot < table_.entries.capacity() && generation != 0;
+        return is_held && table_.entries[slot].generation == generation ? slot : no_slot;
+    }
+    /// Notes a use of what `find` gave. Null if there is nothing, or it may not be served.
+    [[nodiscard]] const Entry* use(Slot slot, Instant now) const {
+        if (slot == no_slot) return nullptr;
+        const Entry& entry = table_.entries[slot];
+        if (now >= entry.expires) return nullptr;
+        if (dependents_.doomed() > 0 && dependents_.is_doomed(table_.details[slot].first_link)) return nullptr;
+        entry.note_use();
+        return &entry;
+    }
+    void add_pairs_of(Slot slot, std::vector<PairHash>& pairs) const {
+        dependents_.add_pairs_of(table_.details[slot].first_link, pairs);
+    }
 
-    [[nodiscard]] bool has_dependents() const { return !dependents_.empty(); }
-    [[nodiscard]] std::size_t size() const { return entries_.size(); }
-    [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
+    /// The key must be absent. If it throws std::bad_alloc, nothing has changed.
+    Slot insert(const NewEntry& entry, std::uint64_t generation);
+    /// Drops the entry that the policy picks. There must be one.
+    void evict() noexcept;
+    void drop(Slot slot) noexcept;
+    void drop_key(KeyHash hash) noexcept;
+    /// Drops no more than `allowance`, which it lowers; a larger tag is doomed, and left to `drop_doomed`.
+    void drop_dependents(PairHash pair, std::size_t& allowance) noexcept;
+    void drop_doomed(std::size_t most) noexcept;
+    /// Looks only at the front of the policy's queues, and returns when the next of those expires.
+    Instant drop_expired(Instant now, std::size_t most) noexcept;
+    /// The latest first. If `values` cannot grow, the rest stay.
+    void take_retired(std::size_t most, std::vector<CachedValue>& values) noexcept;
+
+    [[nodiscard]] Weight weight() const { return policy_.weight(); }
+    [[nodiscard]] std::size_t doomed() const { return dependents_.doomed(); }
+    [[nodiscard]] bool has_garbage() const { return retired_ != no_slot || doomed() > 0; }
+
+    std::unique_ptr<Contents> next_cleared;  ///< Lets a reset put it on a list without allocating.
 
 private:
-    void drop(CacheEntries::iterator entry, CacheEntries& dropped);
-    void make_room(Instant now, CacheEntries& dropped);
+    void retire(Slot slot) noexcept;
 
-    std::size_t max_entries_;
-    CacheEntries entries_;  ///< The next candidate for eviction first.
-    EntryIndex index_;
-    std::unordered_map<PairHash, std::unordered_set<const CacheEntry*>> dependents_;
-    std::uint64_t evictions_ = 0;
+    EntryTable table_;
+    Dependents dependents_;
+    // Only writers use the rest, so it must not share a cache line with what each hit reads.
+    alignas(64) EvictionPolicy policy_;
+    Slot retired_ = no_slot;
 };
 
 }  // namespace wipecast::detail

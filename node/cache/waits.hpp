@@ -1,34 +1,33 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <set>
-#include <thread>
-#include <unordered_map>
+#include <utility>
 
-#include "node/cache/cache_core.hpp"
+#include "node/cache/loading.hpp"
 
 namespace wipecast::detail {
 
-/// Which thread runs each load and what each waits for, so that loaders which need each other do not deadlock.
+/// Which of a node's loaders wait for which loads, so that loaders that need each other do not deadlock. To wait for a
+/// place is to wait for one's own load. Every member is safe from any thread.
 class Waits {
 public:
-    /// A wait for one load to end; or, if `loading` is null, for any of the cache's.
-    struct Wait {
-        const CacheCore* cache = nullptr;
-        const Loading* loading = nullptr;
-    };
-
-    // Each of these speaks of the calling thread.
-    void runs(const Loading& loading) { runners_.emplace(&loading, std::this_thread::get_id()); }
-    void has_run(const Loading& loading) { runners_.erase(&loading); }
-    void waits(Wait wait) { waits_[std::this_thread::get_id()] = wait; }
-    void has_waited() { waits_.erase(std::this_thread::get_id()); }
-    [[nodiscard]] bool could_end(Wait wait) const;
+    /// Notes that a read nested in `parent` waits for `awaited`, which the caller keeps alive until `remove`.
+    /// False, with nothing noted, if the wait might never end.
+    [[nodiscard]] bool add(const Loading& parent, const Loading& awaited);
+    void remove(const Loading& parent, const Loading& awaited) noexcept;
 
 private:
-    [[nodiscard]] bool could_end(Wait wait, std::set<std::thread::id>& stuck) const;
+    using Edges = std::multiset<std::pair<const Loading*, const Loading*>>;
+    /// Whether each runner that was looked at might never end.
+    using Verdicts = std::map<const Loading*, bool>;
 
-    std::unordered_map<const Loading*, std::thread::id> runners_;
-    std::unordered_map<std::thread::id, Wait> waits_;
+    [[nodiscard]] bool is_stuck(const Loading& awaited, Verdicts& verdicts) const;
+    [[nodiscard]] bool loader_is_stuck(const Loading* runner, Verdicts& verdicts) const;
+
+    std::mutex mutex_;
+    Edges edges_;  ///< From every runner that a waiting read is nested in, to what it waits for.
 };
 
 }  // namespace wipecast::detail

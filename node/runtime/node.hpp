@@ -57,6 +57,7 @@ public:
     /// A FreshUntil for each entity of the registration; none unless it is registered.
     [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> freshness_of(const Registration& registration);
     [[nodiscard]] NodeCaches& caches() { return caches_; }
+    void report(Diagnostic diagnostic) { notifier_.post(std::move(diagnostic)); }
 
     [[nodiscard]] bool inside_listener() const { return node_lock_->inside_listener(); }
     [[nodiscard]] const ForkGuard& fork_guard() const { return node_lock_->fork; }

@@ -1,28 +1,29 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
+#include <string_view>
+#include <vector>
 
+#include "lib/os/random.hpp"
 #include "node/cache/cache_group.hpp"
-#include "node/cache/waits.hpp"
+#include "node/runtime/collector.hpp"
 
 namespace wipecast::detail {
 
-/// What the caches of one node share. A hit needs none of it.
+/// What the caches of one node share. Safe from any thread that does not hold the NodeLock.
 struct NodeCaches {
-    /// Guards the rest, and every CacheCore. Never held with the NodeLock, or while a user's code runs.
-    std::mutex mutex;
-    CacheGroup group;
-    Waits waits;
-    std::atomic<std::size_t> count = 0;  ///< Lets a node without caches skip the lock.
+    CacheGroup group{random_id()};
+    Collector collector;
+    std::atomic<std::size_t> count = 0;  ///< Lets a node without caches skip the rest.
 
-    /// Takes what CacheGroup::evict does.
-    template <typename... What>
-    void evict(const What&... what) {
-        if (count == 0) return;
-        CacheEntries dropped;
-        const std::lock_guard lock(mutex);
-        group.evict(what..., BootClock::now(), dropped);
+    /// Brief, and runs none of the user's code.
+    void evict(const Job& job) noexcept {
+        if (count > 0 && group.evict(job, BootClock::now())) collector.wake();
+    }
+    /// For an event of this node's own. It destroys the key's values, so it is for the user's threads only.
+    void evict(std::string_view entity, PackedEvent event) noexcept {
+        std::vector<CachedValue> dropped;
+        if (count > 0 && group.evict(entity, event, BootClock::now(), dropped)) collector.wake();
     }
 };
 

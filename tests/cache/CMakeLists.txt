@@ -1,5 +1,6 @@
 wipecast_add_test(cache_tests
     SOURCES
+        batch_test.cpp
         dependency_test.cpp
         eviction_test.cpp
         fork_test.cpp
@@ -7,6 +8,9 @@ wipecast_add_test(cache_tests
         get_test.cpp
         listeners_test.cpp
         loads_test.cpp
+        lookup_test.cpp
+        memory_test.cpp
+        nesting_test.cpp
         options_test.cpp
         table.cpp
         threads_test.cpp

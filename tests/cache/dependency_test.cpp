@@ -60,18 +60,6 @@ TEST_CASE("naming an entity that the cache does not hear, or a bad key, is an er
     CHECK(held_by(pages) == "");
 }
 
-TEST_CASE("nothing is inherited from a cache that a loader reads through") {
-    Table table;
-    Cluster cluster;
-    Broadcaster& node = cluster.join({.name = "reader"});
-    Cache<int> users(node, "user");
-    Cache<int> pages(node, "page", {.depends_on = {"user"}});
-    pages.get("a", [&](std::string_view) { return table.get(users, "a"); });
-    tell(cluster, "user", "a");
-    CHECK(held_by(users) == "");
-    CHECK(held_by(pages) == "a");
-}
-
 TEST_CASE("an upper cache never refills from a lower one that has still to be cleared") {
     Table table;
     Cluster cluster(brisk);

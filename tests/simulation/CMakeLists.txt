@@ -18,6 +18,7 @@ add_library(wipecast_simulation STATIC
     promises/freshness.cpp
     promises/liveness.cpp
     promises/receipts.cpp
+    readers.cpp
     run.cpp
     shared_store.cpp
     store.cpp

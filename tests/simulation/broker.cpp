@@ -170,7 +170,7 @@ void Broker::inspect(const Addressed& reply) {
         check_committed(ledger, *events);
         silent_nodes_.on_sent(senders_.at(reply.route), *events);
         world_->saw(Seen::retransmissions);
-        const Batch& batch = events->batches.front();
+        const detail::Batch& batch = events->batches.front();
         const EntityId entity = id_of(batch.entity);
         if (ledger.events(entity)[ledger.index_of(ledger.history(), entity, batch.first)].accepted < started_) {
             world_->saw(Seen::replays_across_runs);

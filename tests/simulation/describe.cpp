@@ -63,7 +63,8 @@ void print(std::ostream& out, const Subscribed& reply) {
 }
 
 void print(std::ostream& out, const Events& events) {
-    for (const Batch& batch : events.batches) out << ' ' << batch.entity << ' ' << batch.first << '-' << batch.last();
+    for (const detail::Batch& batch : events.batches)
+        out << ' ' << batch.entity << ' ' << batch.first << '-' << batch.last();
 }
 
 void print(std::ostream& out, const Retry& retry) { out << ' ' << retry.entity << ' ' << retry.sequence; }

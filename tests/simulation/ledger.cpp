@@ -11,7 +11,7 @@ void Ledger::begin_run(std::uint64_t history, Duration lease) {
 }
 
 void Ledger::accept(const Record& record, Time now) {
-    const Batch& batch = record.batch;
+    const detail::Batch& batch = record.batch;
     const EntityId entity = id_of(batch.entity);
     chunks_[record.announcer].push_back({record.chunk, record.position, entity, events_[entity].size(), batch.count});
     Sequence sequence = batch.first;

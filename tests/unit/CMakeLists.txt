@@ -11,6 +11,7 @@ wipecast_add_test(unit_tests
         outbox_cursor_test.cpp
         protocol_page_test.cpp
         run_controller_test.cpp
+        storage_test.cpp
         text_decoder_test.cpp
         text_test.cpp
         ${PROJECT_SOURCE_DIR}/tools/sources/outbox/outbox_cursor.cpp

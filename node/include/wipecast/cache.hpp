@@ -4,27 +4,28 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <initializer_list>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <wipecast/batch.hpp>
 #include <wipecast/broadcaster.hpp>
+#include <wipecast/load.hpp>
+#include <wipecast/lookup.hpp>
 
 namespace wipecast {
 
-namespace detail {
-class CacheDriver;
-struct Loading;
-}  // namespace detail
-
 /// In each number or time, zero turns the option off.
 struct CacheOptions {
-    /// Other entities that loaders may name in `Load::depends_on`. The cache is fresh only if they are, and a reset of
-    /// any of them empties it.
+    /// Other entities that loaders name in `Load::depends_on`, or read through other caches. The cache is fresh only
+    /// if they are, and a reset of any of them empties it.
     std::vector<std::string> depends_on{};
-    /// Beyond this, entries go, roughly the least recently used first.
+    /// Beyond this, entries go: first those that were read only once, so a scan does not empty the cache.
     std::size_t max_entries = 0;
     /// The longest that an entry is served, from the start of its load: a backstop for a writer that never announced.
     std::chrono::milliseconds ttl{};
@@ -37,73 +38,72 @@ struct CacheOptions {
     std::size_t max_loads = 0;
     /// Entries are still served for this long after freshness lapses. This gives up the promise of no staleness.
     std::chrono::milliseconds max_stale{};
+    /// As `max_entries`, for the sum of what loaders say in `Load::bytes`, the keys and the cache's own records.
+    /// A value that is larger by itself is returned and not stored.
+    std::size_t max_bytes = 0;
 };
 
-/// Each `get` is one hit, miss or bypass. A `peek` is not counted.
+/// Each key that is read is one hit, miss or bypass. A `peek` is not counted.
 struct CacheStats {
     std::uint64_t hits = 0;
     std::uint64_t misses = 0;     ///< Fresh, but without the entry.
     std::uint64_t bypasses = 0;   ///< Not fresh, so loaded and not stored.
-    std::uint64_t evictions = 0;  ///< Entries dropped by an event, a reset, `max_entries` or `ttl`.
+    std::uint64_t evictions = 0;  ///< Entries dropped by an event, a reset, a limit or `ttl`.
     std::uint64_t entries = 0;    ///< Held now.
-};
-
-/// A loader's say in how its value is cached. Valid until the loader returns.
-class Load {
-public:
-    ~Load() = default;
-    Load(const Load&) = delete;
-    Load& operator=(const Load&) = delete;
-    Load(Load&&) = delete;
-    Load& operator=(Load&&) = delete;
-
-    /// Any event for this pair evicts the entry. Name all that was read, also through another Cache of the same node:
-    /// nothing is inherited. It may be called before or after the read.
-    /// Errors: UsageError unless `entity` is the cache's own, a built-in one, or in `CacheOptions::depends_on`.
-    void depends_on(std::string_view entity, std::string_view key);
-    /// The value goes to the callers, and is not cached.
-    void dont_store();
-
-private:
-    friend class detail::CacheDriver;
-    Load(detail::CacheDriver& cache, detail::Loading* loading) : cache_(&cache), loading_(loading) {}
-
-    detail::CacheDriver* cache_;
-    detail::Loading* loading_;
+    std::uint64_t bytes = 0;      ///< Held now, as `max_bytes` counts them.
 };
 
 namespace detail {
 
+class CacheDriver;
+
+template <typename Keys>
+concept KeyRange =
+    std::ranges::input_range<Keys> && std::convertible_to<std::ranges::range_reference_t<Keys>, std::string_view>;
+
 /// The part of Cache<V> that does not depend on V.
 class UntypedCache {
 public:
-    using Value = std::shared_ptr<const void>;
+    using Keys = std::vector<std::string>;
     struct Loader {
         void* state;
-        Value (*call)(void* state, std::string_view key, Load& load);
+        CachedValue (*call)(void* state, std::string_view key, Load& load);
     };
 
-    UntypedCache(Broadcaster& node, std::string_view entity, const CacheOptions& options);
+    UntypedCache(Broadcaster& node, std::string_view entity, const CacheOptions& options, bool wait);
     ~UntypedCache();
     UntypedCache(const UntypedCache&) = delete;
     UntypedCache& operator=(const UntypedCache&) = delete;
     UntypedCache(UntypedCache&& other) noexcept;
     UntypedCache& operator=(UntypedCache&& other) noexcept;
 
-    [[nodiscard]] Value get(std::string_view key, Loader loader);
-    [[nodiscard]] Value peek(std::string_view key) const;
+    [[nodiscard]] CachedValue get(std::string_view key, Loader loader);
+    [[nodiscard]] std::vector<CachedValue> get_many(Keys keys, const std::function<void(UntypedBatch)>& loader);
+    [[nodiscard]] UntypedLookup lookup(std::string_view key, Load* parent);
+    [[nodiscard]] UntypedLookup lookup_many(Keys keys, Load* parent);
+    [[nodiscard]] CachedValue peek(std::string_view key, Load* parent) const;
     Ticket invalidate(std::string_view key);
     [[nodiscard]] bool fresh() const;
     [[nodiscard]] CacheStats stats() const;
 
+    static Keys copy(KeyRange auto&& keys) {
+        Keys result;
+        for (auto&& key : keys) result.emplace_back(std::string_view(key));
+        return result;
+    }
+
 private:
-    std::unique_ptr<CacheDriver> driver_;
+    std::shared_ptr<CacheDriver> driver_;
 };
 
 }  // namespace detail
 
-/// Values of one entity, by key, that the cluster keeps coherent: no `get` that begins after a write's receipt has
-/// settled returns an older value. While the node is not fresh, every `get` goes to its loader.
+/// Values of one entity, by key, that the cluster keeps coherent: no read that begins after a write's receipt has
+/// settled returns an older value. While the node is not fresh, every read goes to its loader.
+///
+/// A read that is nested in a load, of this cache or another, gives that load its key, what its entry depends on, its
+/// expiry, and any reason not to be stored. Inside the loader of `get` or `get_many` the thread tells which load that
+/// is; elsewhere, pass it as `parent`. The outer cache must be on the same node, and hear every entity of this one.
 ///
 /// Threads: every member is safe from any thread, and from inside a listener or a loader. It may outlive its
 /// Broadcaster, and is then never fresh. Once moved from, it may only be assigned to or destroyed.
@@ -112,13 +112,17 @@ class Cache {
 public:
     /// Subscribes, with the same barrier as `Broadcaster::on`. Errors: InvalidInput for a bad entity or option.
     Cache(Broadcaster& node, std::string_view entity, const CacheOptions& options = {})
-        : cache_(node, entity, options) {}
+        : cache_(node, entity, options, true) {}
+    /// Returns at once. Reads go to their loaders until the cache is fresh.
+    Cache(Broadcaster& node, std::string_view entity, const CacheOptions& options, NoWait /*tag*/)
+        : cache_(node, entity, options, false) {}
 
     /// The cached value, or else the loader's. The loader takes `(std::string_view key)` or `(key, Load&)`, runs on the
     /// caller's thread, and returns a V or a `shared_ptr` to one; a null pointer is returned and not cached.
     ///
     /// Callers of one key share one load, unless it may have read something that was invalidated before they came.
-    /// A listener, or a loader whose wait could never end, does not wait for another's load but runs its own.
+    /// A listener, or a loader whose wait could never end, does not wait for another's load but runs its own. Nor
+    /// does any `get` wait for a load of `lookup`, whose event loop it may be running on.
     /// Errors: a loader's exception reaches those who share its load, and is not cached. UsageError if a loader asks
     /// for its own key. InvalidInput for a key that could not be announced.
     template <typename Loader>
@@ -126,20 +130,49 @@ public:
     std::shared_ptr<const V> get(std::string_view key, Loader&& loader) {
         auto typed = [&](std::string_view wanted, [[maybe_unused]] Load& load) {
             if constexpr (std::invocable<Loader&, std::string_view, Load&>) {
-                return share(loader(wanted, load));
+                return detail::share<V>(loader(wanted, load));
             } else {
-                return share(loader(wanted));
+                return detail::share<V>(loader(wanted));
             }
         };
-        const auto call = [](void* state, std::string_view wanted, Load& load) -> detail::UntypedCache::Value {
+        const auto call = [](void* state, std::string_view wanted, Load& load) -> detail::CachedValue {
             return (*static_cast<decltype(typed)*>(state))(wanted, load);
         };
         return std::static_pointer_cast<const V>(cache_.get(key, {&typed, call}));
     }
 
-    /// The cached value; null if there is none, or if `get` would not serve it.
+    /// The values in the order of `keys`, which may repeat. The loader takes a `Batch<V>&` of all that is missing and
+    /// that nobody else is loading. It runs before any wait for others' loads, and again if one of those is of no use.
+    /// Errors: as `get`. After an exception from the loader, nothing that it put is cached.
+    template <detail::KeyRange Keys = std::initializer_list<std::string_view>, std::invocable<Batch<V>&> Loader>
+    std::vector<std::shared_ptr<const V>> get_many(Keys&& keys, Loader&& loader) {
+        return detail::typed<V>(cache_.get_many(detail::UntypedCache::copy(keys), [&](detail::UntypedBatch untyped) {
+            Batch<V> batch(untyped);
+            loader(batch);
+        }));
+    }
+
+    /// Begins a read that never waits. A load that is older than `ttl` is not shared. Errors: as `get`.
+    Lookup<V> lookup(std::string_view key) { return Lookup<V>(cache_.lookup(key, nullptr)); }
+    Lookup<V> lookup(std::string_view key, Load& parent) { return Lookup<V>(cache_.lookup(key, &parent)); }
+
+    /// The same for `get_many`.
+    template <detail::KeyRange Keys = std::initializer_list<std::string_view>>
+    BatchLookup<V> lookup_many(Keys&& keys) {
+        return BatchLookup<V>(cache_.lookup_many(detail::UntypedCache::copy(keys), nullptr));
+    }
+    template <detail::KeyRange Keys = std::initializer_list<std::string_view>>
+    BatchLookup<V> lookup_many(Keys&& keys, Load& parent) {
+        return BatchLookup<V>(cache_.lookup_many(detail::UntypedCache::copy(keys), &parent));
+    }
+
+    /// The cached value; null if there is none, or if `get` would not serve it. Never follow it with a query and then
+    /// a `get` that returns the row: a write between the two would go unnoticed. That is what `get_many` is for.
     [[nodiscard]] std::shared_ptr<const V> peek(std::string_view key) const {
-        return std::static_pointer_cast<const V>(cache_.peek(key));
+        return std::static_pointer_cast<const V>(cache_.peek(key, nullptr));
+    }
+    [[nodiscard]] std::shared_ptr<const V> peek(std::string_view key, Load& parent) const {
+        return std::static_pointer_cast<const V>(cache_.peek(key, &parent));
     }
 
     /// Announces an update of `key`. This node's caches have dropped it on return. Write to your database first.
@@ -150,15 +183,6 @@ public:
     [[nodiscard]] CacheStats stats() const { return cache_.stats(); }
 
 private:
-    template <typename Result>
-    static std::shared_ptr<const V> share(Result&& result) {
-        if constexpr (std::convertible_to<Result, std::shared_ptr<const V>>) {
-            return std::forward<Result>(result);
-        } else {
-            return std::make_shared<const V>(std::forward<Result>(result));
-        }
-    }
-
     detail::UntypedCache cache_;
 };
 

@@ -47,7 +47,7 @@ void check_pace_after_refusal(const std::string& node, const Announce& announce,
 }
 
 void SilentNodeCheck::on_sent(Secret node, const Events& events) {
-    for (const Batch& batch : events.batches) {
+    for (const detail::Batch& batch : events.batches) {
         std::set<Sequence>& sent = sent_[node][batch.entity];
         if (sent.insert(batch.first).second || batch.first == *sent.begin()) continue;
         throw Violation(promise::bounded, "the broker repeats more than one batch of " + batch.entity + " to n" +
@@ -60,7 +60,7 @@ void check_replay_size(const BrokerSettings& settings, const std::vector<Address
     for (const Addressed& reply : replies) {
         const auto* events = std::get_if<Events>(&reply.message.body);
         if (events == nullptr) continue;
-        for (const Batch& batch : events->batches) {
+        for (const detail::Batch& batch : events->batches) {
             check_size("the broker", "bytes of replay in flight", sent[reply.route], settings.replay_window_bytes);
             sent[reply.route] += Record{.batch = batch}.weight();
         }
@@ -68,10 +68,10 @@ void check_replay_size(const BrokerSettings& settings, const std::vector<Address
 }
 
 void check_inbox_size(const std::string& node, const Streams& streams, std::size_t limit_bytes) {
-    const auto size_of = [](const Batch& batch) { return batch.block->size() + sizeof batch; };
+    const auto size_of = [](const detail::Batch& batch) { return batch.block->size() + sizeof batch; };
     std::size_t bytes = 0;
     for (const auto& [entity, stream] : streams) {
-        for (const Batch& batch : stream.queue) bytes += &batch == &stream.queue.front() ? 0 : size_of(batch);
+        for (const detail::Batch& batch : stream.queue) bytes += &batch == &stream.queue.front() ? 0 : size_of(batch);
         for (const auto& [first, batch] : stream.ahead) bytes += size_of(batch);
     }
     check_size(node, "bytes in its inbox", bytes, limit_bytes);

@@ -7,7 +7,7 @@ void Hearing::on_registered() {
     took_reset(entities_, ledger_->counts(), true);
 }
 
-std::size_t Hearing::check_event(std::uint64_t history, const Batch& batch, Sequence sequence,
+std::size_t Hearing::check_event(std::uint64_t history, const detail::Batch& batch, Sequence sequence,
                                  PackedEvent event) const {
     const EntityId entity = id_of(batch.entity);
     const auto violation = [&](const std::string& what) {

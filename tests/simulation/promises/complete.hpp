@@ -16,7 +16,7 @@ public:
     /// Registering has returned, so every event accepted from now on is owed.
     void on_registered();
     /// A call begins. Returns the event's index.
-    [[nodiscard]] std::size_t check_event(std::uint64_t history, const Batch& batch, Sequence sequence,
+    [[nodiscard]] std::size_t check_event(std::uint64_t history, const detail::Batch& batch, Sequence sequence,
                                           PackedEvent event) const;
     /// The call returned without throwing.
     void took_event(EntityId entity, std::size_t index);

@@ -14,7 +14,7 @@ void check_continues_log(const Ledger& ledger, const Record& record) {
 }
 
 void check_committed(const Ledger& ledger, const Events& events) {
-    for (const Batch& batch : events.batches) {
+    for (const detail::Batch& batch : events.batches) {
         const EntityId entity = id_of(batch.entity);
         if (ledger.index_of(ledger.history(), entity, batch.last()) < ledger.events(entity).size()) continue;
         throw Violation(promise::durability, batch.entity + ' ' + std::to_string(batch.last().value()) +

@@ -12,6 +12,18 @@ namespace wipecast::sim {
 struct Value {
     Version row = 0;
     Version shown_user = 0;  ///< Only for a page.
+    std::size_t bytes = 0;
+    Instant expires = never;  ///< The latest that a ttl allows.
+    bool from_replica = false;
+    bool uncommitted = false;  ///< Its loader said `dont_store`.
+
+    /// A page is no better than the user that it shows.
+    void show(const Value& shown) {
+        shown_user = shown.row;
+        expires = std::min(expires, shown.expires);
+        from_replica = from_replica || shown.from_replica;
+        uncommitted = uncommitted || shown.uncommitted;
+    }
 };
 
 /// The oldest value that a read may return, fixed when it begins.

@@ -1,0 +1,224 @@
+#include "node/cache/storage.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <new>
+#include <utility>
+
+namespace wipecast::detail {
+
+namespace {
+
+/// How many entries may be dropped under one hold of a lock, by a store and by an event.
+constexpr std::size_t drops_for_a_store = 128;
+constexpr std::size_t drops_for_an_event = 2048;
+
+/// The policy works within a shard, and needs a few hundred entries to choose well.
+std::size_t shards_for(Weight limits, std::size_t most) {
+    const auto too_many = [&](std::size_t count) {
+        return (limits.entries != 0 && limits.entries / count < 240) ||
+               (limits.bytes != 0 && limits.bytes / count < (256 << 10));
+    };
+    while (most > 1 && too_many(most)) most /= 2;
+    return most;
+}
+
+}  // namespace
+
+/// Holds a shard's lock for writing, and keeps the books of what is dropped meanwhile.
+class Storage::Change {
+public:
+    /// The values of what it drops go to `dropped`, unless that is null.
+    Change(Shard& changed, Budget& budget, std::vector<CachedValue>* dropped)
+        : shard(&changed), lock_(changed.lock), budget_(&budget), dropped_(dropped), counted_(changed.weight()) {}
+    ~Change() {
+        budget_->give_back(take_freed());
+        shard->share.store(budget_->share_of(counted_), std::memory_order_relaxed);
+        // One more than its own, so that retired entries cannot pile up while the collector is held up.
+        if (dropped_ != nullptr && shard->contents) shard->contents->take_retired(drops_ + 1, *dropped_);
+    }
+    Change(const Change&) = delete;
+    Change& operator=(const Change&) = delete;
+
+    /// What was dropped since the last call. The budget still counts it, for the caller to use or give back.
+    Weight take_freed() {
+        const Weight freed = counted_ - shard->weight();
+        counted_ -= freed;
+        drops_ += freed.entries;
+        shard->evictions += freed.entries;
+        return freed;
+    }
+    void note_stored(Weight weight) { counted_ += weight; }
+    [[nodiscard]] std::size_t drops() const { return drops_; }
+
+    Shard* shard;
+
+private:
+    std::lock_guard<ShardLock> lock_;
+    Budget* budget_;
+    std::vector<CachedValue>* dropped_;
+    Weight counted_;
+    std::size_t drops_ = 0;
+};
+
+Storage::Shard::~Shard() {
+    while (cleared) cleared = std::move(cleared->next_cleared);
+}
+
+Storage::Storage(Weight limits)
+    : shards_(shards_for(limits, max_shards)), shard_mask_(shards_.size() - 1), budget_(limits) {}
+
+Handle Storage::handle_of(const Shard& shard, Slot slot, std::uint64_t generation) const {
+    return {.slot = std::uint64_t{slot} * max_shards + (&shard - shards_.data()), .generation = generation};
+}
+
+CachedValue Storage::find(std::string_view key, KeyHash hash, Instant now, bool count_hit, Provenance& provenance) {
+    Shard& shard = shard_of(hash);
+    const ShardLock::Reading reading(shard.lock);
+    if (!shard.contents) return nullptr;
+    const Slot slot = shard.contents->find(key, hash);
+    const Entry* entry = shard.contents->use(slot, now);
+    if (entry == nullptr) return nullptr;
+    if (provenance.wants_named) shard.contents->add_pairs_of(slot, provenance.named);
+    provenance.expires = entry->expires;
+    provenance.handle = handle_of(shard, slot, entry->generation);
+    if (count_hit) reading.count();
+    return entry->value;
+}
+
+Handle Storage::store(const NewEntry& entry, const std::function<bool()>& is_current, Instant now,
+                      std::vector<CachedValue>& dropped) noexcept {
+    const Weight needed{1, entry.bytes()};
+    if (!budget_.could_hold(needed)) return {};
+    if (now >= next_expiry_.load(std::memory_order_relaxed)) drop_expired(now, dropped);
+    Shard& shard = shard_of(entry.hash);
+    // Before `is_current`, so that an eviction which that does not see will visit this shard.
+    if (!entry.named.empty() && !shard.has_dependents) shard.has_dependents = true;
+    // A shard evicts its own entries unless it has clearly less than its share.
+    const double least_share = 0.875 / static_cast<double>(shards_.size());
+    Weight room;
+    Handle handle;
+    try {
+        do {
+            Change change(shard, budget_, &dropped);
+            if (!is_current()) break;
+            if (!shard.contents) shard.contents = std::make_unique<Contents>();
+            Contents& contents = *shard.contents;
+            if (const Slot old = contents.find(entry.key, entry.hash); old != no_slot) contents.drop(old);
+            if (entry.expires != never) contents.drop_expired(now, 2);
+            if (!make_room(change, room, needed, least_share)) continue;
+            const Slot slot = contents.insert(entry, ++shard.generations);
+            handle = handle_of(shard, slot, shard.generations);
+            change.note_stored(needed);
+            room -= needed;
+            expect_expiry(entry.expires);
+        } while (handle.generation == 0 && make_room_elsewhere(room, needed, dropped));
+    } catch (const std::bad_alloc&) {  // The callers get the value all the same.
+    }
+    budget_.give_back(room);
+    return handle;
+}
+
+bool Storage::make_room(Change& change, Weight& room, Weight needed, double least_share) {
+    while (!budget_.take(room += change.take_freed(), needed)) {
+        const Weight held = change.shard->weight();
+        if (held.entries == 0 || budget_.share_of(held) < least_share || change.drops() >= drops_for_a_store) {
+            return false;
+        }
+        change.shard->contents->doomed() > 0 ? change.shard->contents->drop_doomed(1) : change.shard->contents->evict();
+    }
+    return true;
+}
+
+bool Storage::make_room_elsewhere(Weight& room, Weight needed, std::vector<CachedValue>& dropped) {
+    const auto share = [](const Shard& shard) { return shard.share.load(std::memory_order_relaxed); };
+    Shard& heaviest = *std::ranges::max_element(shards_, {}, share);
+    Change change(heaviest, budget_, &dropped);
+    // A large value takes a little from each shard, and does not empty one. With nothing left to drop, other stores
+    // hold the room, and this one gives up.
+    return make_room(change, room, needed, share(heaviest) * 0.875) || change.drops() > 0;
+}
+
+void Storage::drop_expired(Instant now, std::vector<CachedValue>& dropped) {
+    if (next_expiry_.exchange(never) == never) return;
+    for (Shard& shard : shards_) {
+        const Change change(shard, budget_, &dropped);
+        if (!shard.contents) continue;
+        expect_expiry(std::max(shard.contents->drop_expired(now, drops_for_a_store), now + Millis(10)));
+    }
+}
+
+void Storage::expect_expiry(Instant when) {
+    Instant expected = next_expiry_.load(std::memory_order_relaxed);
+    while (when < expected && !next_expiry_.compare_exchange_weak(expected, when)) {
+    }
+}
+
+bool Storage::drop_key(KeyHash hash, std::vector<CachedValue>* dropped) noexcept {
+    Shard& shard = shard_of(hash);
+    const Change change(shard, budget_, dropped);
+    if (!shard.contents) return false;
+    shard.contents->drop_key(hash);
+    return dropped == nullptr && shard.contents->has_garbage();
+}
+
+bool Storage::drop_dependents(std::span<const PairHash> pairs) noexcept {
+    bool left_garbage = false;
+    for (Shard& shard : shards_) {
+        if (!shard.has_dependents) continue;
+        const Change change(shard, budget_, nullptr);
+        if (!shard.contents) continue;
+        std::size_t allowance = drops_for_an_event;
+        for (const PairHash pair : pairs) shard.contents->drop_dependents(pair, allowance);
+        left_garbage = left_garbage || shard.contents->has_garbage();
+    }
+    return left_garbage;
+}
+
+bool Storage::drop_all() noexcept {
+    bool left_garbage = false;
+    for (Shard& shard : shards_) {
+        const Change change(shard, budget_, nullptr);
+        if (!shard.contents) continue;
+        shard.contents->next_cleared = std::move(shard.cleared);
+        shard.cleared = std::move(shard.contents);
+        left_garbage = true;
+    }
+    return left_garbage;
+}
+
+bool Storage::collect(Garbage& garbage) noexcept {
+    for (std::size_t tries = 0; tries < shards_.size(); ++tries) {
+        Shard& shard = shards_[next_to_collect_++ & shard_mask_];
+        const Change change(shard, budget_, nullptr);
+        if (shard.cleared) {
+            garbage.cleared = std::exchange(shard.cleared, std::move(shard.cleared->next_cleared));
+            return true;
+        }
+        if (!shard.contents) continue;
+        shard.contents->drop_doomed(drops_for_a_store);
+        shard.contents->take_retired(drops_for_a_store, garbage.values);
+        if (!garbage.values.empty()) return true;
+    }
+    return false;
+}
+
+Storage::Totals Storage::totals() {
+    // All at once, or room that moves from one shard to another would be counted twice.
+    std::array<std::unique_lock<ShardLock>, max_shards> locks;
+    Totals totals;
+    for (std::size_t index = 0; index < shards_.size(); ++index) {
+        Shard& shard = shards_[index];
+        locks[index] = std::unique_lock(shard.lock);
+        const Weight held = shard.weight();
+        const std::uint64_t doomed =
+            shard.contents ? std::min<std::uint64_t>(shard.contents->doomed(), held.entries) : 0;
+        totals.hits += shard.lock.count();
+        totals.evictions += shard.evictions;
+        totals.held += {held.entries - doomed, held.bytes};
+    }
+    return totals;
+}
+
+}  // namespace wipecast::detail

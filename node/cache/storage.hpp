@@ -1,0 +1,116 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "node/cache/budget.hpp"
+#include "node/cache/contents.hpp"
+#include "node/cache/shard_lock.hpp"
+
+namespace wipecast::detail {
+
+/// Names one entry for as long as it is held, and never another.
+struct Handle {
+    std::uint64_t slot = 0;
+    std::uint64_t generation = 0;  ///< 0 if nothing is named.
+};
+
+/// What an entry gives to a load that reads it.
+struct Provenance {
+    bool wants_named = false;
+    std::vector<PairHash> named{};
+    Instant expires = never;
+    Handle handle{};
+};
+
+/// What the caller is to destroy, once it holds no lock.
+struct Garbage {
+    std::vector<CachedValue> values;
+    std::unique_ptr<Contents> cleared;
+};
+
+/// A cache's entries, in shards with a lock each and one budget. Every member is safe from any thread, holds a lock
+/// only briefly, and runs none of the user's code.
+class Storage {
+public:
+    struct Totals {
+        std::uint64_t hits = 0;
+        std::uint64_t evictions = 0;
+        Weight held{};
+    };
+
+    /// Zero is no limit.
+    explicit Storage(Weight limits);
+
+    [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, Instant now, bool count_hit) {
+        Shard& shard = shard_of(hash);
+        const ShardLock::Reading reading(shard.lock);
+        const Entry* entry = shard.contents ? shard.contents->use(shard.contents->find(key, hash), now) : nullptr;
+        if (entry == nullptr) return nullptr;
+        if (count_hit) reading.count();
+        return entry->value;
+    }
+    [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, Instant now, bool count_hit,
+                                   Provenance& provenance);
+    /// A hit, for a caller that keeps the value itself. False if the entry may no longer be served.
+    [[nodiscard]] bool touch(Handle handle, Instant now) {
+        Shard& shard = shards_[handle.slot & shard_mask_];
+        const ShardLock::Reading reading(shard.lock);
+        const auto slot = static_cast<Slot>(handle.slot / max_shards);
+        if (!shard.contents || shard.contents->use(shard.contents->find(slot, handle.generation), now) == nullptr) {
+            return false;
+        }
+        reading.count();
+        return true;
+    }
+
+    /// Stores it if there is memory, and if `is_current` says so under the lock that a drop of it would take.
+    Handle store(const NewEntry& entry, const std::function<bool()>& is_current, Instant now,
+                 std::vector<CachedValue>& dropped) noexcept;
+
+    // Each of these three says whether it left something to `collect`.
+    /// The values go to `dropped`, unless that is null.
+    bool drop_key(KeyHash hash, std::vector<CachedValue>* dropped) noexcept;
+    bool drop_dependents(std::span<const PairHash> pairs) noexcept;
+    bool drop_all() noexcept;
+
+    /// Takes a little of what was dropped. False if there was nothing.
+    bool collect(Garbage& garbage) noexcept;
+    [[nodiscard]] Totals totals();
+
+private:
+    static constexpr std::size_t max_shards = 16;
+
+    struct Shard {
+        ~Shard();
+        [[nodiscard]] Weight weight() const { return contents ? contents->weight() : Weight{}; }
+
+        ShardLock lock;
+        std::unique_ptr<Contents> contents;  ///< Null until the first store, also after a reset.
+        std::unique_ptr<Contents> cleared;
+        std::uint64_t generations = 0;
+        std::uint64_t evictions = 0;
+        std::atomic<double> share = 0;  ///< Of the budget.
+        std::atomic<bool> has_dependents = false;
+    };
+    class Change;
+
+    Shard& shard_of(KeyHash hash) { return shards_[(hash >> 60) & shard_mask_]; }
+    [[nodiscard]] Handle handle_of(const Shard& shard, Slot slot, std::uint64_t generation) const;
+    bool make_room(Change& change, Weight& room, Weight needed, double least_share);
+    bool make_room_elsewhere(Weight& room, Weight needed, std::vector<CachedValue>& dropped);
+    void drop_expired(Instant now, std::vector<CachedValue>& dropped);
+    void expect_expiry(Instant when);
+
+    std::vector<Shard> shards_;
+    std::size_t shard_mask_;
+    alignas(64) Budget budget_;
+    std::atomic<Instant> next_expiry_ = never;  ///< When a store should next look through all the shards.
+    std::atomic<std::size_t> next_to_collect_ = 0;
+};
+
+}  // namespace wipecast::detail

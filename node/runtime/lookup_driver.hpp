@@ -1,0 +1,48 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "node/cache/lookup_core.hpp"
+#include "node/runtime/cache_driver.hpp"
+
+namespace wipecast::detail {
+
+/// Gives a LookupCore the real clock, and runs the user's code that it leaves.
+class LookupDriver {
+public:
+    /// An async lookup, which keeps the cache's logic and its keys alive.
+    LookupDriver(std::shared_ptr<CacheDriver> cache, Load* parent);
+    /// A blocking one, whose caller does.
+    explicit LookupDriver(CacheDriver& cache);
+    ~LookupDriver();
+    LookupDriver(const LookupDriver&) = delete;
+    LookupDriver& operator=(const LookupDriver&) = delete;
+
+    // Either takes the first step.
+    void start(std::string_view key, const CacheDriver::Missed& missed);
+    void start(std::vector<std::string> keys);
+
+    [[nodiscard]] Step step();
+    /// Throws UsageError, which names `member`, unless that is where it stands.
+    LookupCore& at(Step step, const char* member);
+    /// Ends Step::load. A callback may destroy the lookup before this returns.
+    void complete(const std::exception_ptr& error);
+    void on_ready(std::function<void()> callback);
+    static void call_now(std::function<void()> callback);
+
+    /// Takes a blocking lookup to its end, and calls `loader` whenever it must load.
+    LookupCore& run(const std::function<void(Loading&)>& loader);
+
+private:
+    std::shared_ptr<CacheDriver> kept_cache_;
+    CacheDriver* cache_;
+    std::string kept_key_;
+    std::vector<std::string> keys_;
+    LookupCore core_;
+};
+
+}  // namespace wipecast::detail

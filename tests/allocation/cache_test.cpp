@@ -1,0 +1,136 @@
+// Each allocation of each way to read a cache fails in turn.
+
+#include <functional>
+#include <new>
+#include <optional>
+#include <string>
+
+#include <doctest/doctest.h>
+
+#include "tests/inproc/cluster.hpp"
+#include "tests/support/failing_allocations.hpp"
+
+namespace wipecast::test {
+namespace {
+
+const std::string long_key(40, 'k');
+
+/// Two layered caches with every option that takes memory, and a database of one row.
+struct Shop {
+    explicit Shop(Broadcaster& its_node)
+        : node(&its_node),
+          users(its_node, "user", {.max_entries = 2, .ttl = no_hurry, .max_loads = 1}),
+          pages(its_node, "page", {.depends_on = {"user"}, .max_loads = 1, .max_bytes = 100'000}) {}
+
+    int user(std::string_view key) {
+        return *users.get(key, [&](std::string_view) { return version; });
+    }
+    int page(std::string_view key) {
+        return *pages.get(key, [&](std::string_view, Load& load) {
+            load.bytes(40'000);
+            return user(long_key);
+        });
+    }
+    void change() {
+        ++version;
+        node->notify("user", Action::update, long_key);
+    }
+
+    /// Nothing is left that would hold up a read, and nothing is held that an event would miss.
+    void check_works() {
+        for (int round = 0; round < 2; ++round) {
+            change();
+            for (const char* key : {"a", "b", "c"}) {
+                Lookup<int> lookup = pages.lookup(key);
+                REQUIRE(lookup.step() == Step::load);
+                Lookup<int> inner = users.lookup(long_key, lookup.load());
+                if (inner.step() == Step::load) inner.complete(version);
+                REQUIRE(*inner.value() == version);
+                lookup.load().bytes(40'000);
+                lookup.complete(version);
+                REQUIRE(pages.peek(key) != nullptr);
+            }
+            REQUIRE(pages.stats().entries == 2);
+        }
+    }
+
+    Broadcaster* node;
+    int version = 1;
+    Cache<int> users;
+    Cache<int> pages;
+};
+
+/// Returns how many allocations `use` makes.
+std::size_t fail_each_allocation(const std::function<void(Shop&)>& use) {
+    Cluster cluster;
+    Broadcaster& node = cluster.join({.name = "reader"});
+    const Shop keeps_the_subscriptions(node);
+    std::size_t allowed = 0;
+    for (bool struck = true; struck; ++allowed) {
+        for (const bool for_good : {false, true}) {
+            CAPTURE(allowed);
+            CAPTURE(for_good);
+            Shop shop(node);
+            {
+                const FailingAllocations failing(allowed, for_good);
+                try {
+                    use(shop);
+                } catch (const std::bad_alloc&) {  // The caller may get this, and nothing worse.
+                }
+                struck = failing.struck();
+            }
+            shop.check_works();
+        }
+    }
+    return allowed;
+}
+
+TEST_CASE("a cache works after any allocation of a nested get has failed") {
+    CHECK(fail_each_allocation([](Shop& shop) {
+              for (const char* key : {"a", "b", "c", "a"}) shop.page(key);
+              for (const char* key : {"x", "y", "z"}) shop.user(key);
+          }) > 20);
+}
+
+TEST_CASE("a cache works after any allocation of get_many has failed") {
+    CHECK(fail_each_allocation([](Shop& shop) {
+              shop.pages.get_many({"a", "b", "a", "c"}, [&](Batch<int>& batch) {
+                  batch.load().bytes(40'000);
+                  for (const std::string& key : batch.keys()) batch.put(key, shop.user(long_key));
+              });
+          }) > 20);
+}
+
+TEST_CASE("a cache works after any allocation of lookups that wait for each other has failed") {
+    CHECK(fail_each_allocation([](Shop& shop) {
+              Lookup<int> page = shop.pages.lookup("a");
+              std::optional<Lookup<int>> first = shop.users.lookup(long_key);
+              Lookup<int> nested = shop.users.lookup(long_key, page.load());
+              BatchLookup<int> queued = shop.users.lookup_many({long_key, "other"}, page.load());
+              nested.on_ready([] {});
+              queued.on_ready([] {});
+              first.reset();
+              if (queued.step() == Step::load) queued.complete();
+              if (nested.step() == Step::load) nested.complete(shop.version);
+              if (nested.step() == Step::done && nested.value()) page.complete(nested.value());
+          }) > 20);
+}
+
+TEST_CASE("an eviction without memory still keeps a load that it overlapped from being stored") {
+    Cluster cluster;
+    Broadcaster& node = cluster.join({.name = "writer"});
+    Cache<int> cache(node, "user");
+    for (std::size_t allowed = 0; allowed < 4; ++allowed) {
+        Lookup<int> lookup = cache.lookup("k");
+        try {
+            const FailingAllocations failing(allowed, true);
+            cache.invalidate("k");
+        } catch (const std::bad_alloc&) {  // The announcement may fail, and says so.
+        }
+        lookup.complete(1);
+        CHECK(cache.peek("k") == nullptr);
+    }
+}
+
+}  // namespace
+}  // namespace wipecast::test
