@@ -34,6 +34,7 @@ struct Draft {
 };
 
 /// The announcements that have never been sent, and so have no id and may still be collapsed.
+/// A member that throws std::bad_alloc has lost nothing, and has added no event.
 class Backlog {
 public:
     explicit Backlog(OutcomeFactory new_outcome) : new_outcome_(std::move(new_outcome)) {}
@@ -55,6 +56,18 @@ public:
     void collapse(bool into_all);
     /// The oldest sealed draft. There must be one.
     Draft take();
+    /// Gives the outcome of each draft to `end`, and forgets them all. It needs no memory.
+    template <typename End>
+    void drain(const End& end) {
+        for (const Draft& draft : sealed_) end(*draft.outcome);
+        for (const Draft& draft : open_) end(*draft.outcome);
+        sealed_.clear();
+        open_.clear();
+        open_by_entity_.clear();
+        recent_ = {};
+        volume_ = {};
+        collapsed_ = 0;
+    }
 
     [[nodiscard]] bool has_open() const { return !open_.empty(); }
     [[nodiscard]] std::size_t sealed() const { return sealed_.size(); }
@@ -63,7 +76,7 @@ public:
 
 private:
     Draft& draft_of(std::string_view entity);
-    Draft new_draft(std::string_view entity);
+    [[nodiscard]] Draft new_draft(std::string_view entity) const;
     void start_next(Draft& full);
 
     OutcomeFactory new_outcome_;

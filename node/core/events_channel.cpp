@@ -7,8 +7,8 @@
 namespace wipecast::detail {
 
 void EventsChannel::add(std::string topic) {
-    ++topics_;
     out_->topics.push_back({.topic = std::move(topic), .subscribe = true});
+    ++topics_;
     must_probe_ = true;
 }
 

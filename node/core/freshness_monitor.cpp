@@ -27,10 +27,14 @@ Instant FreshnessMonitor::all_fresh_until() const {
 }
 
 std::shared_ptr<const FreshUntil> FreshnessMonitor::share(std::string_view entity) {
-    std::shared_ptr<FreshUntil>& until = shared_[std::string(entity)];
-    if (!until) until = std::make_shared<FreshUntil>();
+    const std::shared_ptr<FreshUntil>& until = shared_.emplace(entity, std::make_shared<FreshUntil>()).first->second;
     until->set(fresh_until(entity));
     return until;
+}
+
+void FreshnessMonitor::start_over() noexcept {
+    for (const auto& [entity, until] : shared_) until->set(long_ago);
+    look_again_at_ = long_ago;
 }
 
 void FreshnessMonitor::advance(Instant now) {
@@ -82,12 +86,13 @@ void FreshnessMonitor::report(Instant now) {
     }
     look_again_at_ = worst == nullptr ? long_ago : worst->second.fresh_until();
     const bool fresh = look_again_at_ > now && (reported_fresh_ || all_fresh_until() > now);
-    if (std::exchange(reported_fresh_, fresh) == fresh) return;
+    if (reported_fresh_ == fresh) return;
     Freshness change{.fresh = fresh};
     if (!fresh) change.reason = worst == nullptr ? "it subscribes to nothing now" : why_unfresh(*worst);
     if (!fresh && worst != nullptr)
         out_->report(Diagnostic::Level::warning, Code::not_fresh, "not fresh: " + change.reason);
     out_->freshness.push_back(std::move(change));
+    reported_fresh_ = fresh;
 }
 
 std::string FreshnessMonitor::why_unfresh(const Inbox::Entry& entry) const {

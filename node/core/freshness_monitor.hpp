@@ -26,6 +26,8 @@ public:
     /// Lets other threads follow an entity that we subscribe to by name. Once we unsubscribe it stays `long_ago`.
     [[nodiscard]] std::shared_ptr<const FreshUntil> share(std::string_view entity);
 
+    /// The inbox has forgotten its grants, without a list of changes.
+    void start_over() noexcept;
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const { return reported_fresh_ ? look_again_at_ : never; }
 

@@ -84,6 +84,24 @@ void Inbox::restart(Entry& entry) {
     freshness_changes_.push_back(entry.first);
 }
 
+void Inbox::start_over() noexcept {
+    std::erase_if(streams_, [](const Entry& entry) { return !entry.second.named; });
+    for (auto& [entity, stream] : streams_) {
+        stream = {.epoch = ++last_serial_, .named = true, .audience = stream.audience};
+        if (is_built_in(entity) && entity != built_in::all) continue;
+        // The reason is short enough to be kept inside its string.
+        stream.owed = {.reason = "out of memory", .joining = true, .only_joining = true, .serial = ++last_serial_};
+    }
+    every_started_ = false;
+    bytes_ = 0;
+    full_.clear();
+    ready_ = {};
+    ready_to_evict_ = {};
+    reset_retries_.clear();
+    acks_owed_.clear();
+    ack_due_ = applied_unacked_since_ = never;
+}
+
 void Inbox::start(Entry& entry, Sequence after, Instant now) {
     Stream& stream = entry.second;
     assert(!stream.started);

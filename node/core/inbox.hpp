@@ -31,6 +31,8 @@ public:
     Streams::iterator erase(Streams::iterator stream);
     /// Forgets all that belongs to the old history.
     void restart(Entry& entry);
+    /// Forgets every event and cursor, in whatever state they are. Each named stream then owes a reset.
+    void start_over() noexcept;
     /// Gives a stream its first cursor.
     void start(Entry& entry, Sequence after, Instant now);
 

@@ -92,8 +92,47 @@ void NodeCore::ask(const Query& query) {
     if (session_.joined()) session_.send(query);
 }
 
-void NodeCore::set_audience(std::string_view entity, Audience audience) {
-    if (Inbox::Entry* entry = inbox_.find(entity)) inbox_.set_audience(*entry, audience);
+void NodeCore::subscribe(std::string_view entity, Instant now) {
+    if (!attempt([&] { subscriber_.subscribe(entity, now); })) throw std::bad_alloc();
+}
+
+void NodeCore::set_audience(std::string_view entity, Audience audience) noexcept {
+    if (Inbox::Entry* entry = inbox_.find(entity)) attempt([&] { inbox_.set_audience(*entry, audience); });
+}
+
+void NodeCore::unsubscribe(std::string_view entity) noexcept {
+    attempt([&] { subscriber_.unsubscribe(entity); });
+}
+
+void NodeCore::set_every(bool every, Instant now) {
+    if (!attempt([&] { subscriber_.set_every(every, now); }) && every) throw std::bad_alloc();
+}
+
+Barrier NodeCore::pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) noexcept {
+    Barrier barrier{Barrier::State::late};  // Starting over owes the same resets.
+    attempt([&] { barrier = subscriber_.pass_barrier(entities, every, began, now); });
+    return barrier;
+}
+
+void NodeCore::skip_barrier(std::span<const std::string> entities, bool every) noexcept {
+    attempt([&] { subscriber_.skip_barrier(entities, every); });
+}
+
+std::optional<Job> NodeCore::take_job() noexcept {
+    std::optional<Job> job;
+    if (!closing()) attempt([&] { job = inbox_.take_job(); });
+    return job;
+}
+
+void NodeCore::finish(const Job& job, JobResult result, Instant now) noexcept {
+    attempt([&] { inbox_.finish(job, std::move(result), now); });
+}
+
+void NodeCore::start_over() noexcept {
+    freshness_.start_over();
+    subscriber_.start_over();
+    session_.start_over();
+    must_report_start_over_ = out_->wake.changed = true;
 }
 
 std::vector<std::shared_ptr<const FreshUntil>> NodeCore::share_freshness(std::span<const std::string> entities) {
@@ -108,28 +147,35 @@ void NodeCore::unsubscribe_all(Instant now) {
     while (!inbox_.streams().empty()) subscriber_.unsubscribe(std::string(inbox_.streams().begin()->first));
 }
 
-void NodeCore::close_if_due(bool dispatch_ended, Instant now) {
+void NodeCore::close_if_due(bool dispatch_ended, Instant now) noexcept {
     if (!closing() || closed_) return;
     unsent_ = outbox_.unanswered();
     if (now < close_by_ && (!dispatch_ended || unsent_ > 0)) {
         // Nothing is applied any more, so no receipt may wait for us while the outbox drains.
-        if (dispatch_ended) unsubscribe_all(now);
+        if (dispatch_ended) attempt([&] { unsubscribe_all(now); });
         return;
     }
-    if (unsent_ > 0) {
-        out_->report(Diagnostic::Level::error, Code::closed,
-                     "closed with " + std::to_string(unsent_) + " announcement(s) that no broker accepted");
-    }
-    unsubscribe_all(now);
-    freshness_.advance(now);
+    attempt([&] {
+        if (unsent_ > 0) {
+            out_->report(Diagnostic::Level::error, Code::closed,
+                         "closed with " + std::to_string(unsent_) + " announcement(s) that no broker accepted");
+        }
+        unsubscribe_all(now);
+    });
+    attempt([&] { freshness_.advance(now); });
     outbox_.close();
-    session_.say_goodbye();
+    attempt([&] { session_.say_goodbye(); });
     out_->dial = out_->dial_events = false;  // The goodbye leaves by the socket that we have.
     closed_ = true;
 }
 
 void NodeCore::advance(Instant now) {
     assert(!closed_);
+    if (must_report_start_over_) {
+        out_->report(Diagnostic::Level::error, Code::unavailable,
+                     "ran out of memory; joining again, with a reset of each entity");
+        must_report_start_over_ = false;
+    }
     freshness_.advance(now);
     session_.advance(now);
     subscriber_.advance(now);

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <string_view>
 
 #include "node/core/freshness_monitor.hpp"
@@ -27,6 +28,8 @@ struct Announced {
 /// The node's half of the protocol, without I/O. Equal calls in equal order give equal effects, which are added to
 /// `out`. One thread at a time; `now` never goes back, and is read after the message was received.
 /// After any calls that change it, call `advance`, carry out the effects, and come back at `next_deadline`.
+/// If an `on_` member, `advance` or a member for evictions throws std::bad_alloc, call `start_over` before any other.
+/// The rest see to that themselves.
 class NodeCore {
 public:
     NodeCore(NodeSettings settings, NodeEffects& out, Instant now);
@@ -57,15 +60,15 @@ public:
     void ask(const Query& query);
 
     // Whoever subscribes to anything subscribes to the built-in entities too, before the next `advance`.
-    void subscribe(std::string_view entity, Instant now) { subscriber_.subscribe(entity, now); }
+    // Subscribing may throw std::bad_alloc, and must then be undone. Unsubscribing never fails.
+    void subscribe(std::string_view entity, Instant now);
     /// Says who hears an entity that we subscribe to by name. Until then it has listeners and no cache.
-    void set_audience(std::string_view entity, Audience audience);
-    void unsubscribe(std::string_view entity) { subscriber_.unsubscribe(entity); }
-    void set_every(bool every, Instant now) { subscriber_.set_every(every, now); }
-    [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) {
-        return subscriber_.pass_barrier(entities, every, began, now);
-    }
-    void skip_barrier(std::span<const std::string> entities, bool every) { subscriber_.skip_barrier(entities, every); }
+    void set_audience(std::string_view entity, Audience audience) noexcept;
+    void unsubscribe(std::string_view entity) noexcept;
+    void set_every(bool every, Instant now);
+    [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began,
+                                       Instant now) noexcept;
+    void skip_barrier(std::span<const std::string> entities, bool every) noexcept;
     /// A FreshUntil for each of these entities, to which we subscribe by name.
     [[nodiscard]] std::vector<std::shared_ptr<const FreshUntil>> share_freshness(std::span<const std::string> entities);
 
@@ -78,14 +81,20 @@ public:
 
     /// The same for the listeners: `finish` one job before taking another. Taking needs no `advance`, unless there is
     /// no job and `must_advance_before_idling` says so.
-    [[nodiscard]] bool must_advance_before_idling() const { return inbox_.has_unacked_job(); }
-    [[nodiscard]] std::optional<Job> take_job() { return closing() ? std::nullopt : inbox_.take_job(); }
-    void finish(const Job& job, JobResult result, Instant now) { inbox_.finish(job, std::move(result), now); }
+    [[nodiscard]] bool must_advance_before_idling() const {
+        return inbox_.has_unacked_job() || must_report_start_over_;
+    }
+    [[nodiscard]] std::optional<Job> take_job() noexcept;
+    void finish(const Job& job, JobResult result, Instant now) noexcept;
+
+    /// Mends whatever a failed allocation left half done, and needs no memory itself. The outbox and the wish to
+    /// subscribe stay. The node stops being fresh, joins again, and resets each entity.
+    void start_over() noexcept;
 
     void begin_closing(Instant deadline) { close_by_ = std::min(close_by_, deadline); }
     /// Closes if dispatch has ended and the outbox is empty, or else at the deadline: it stops being fresh, ends every
     /// ticket and says goodbye. Then carry out the effects without an `advance`; no frame or event may follow.
-    void close_if_due(bool dispatch_ended, Instant now);
+    void close_if_due(bool dispatch_ended, Instant now) noexcept;
     [[nodiscard]] bool closing() const { return close_by_ != never; }
     [[nodiscard]] bool closed() const { return closed_; }
     /// How many announcements the broker has not answered, or had not when we closed.
@@ -101,6 +110,18 @@ public:
     [[nodiscard]] const FreshnessMonitor& freshness() const { return freshness_; }
 
 private:
+    /// Runs `change`. If memory runs out, it starts over and returns false.
+    template <typename Change>
+    bool attempt(const Change& change) noexcept {
+        try {
+            change();
+            return true;
+        } catch (const std::bad_alloc&) {
+            start_over();
+            return false;
+        }
+    }
+
     void on_session_message(BrokerMessage& message, Instant now);
     void on_events(Events& events, bool replayed, Instant now);
     void on_malformed();
@@ -115,6 +136,7 @@ private:
     std::uint64_t malformed_ = 0;
     Instant close_by_ = never;
     bool closed_ = false;
+    bool must_report_start_over_ = false;
     std::size_t unsent_ = 0;
 };
 

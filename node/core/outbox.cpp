@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <new>
 
 #include <wipecast/text.hpp>
 
@@ -30,18 +31,20 @@ void Outbox::make_final(ChunkOutcome& outcome, Receipt::State state, Reason reas
     out_->wake.settled = true;
 }
 
-void Outbox::collapse() {
-    backlog_.collapse(false);
-    const Volume& left = backlog_.volume();
-    if (left.events > 1 && (left.events > limit_.events / 4 || left.bytes > limit_.bytes / 4) &&
-        session_->welcome().may_reset_all) {
-        backlog_.collapse(true);
-    }
+void Outbox::collapse() noexcept {
     round_ends_at_ = last_id_;
-    if (!std::exchange(collapse_reported_, true)) {
+    try {
+        backlog_.collapse(false);
+        const Volume& left = backlog_.volume();
+        if (left.events > 1 && (left.events > limit_.events / 4 || left.bytes > limit_.bytes / 4) &&
+            session_->welcome().may_reset_all) {
+            backlog_.collapse(true);
+        }
+        if (collapse_reported_) return;
         out_->report(Diagnostic::Level::warning, Code::outbox_full,
                      "the outbox is full; its unsent events become resets of their entities");
-        out_->wake.changed = true;
+        collapse_reported_ = out_->wake.changed = true;
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the event is queued, and the next tries again.
     }
 }
 
@@ -94,14 +97,14 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
     while (!sent_.empty() && sent_.front().chunk.id <= accepted.through) {
         ChunkOutcome& outcome = *sent_.front().outcome;
         assert(outcome.state == Receipt::State::queued && !outcome.follows);
-        outcome.state = Receipt::State::accepted;
-        outcome.accepted = true;
         if (accepted.startup_wait > Millis::zero()) {
             outcome.reason = {Code::starting, "the broker has just started, and waits " +
                                                   format_duration(accepted.startup_wait) +
                                                   " more for any lease from before to run out"};
         }
         unsettled_.push_back({.id = sent_.front().chunk.id, .sure_at = sure_at, .outcome = sent_.front().outcome});
+        outcome.state = Receipt::State::accepted;
+        outcome.accepted = true;
         pop_sent();
         if (most_on_the_way_ != SIZE_MAX) ++most_on_the_way_;
         pop_refused();
@@ -170,17 +173,21 @@ void Outbox::advance(Instant now) {
         round_ends_at_ = last_id_ + backlog_.sealed();
     }
     while (backlog_.sealed() > 0 && has_window()) {
+        // The memory comes first, so that a draft is never taken and then lost.
+        auto block = std::make_shared<std::string>();
+        Sent& sent = sent_.emplace_back();
         Draft draft = backlog_.take();
         const std::size_t weight = draft.weight();
         sent_volume_.events += draft.count;
         sent_volume_.bytes += weight;
-        sent_.push_back({.chunk = {.id = ++last_id_,
-                                   .entity = std::move(draft.entity),
-                                   .count = draft.count,
-                                   .block = std::make_shared<const std::string>(std::move(draft.block).take())},
-                         .weight = weight,
-                         .announcements = draft.count + draft.collapsed,
-                         .outcome = std::move(draft.outcome)});
+        *block = std::move(draft.block).take();
+        sent = {.chunk = {.id = ++last_id_,
+                          .entity = std::move(draft.entity),
+                          .count = draft.count,
+                          .block = std::move(block)},
+                .weight = weight,
+                .announcements = draft.count + draft.collapsed,
+                .outcome = std::move(draft.outcome)};
     }
     send(now);
 }
@@ -209,12 +216,16 @@ Instant Outbox::next_deadline() const {
                      bulk_round_until_});
 }
 
-void Outbox::close() {
+void Outbox::close() noexcept {
     const auto end = [&](ChunkOutcome& outcome, const char* reason) {
-        if (!outcome.is_final()) make_final(outcome, Receipt::State::closed, {Code::closed, reason});
+        if (outcome.is_final()) return;
+        try {
+            make_final(outcome, Receipt::State::closed, {Code::closed, reason});
+        } catch (const std::bad_alloc&) {
+            make_final(outcome, Receipt::State::closed, {.code = Code::closed});
+        }
     };
-    backlog_.seal_all();
-    while (backlog_.sealed() > 0) end(*backlog_.take().outcome, "the node closed before it was sent");
+    backlog_.drain([&](ChunkOutcome& outcome) { end(outcome, "the node closed before it was sent"); });
     for (; !sent_.empty(); pop_sent()) end(*sent_.front().outcome, "the node closed before the broker answered");
     for (const Unsettled& chunk : unsettled_)
         end(*chunk.outcome, "it was accepted, but the node closed before it settled");

@@ -10,6 +10,7 @@
 namespace wipecast::detail {
 
 /// Announcements from `add` until they settle: it sends them in order, resends the unanswered, and writes outcomes.
+/// A member that throws std::bad_alloc has lost nothing: a new session sends again whatever is unanswered.
 class Outbox {
 public:
     Outbox(Volume limit, OutcomeFactory new_outcome, Session& session, NodeEffects& out)
@@ -47,7 +48,7 @@ public:
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const;
     /// Makes every outcome final.
-    void close();
+    void close() noexcept;
 
 private:
     struct Sent {
@@ -74,7 +75,7 @@ private:
         return bulk_round_until_ == never && (sent_.empty() || sent_.front().chunk.id > round_ends_at_);
     }
     void make_final(ChunkOutcome& outcome, Receipt::State state, Reason reason) noexcept;
-    void collapse();
+    void collapse() noexcept;
     void resend_all();
     void set_stall(std::string reason);
     void pop_sent();

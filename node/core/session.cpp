@@ -48,6 +48,13 @@ void Session::rejoin(Instant now) {
     out_->wake.changed = true;
 }
 
+void Session::start_over() noexcept {
+    ++hello_.attempt;
+    joined_ = false;
+    send_due_ = never;
+    redial_due_ = long_ago;
+}
+
 void Session::on_link(bool up, Instant now) {
     link_up_ = up;
     if (!up) {

@@ -36,6 +36,8 @@ public:
 
     /// Asks for a new session over the same connection.
     void rejoin(Instant now);
+    /// Leaves the session, and dials again at the next `advance`.
+    void start_over() noexcept;
     void say_goodbye();
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const { return std::min(send_due_, redial_due_); }

@@ -20,8 +20,9 @@ std::string_view covering(std::string_view entity) { return is_built_in(entity) 
 void Subscriber::subscribe(std::string_view entity, Instant now) {
     Inbox::Entry* entry = stream_for(entity, now);
     if (entry == nullptr) entry = &inbox_->open(entity);
-    if (std::exchange(entry->second.named, true)) return;
+    if (entry->second.named) return;
     channel_.add(topic::of_entity(entity));
+    entry->second.named = true;
     if (!entry->second.confirmed && entry->second.asked_in == 0) to_add_.emplace(entity);
 }
 
@@ -43,12 +44,11 @@ void Subscriber::unsubscribe(std::string_view entity) {
 }
 
 void Subscriber::set_every(bool every, Instant now) {
-    if (std::exchange(every_, every) == every) return;
+    if (every_ == every) return;
+    if (every) channel_.add(std::string(topic::every_entity));
+    every_ = every;
     forget_every();
-    if (every) {
-        channel_.add(std::string(topic::every_entity));
-        return;
-    }
+    if (every) return;
     channel_.remove(std::string(topic::every_entity));
     erase_unnamed();
     // We may not know all that the broker has enrolled us in, and a new session is the way to drop it all.
@@ -115,6 +115,14 @@ Inbox::Entry* Subscriber::stream_for(std::string_view entity, Instant now) {
         entry->second.confirmed_beat = every_confirmed_beat_;
     }
     return entry;
+}
+
+void Subscriber::start_over() noexcept {
+    inbox_->start_over();
+    every_started_ = every_confirmed_ = false;
+    rest_ = {};
+    to_add_.clear();
+    outstanding_.reset();
 }
 
 void Subscriber::on_session(bool new_history) {

@@ -45,6 +45,8 @@ public:
     /// The stream for an entity that the broker speaks of; null if we do not subscribe to it.
     [[nodiscard]] Inbox::Entry* stream_for(std::string_view entity, Instant now);
 
+    /// Forgets all but what we want to subscribe to, which the next session asks for.
+    void start_over() noexcept;
     void on_session(bool new_history);
     void on_subscribed(const Subscribed& reply, Instant now);
     void on_grant(Grant& grant, Instant now);

@@ -1,6 +1,7 @@
 #include "node/delivery/listener_map.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
@@ -32,11 +33,23 @@ void ListenerMap::add(const std::shared_ptr<Registration>& registration, NodeCor
                            Code::over_limit);
     }
     if (registration->id == 0) registration->id = ++last_id_;
-    if (all_.empty()) {
+    // Removing must need no memory.
+    if (registration->listener) removed_.reserve(removed_.size() + all_.size() + 1);
+    all_.push_back(registration);
+    registration->active = true;
+    ++version_;
+    try {
+        subscribe(registration, core, now);
+    } catch (const std::bad_alloc&) {
+        remove(*registration, core, now);
+        throw;
+    }
+}
+
+void ListenerMap::subscribe(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now) {
+    if (all_.size() == 1) {
         for (const std::string_view entity : built_in::entities) core.subscribe(entity, now);
     }
-    registration->active = true;
-    all_.push_back(registration);
     set_built_in_audience(all_, core);
     for (const std::string& entity : registration->entities) {
         if (is_built_in(entity)) continue;
@@ -49,7 +62,6 @@ void ListenerMap::add(const std::shared_ptr<Registration>& registration, NodeCor
         every_.push_back(registration);
         core.set_every(true, now);
     }
-    ++version_;
 }
 
 void ListenerMap::remove(Registration& registration, NodeCore& core, Instant now) {
@@ -114,6 +126,10 @@ Registrations ListenerMap::listeners_of(std::string_view entity) const {
         return std::pair(listener->kind == Registration::Kind::fixed, listener->id);
     });
     return listeners;
+}
+
+std::size_t ListenerMap::count_of(const Listener& listener) const {
+    return std::ranges::count(all_, &listener, [](const auto& registration) { return registration->listener.get(); });
 }
 
 Registrations ListenerMap::registrations_of(const Listener& listener) const {

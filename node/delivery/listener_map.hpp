@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <map>
 #include <string>
 #include <string_view>
@@ -14,9 +15,10 @@ namespace wipecast::detail {
 class ListenerMap {
 public:
     /// Throws InvalidInput, and changes nothing, if the node would have too many entities.
+    /// After std::bad_alloc too, nothing is registered.
     void add(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now);
     /// Makes the registration inactive. The caller holds another reference, so that no user's destructor runs under the
-    /// lock.
+    /// lock. Like `take_all`, it never fails.
     void remove(Registration& registration, NodeCore& core, Instant now);
     /// Forgets everything without unsubscribing, for a node that closes.
     [[nodiscard]] Registrations take_all();
@@ -25,6 +27,7 @@ public:
     [[nodiscard]] Registrations listeners_of(std::string_view entity) const;
     /// A listener has one registration at most, beside one that is leaving.
     [[nodiscard]] Registrations registrations_of(const Listener& listener) const;
+    [[nodiscard]] std::size_t count_of(const Listener& listener) const;
     /// Those of its registrations that were removed during a call, which may not have returned.
     [[nodiscard]] Registrations removed_of(const Listener& listener) const;
 
@@ -32,6 +35,7 @@ public:
     [[nodiscard]] std::uint64_t version() const { return version_.load(std::memory_order_relaxed); }
 
 private:
+    void subscribe(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now);
     void deactivate(const std::shared_ptr<Registration>& registration);
 
     Registrations all_;

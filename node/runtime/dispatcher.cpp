@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
+#include <new>
 #include <typeinfo>
 
 #include <wipecast/text.hpp>
@@ -32,7 +33,12 @@ void Dispatcher::run() {
         if (!notifications_.empty()) {
             Notification& notification = *notifications_.front();
             lock.unlock();
-            std::exception_ptr error = deliver_notification(*notification.event, notification.with_static);
+            std::exception_ptr error;
+            try {
+                error = deliver_notification(*notification.event, notification.with_static);
+            } catch (const std::bad_alloc&) {
+                error = std::current_exception();
+            }
             lock.lock();
             notification.error = std::move(error);
             notification.done = true;
@@ -41,18 +47,29 @@ void Dispatcher::run() {
             if (stopping_) break;
         }
         if (const std::optional<Job> job = driver_->take_job()) {
-            JobResult result = deliver(*job, lock);
-            lock.lock();
-            driver_->change()->finish(*job, std::move(result), BootClock::now());
+            run_job(*job, lock);
         } else if (notifications_.empty()) {
             driver_->work().wait(lock);
         }
     }
-    for (Notification* notification : std::exchange(notifications_, {})) notification->done = true;
+    for (Notification* notification : notifications_) notification->done = true;
+    notifications_.clear();
     node_lock_->changed.notify_all();
     const Registrations released = listeners_->take_all();
     driver_->on_dispatch_ended();
     lock.unlock();
+}
+
+void Dispatcher::run_job(const Job& job, std::unique_lock<std::mutex>& lock) {
+    try {
+        JobResult result = deliver(job, lock);
+        lock.lock();
+        driver_->change()->finish(job, std::move(result), BootClock::now());
+    } catch (const std::bad_alloc&) {
+        // We cannot say which listeners have had what.
+        if (!lock.owns_lock()) lock.lock();
+        driver_->change()->start_over();
+    }
 }
 
 JobResult Dispatcher::deliver(const Job& job, std::unique_lock<std::mutex>& lock) {
@@ -120,6 +137,7 @@ std::exception_ptr Dispatcher::deliver_notification(const Event& event, bool wit
 void Dispatcher::deliver_built_in(ListenerInvoker& invoker, const Registrations& listeners, const Event& event) {
     Registrations dropped;
     if (event.entity == built_in::all) {
+        dropped.reserve(listeners.size());
         const std::lock_guard lock(node_lock_->mutex);
         for (const std::shared_ptr<Registration>& listener : listeners) {
             if (listener->kind != Registration::Kind::normal || !listener->active) continue;
@@ -127,23 +145,33 @@ void Dispatcher::deliver_built_in(ListenerInvoker& invoker, const Registrations&
             dropped.push_back(listener);
         }
     }
-    for (const std::shared_ptr<Registration>& listener : listeners) invoker.call_built_in(*listener, event);
-    if (!dropped.empty()) finish_clear_all(dropped, invoker.threw());
+    try {
+        for (const std::shared_ptr<Registration>& listener : listeners) invoker.call_built_in(*listener, event);
+    } catch (const std::bad_alloc&) {
+        finish_clear_all(dropped, nullptr);
+        throw;
+    }
+    if (!dropped.empty()) finish_clear_all(dropped, &invoker.threw());
 }
 
-void Dispatcher::finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>& threw) {
+void Dispatcher::finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>* threw) {
     const std::lock_guard lock(node_lock_->mutex);
     const Driver::Change change = driver_->change();
-    std::string deaf;
+    // This loop needs no memory, so no listener is left halfway out.
     for (const std::shared_ptr<Registration>& listener : dropped) {
-        if (!listener->active) continue;
-        const bool replaced = listeners_->registrations_of(*listener->listener).size() > 1;
-        if (!replaced && listener->is_among(threw)) {
-            listener->leaving = false;  // It has not cleared anything, so it stays to be called again.
+        if (!listener->active) {
+            listener->leaving = false;
             continue;
         }
-        if (!replaced) deaf += (deaf.empty() ? "" : "; ") + description_of(*listener);
-        listeners_->remove(*listener, *change, BootClock::now());
+        const bool replaced = listeners_->count_of(*listener->listener) > 1;
+        // One that has not cleared anything stays, to be called again.
+        const bool stays = !replaced && (threw == nullptr || listener->is_among(*threw));
+        if (!stays) listeners_->remove(*listener, *change, BootClock::now());
+        listener->leaving = !stays && !replaced;
+    }
+    std::string deaf;
+    for (const std::shared_ptr<Registration>& listener : dropped) {
+        if (listener->leaving) deaf += (deaf.empty() ? "" : "; ") + description_of(*listener);
     }
     if (deaf.empty()) return;
     change.warn(

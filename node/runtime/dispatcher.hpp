@@ -40,12 +40,14 @@ private:
         std::exception_ptr error{};
     };
 
+    void run_job(const Job& job, std::unique_lock<std::mutex>& lock);
     /// Releases the lock, and returns without it.
     JobResult deliver(const Job& job, std::unique_lock<std::mutex>& lock);
     void deliver_events(const Job& job, JobDelivery& delivery, ListenerInvoker& invoker);
     std::exception_ptr deliver_notification(const Event& event, bool with_static);
     void deliver_built_in(ListenerInvoker& invoker, const Registrations& listeners, const Event& event);
-    void finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>& threw);
+    /// `threw` is null if the calls were cut short.
+    void finish_clear_all(const Registrations& dropped, const std::vector<ListenerId>* threw);
 
     Broadcaster* owner_;
     std::uint64_t node_id_;

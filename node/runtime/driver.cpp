@@ -1,6 +1,9 @@
 #include "node/runtime/driver.hpp"
 
 #include <algorithm>
+#include <new>
+#include <thread>
+#include <vector>
 
 #include <wipecast/text.hpp>
 
@@ -10,6 +13,20 @@ namespace {
 constexpr Duration time_slice = Millis(10);
 /// After evicting for this long we see to acks and heartbeats, and then go on.
 constexpr Duration eviction_slice = Millis(1);
+constexpr Duration pause_without_memory = Millis(10);
+
+/// Whatever there is no memory to post stays in `notices`.
+template <typename Notice>
+void post_all(std::vector<Notice>& notices, Notifier& notifier) {
+    auto next = notices.begin();
+    try {
+        for (; next != notices.end(); ++next) notifier.post(*next);
+    } catch (const std::bad_alloc&) {
+        notices.erase(notices.begin(), next);
+        throw;
+    }
+    notices.clear();
+}
 
 }  // namespace
 
@@ -29,36 +46,23 @@ void Driver::run() {
     std::unique_lock lock(node_lock_->mutex);
     Ready ready{};
     while (true) {
-        receive(ready);
-        if (core_.may_have_eviction()) evict(lock);
-        const Instant now = BootClock::now();
-        if (std::exchange(link_changed_, false)) core_.on_link(link_up_, now);
-        if (now >= give_way_at_) {
-            give_way_ = true;
-            give_way_at_ = now + time_slice;
+        try {
+            if (!turn(lock, ready)) break;
+        } catch (const std::bad_alloc&) {
+            if (!lock.owns_lock()) lock.lock();
+            on_out_of_memory();
+            ready = {};
+            lock.unlock();
+            std::this_thread::sleep_for(pause_without_memory);
+            lock.lock();
         }
-        core_.close_if_due(dispatch_ended_, now);
-        if (core_.closed()) break;
-        core_.advance(now);
-        dial();
-        carry_out_effects();
-        ready = look_at_sockets();
-        // Keeping an earlier time, though nothing is due then, spares the next sender from waking us for its timer.
-        wakes_at_ = std::min(core_.next_deadline(), wakes_at_ > now ? wakes_at_ : never);
-        const bool busy = ready[0] || ready[1] || link_changed_ || core_.may_have_eviction();
-        const Instant deadline = wakes_at_;
-        const Waker::Descriptors descriptors = link_->descriptors();
-        const bool has_job = core_.inbox().may_have_job();
-        const Waiters waiters = std::exchange(effects_.wake, {});
-        lock.unlock();
-        // Threads are woken outside the lock, or each would wake only to wait for it.
-        if (has_job) work_.notify_one();
-        notify(waiters);
-        if (!busy) ready = waker_->sleep(descriptors, deadline);
-        lock.lock();
     }
     effects_.wake.changed = false;  // There is no connection left to describe.
-    carry_out_effects();
+    try {
+        carry_out_effects();
+    } catch (const std::bad_alloc&) {
+        on_out_of_memory();  // Without our goodbye, the broker waits for our lease to run out.
+    }
     notify({.accepted = true, .settled = true, .changed = true});
     link_->linger();
     std::unique_ptr<Link> link = std::move(link_);
@@ -67,6 +71,45 @@ void Driver::run() {
     lock.lock();
     finished_ = true;
     node_lock_->changed.notify_all();
+}
+
+bool Driver::turn(std::unique_lock<std::mutex>& lock, Ready& ready) {
+    receive(ready);
+    if (core_.may_have_eviction()) evict(lock);
+    const Instant now = BootClock::now();
+    if (std::exchange(link_changed_, false)) core_.on_link(link_up_, now);
+    if (now >= give_way_at_) {
+        give_way_ = true;
+        give_way_at_ = now + time_slice;
+    }
+    core_.close_if_due(dispatch_ended_, now);
+    if (core_.closed()) return false;
+    core_.advance(now);
+    dial();
+    carry_out_effects();
+    ready = look_at_sockets();
+    // Keeping an earlier time, though nothing is due then, spares the next sender from waking us for its timer.
+    wakes_at_ = std::min(core_.next_deadline(), wakes_at_ > now ? wakes_at_ : never);
+    const bool busy = ready[0] || ready[1] || link_changed_ || core_.may_have_eviction();
+    const Instant deadline = wakes_at_;
+    const Waker::Descriptors descriptors = link_->descriptors();
+    const bool has_job = core_.inbox().may_have_job();
+    const Waiters waiters = std::exchange(effects_.wake, {});
+    lock.unlock();
+    // Threads are woken outside the lock, or each would wake only to wait for it.
+    if (has_job) work_.notify_one();
+    notify(waiters);
+    if (!busy) ready = waker_->sleep(descriptors, deadline);
+    lock.lock();
+    return true;
+}
+
+void Driver::on_out_of_memory() noexcept {
+    core_.start_over();
+    effects_.messages.clear();
+    control_used_ = events_used_ = true;
+    node_lock_->completer->post(effects_.completions);
+    notify({.accepted = true, .settled = true, .changed = true});
 }
 
 void Driver::receive(const Ready& ready) {
@@ -147,8 +190,15 @@ Driver::Ready Driver::look_at_sockets() {
 
 void Driver::flush() {
     if (core_.closed()) return;
-    core_.advance(BootClock::now());
-    carry_out_effects();
+    try {
+        core_.advance(BootClock::now());
+        carry_out_effects();
+    } catch (const std::bad_alloc&) {
+        // The caller's change has been made, so it must not be told otherwise.
+        on_out_of_memory();
+        waker_->wake();
+        return;
+    }
     notify(std::exchange(effects_.wake, {}));
     if (core_.inbox().may_have_job() && !node_lock_->inside_listener()) work_.notify_one();
     const Ready ready = look_at_sockets();
@@ -170,12 +220,9 @@ void Driver::carry_out_effects() {
     if (!effects_.completions.empty()) node_lock_->completer->post(effects_.completions);
 
     if (effects_.wake.changed) describe_connection();
-    for (Diagnostic& diagnostic : effects_.diagnostics) notifier_->post(std::move(diagnostic));
-    effects_.diagnostics.clear();
-    for (Failure& failure : effects_.failures) notifier_->post(std::move(failure));
-    effects_.failures.clear();
-    for (Freshness& freshness : effects_.freshness) notifier_->post(std::move(freshness));
-    effects_.freshness.clear();
+    post_all(effects_.diagnostics, *notifier_);
+    post_all(effects_.failures, *notifier_);
+    post_all(effects_.freshness, *notifier_);
     for (Report& report : effects_.reports) queries_.on_report(std::move(report));
     effects_.wake.changed = effects_.wake.changed || !effects_.reports.empty();
     effects_.reports.clear();

@@ -76,7 +76,10 @@ public:
 private:
     using Ready = std::array<bool, 3>;
 
+    /// Receives, acts and sleeps, once. False if the node has closed.
+    bool turn(std::unique_lock<std::mutex>& lock, Ready& ready);
     void flush();
+    void on_out_of_memory() noexcept;
     void receive(const Ready& ready);
     void evict(std::unique_lock<std::mutex>& lock);
     void dial();

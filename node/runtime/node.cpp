@@ -108,7 +108,7 @@ bool Node::add(const std::shared_ptr<Registration>& registration, Wait wait) {
 void Node::remove(const std::shared_ptr<Registration>& registration) {
     if (inherited()) return;
     Lock lock(node_lock_->mutex);
-    remove(lock, {registration});
+    remove(lock, {&registration, 1});
 }
 
 bool Node::remove(const Listener& listener) {
@@ -129,7 +129,7 @@ bool Node::remove(const Listener& listener) {
     return was_registered;
 }
 
-void Node::remove(Lock& lock, const Registrations& registrations) {
+void Node::remove(Lock& lock, std::span<const std::shared_ptr<Registration>> registrations) {
     for (const std::shared_ptr<Registration>& registration : registrations)
         listeners_.remove(*registration, *driver_.change(), BootClock::now());
     if (node_lock_->inside_listener()) return;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -75,7 +76,7 @@ private:
     Ticket announce_when_closed(Lock& lock, std::string_view entity, PackedEvent event);
     /// Joins the thread, unless another caller has taken it.
     void join(std::thread& thread);
-    void remove(Lock& lock, const Registrations& registrations);
+    void remove(Lock& lock, std::span<const std::shared_ptr<Registration>> registrations);
 
     Hello identity_;
     WhenFull when_full_;

@@ -21,10 +21,10 @@ void Queries::on_report(Report report) {
         answer.events = std::move(report.events);
         answer.search = std::move(report.search);
     }
-    answer.last = report.last;
     std::ranges::move(report.nodes, std::back_inserter(answer.nodes));
     std::ranges::move(report.lost, std::back_inserter(answer.lost));
     std::ranges::move(report.failures, std::back_inserter(answer.failures));
+    answer.last = report.last;  // Only now, so that a failed allocation leaves no short answer.
 }
 
 }  // namespace wipecast::detail

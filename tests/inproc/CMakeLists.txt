@@ -18,3 +18,8 @@ wipecast_add_test(inproc_tests
         receipt_test.cpp
         reentry_test.cpp
     LIBRARIES wipecast_test_cluster)
+
+# It replaces operator new, as the sanitizers do.
+if(NOT WIPECAST_SANITIZE)
+    wipecast_add_test(shortage_tests SOURCES shortage.cpp shortage_test.cpp LIBRARIES wipecast_test_cluster ${CMAKE_DL_LIBS})
+endif()

@@ -11,7 +11,7 @@ namespace wipecast::sim {
     X(events_accepted) X(events_heard) X(prompt_deliveries) X(built_in_events_heard) X(announced_resets_heard) \
     X(ordered_resets_heard) X(joining_resets_heard) X(events_observed) X(events_heard_by_every) X(listener_throws) \
     X(reset_throws) X(second_tries) X(slow_calls) X(registrations) X(late_registrations) X(unregistrations) X(hits) \
-    X(hasty_registrations) \
+    X(hasty_registrations) X(starts_over) \
     X(misses) X(bypasses) X(shared_loads) X(overlapped_loads) X(nested_loads) X(failed_loads) X(waits_for_room) \
     X(batch_loads) X(abandoned_loads) X(abandoned_waits) X(forgotten_lookups) X(loads_during_evictions) \
     X(trailing_replicas) X(shared_budgets) \

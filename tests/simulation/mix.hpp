@@ -18,6 +18,7 @@ enum class Fault : std::uint8_t {
     close_node,
     slow_listeners,
     throwing_listeners,
+    out_of_memory,
     churn,
     burst,
     pause_broker,

@@ -181,6 +181,15 @@ void Node::on_closed() {
     if (!tickets_.empty()) throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
 }
 
+void Node::run_out_of_memory() {
+    if (!open()) return;
+    world_->saw(Seen::starts_over);
+    process_.log([] { return "FAULT runs out of memory"; });
+    core_.start_over();
+    dispatcher_.on_late_registration();
+    flush();
+}
+
 void Node::crash() {
     crashed_ = true;
     process_.crash();

@@ -25,6 +25,8 @@ public:
     void read(EntityId entity, KeyId key);
     void close(Duration drain_timeout);
 
+    /// What the driver does after a failed allocation.
+    void run_out_of_memory();
     void crash();
     /// Checks the promises, unless nothing that they speak of has changed.
     void check();

@@ -243,6 +243,9 @@ void Storm::fault_at_node(Fault fault, std::size_t slot) {
             break;
         case Fault::slow_listeners: node.dispatcher().slow_down(some_length(), length); break;
         case Fault::throwing_listeners: node.dispatcher().make_throw(random_->one_of({30, 70, 100}), length); break;
+        case Fault::out_of_memory:
+            if (random_->percent(30)) as_application(node, Duration::zero(), [&node] { node.run_out_of_memory(); });
+            break;
         case Fault::churn:
             for (std::uint64_t left = 1 + random_->below(6); left > 0; --left) {
                 as_application(node, random_->skewed(length), [this, &node] {

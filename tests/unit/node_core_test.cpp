@@ -212,6 +212,25 @@ TEST_CASE("outbox: a closing node waits for an answer, but only until its deadli
     CHECK(node.take<Goodbye>().size() == 1);
 }
 
+TEST_CASE("inbox: a reset that is ordered during an eviction is evicted too, before it counts as applied") {
+    SubscribedNode node;
+    node.core.set_audience("cube", {.caches = true, .listeners = false});
+    node.hear_events(1);
+    Job eviction = node.core.take_eviction(node.now).value();
+    for (const std::uint64_t through : {5U, 9U}) {
+        node.hear(ResetOrder{.entity = "cube", .through = through});
+        node.core.finish_eviction(eviction, node.now);
+        CHECK_FALSE(node.fresh());
+        eviction = node.core.take_eviction(node.now).value();
+        CHECK(eviction.reset.value().through == through);
+    }
+    node.core.finish_eviction(eviction, node.now);
+    node.core.advance(node.now);
+    CHECK(node.last_ack().applied == 9U);
+    CHECK(node.fresh());
+    CHECK_FALSE(node.core.take_job());
+}
+
 TEST_CASE("subscriber: a registration passes the barrier when it is confirmed, or after a lease and with a reset") {
     ScriptedNode node;
     const Instant began = node.now;
