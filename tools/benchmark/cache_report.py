@@ -34,6 +34,7 @@ def headlines(runs: Sequence[Run]) -> str:
         targets.row("bytes an entry with one dependency", "at most", 200, worst_bytes("own", "shared")),
         targets.row("% of hits on hot keys between scans", "at least", 95, figure("cache/scans", "cache")),
         ["the same under second chance", cell(runs, figure("cache/scans", "second_chance"))],
+        targets.row("queries for `get_many` of 50 missing keys", "at most", 1, figure("cache/batch", "queries")),
     ]))
 
 

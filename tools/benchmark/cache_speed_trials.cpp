@@ -130,4 +130,23 @@ Figures measure_misses(const std::string& broker, Seconds length) {
     return figures;
 }
 
+Figures measure_batch(const std::string& broker) {
+    Broadcaster node({.broker = broker});
+    Cache<std::string> cache(node, "cube");
+    await_fresh(node);
+    std::vector<std::string> keys;
+    while (keys.size() < 50) keys.emplace_back(ShortKey(keys.size()).text());
+
+    double queries = 0;
+    const auto values = cache.get_many(keys, [&](Batch<std::string>& batch) {
+        ++queries;
+        for (const std::string& key : batch.keys()) batch.put(key, key);
+    });
+    const auto is_right = [&](const auto& value, const std::string& key) {
+        return value && *value == key && cache.peek(key) == value;
+    };
+    if (!std::ranges::equal(values, keys, is_right)) throw std::runtime_error("a value is wrong, or was not cached");
+    return {{"queries", queries}};
+}
+
 }  // namespace wipecast::bench

@@ -44,6 +44,8 @@ void expect_no_bypass(const Cache<V>& cache) {
 [[nodiscard]] Figures measure_peer_hits(const std::string& broker, unsigned threads, Seconds length);
 /// Misses a second in full caches: on one thread, on two in one cache, and on two in a cache each.
 [[nodiscard]] Figures measure_misses(const std::string& broker, Seconds length);
+/// How many queries it takes to read 50 missing keys with `get_many`.
+[[nodiscard]] Figures measure_batch(const std::string& broker);
 /// Heap bytes an entry besides its value: with no dependency, with one of its own, and with one that all share.
 [[nodiscard]] Figures measure_entry_bytes(const std::string& broker);
 /// The percentage of reads of hot keys that hit between scans, in a Cache and under second chance.

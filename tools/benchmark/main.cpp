@@ -1,6 +1,6 @@
 // Runs one trial of one contestant, and prints its figures as JSON. tools/bench starts the servers and calls this.
 // Usage: wipecast-trial rate|latency|idle|hits|proxy|slow-node NAME=VALUE...
-//        wipecast-trial peer-hits|misses|bytes|scans|trace NAME=VALUE...
+//        wipecast-trial peer-hits|misses|batch|bytes|scans|trace NAME=VALUE...
 
 #include <sys/prctl.h>
 
@@ -57,6 +57,7 @@ void run(const std::string& trial, const Arguments& arguments) {
     if (trial == "hits") report(measure_hits(address, threads, length));
     if (trial == "peer-hits") report(measure_peer_hits(address, threads, length));
     if (trial == "misses") report(measure_misses(address, length));
+    if (trial == "batch") report(measure_batch(address));
     if (trial == "bytes") report(measure_entry_bytes(address));
     if (trial == "scans") report(measure_scans(address));
     if (trial == "trace") report(measure_trace(address, arguments.text("file")));

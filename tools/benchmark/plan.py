@@ -89,7 +89,7 @@ def cache_groups(traces: Sequence[Path]) -> list[list[Trial]]:
     return [[
         *(Trial(f"cache/hits/{threads}", WIPECAST, "peer-hits", {"threads": threads}, 1.5) for threads in (1, 2)),
         Trial("cache/misses", WIPECAST, "misses", {}, 2),
-        *(Trial(f"cache/{kind}", WIPECAST, kind, {}) for kind in ("bytes", "scans")),
+        *(Trial(f"cache/{kind}", WIPECAST, kind, {}) for kind in ("batch", "bytes", "scans")),
         *(Trial(f"cache/trace/{path.name.removesuffix('.trace.xz')}", WIPECAST, "trace", {}, trace=path)
           for path in traces),
     ]]
