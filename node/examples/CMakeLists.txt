@@ -13,3 +13,21 @@ foreach(example coherent_cache own_state wait_for_receipt)
     add_executable(${example} ${example}.cpp)
     target_link_libraries(${example} PRIVATE wipecast::node)
 endforeach()
+
+# What our own users of <wipecast/asio.hpp> link.
+find_package(Boost 1.74 REQUIRED)
+add_library(wipecast_asio INTERFACE)
+target_link_libraries(wipecast_asio INTERFACE wipecast::node Boost::headers)
+# Asio 1.74 does not detect clang's coroutines, and clang-tidy reads these commands too.
+target_compile_definitions(wipecast_asio INTERFACE BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
+if(WIPECAST_SANITIZE STREQUAL "thread")
+    # ThreadSanitizer cannot follow a fence. Asio also locks, which it can.
+    target_compile_definitions(wipecast_asio INTERFACE BOOST_ASIO_DISABLE_FENCED_BLOCK)
+endif()
+
+if(WIPECAST_POSTGRES)
+    add_executable(async_server async_server.cpp)
+    target_link_libraries(async_server PRIVATE wipecast_asio PostgreSQL::PostgreSQL)
+    # Asio is slow to optimise, and every build has this example.
+    target_compile_options(async_server PRIVATE -O0)
+endif()
