@@ -11,7 +11,7 @@ target_include_directories(staleness_workload PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(staleness_workload PUBLIC SQLite::SQLite3 Threads::Threads)
 
 add_executable(staleness_wipecast_node wipecast_node.cpp)
-target_link_libraries(staleness_wipecast_node PRIVATE staleness_workload wipecast::node)
+target_link_libraries(staleness_wipecast_node PRIVATE staleness_workload wipecast_asio)
 
 add_library(staleness_trial STATIC
     announcer.cpp

@@ -37,13 +37,16 @@ void print_outages(std::ostream& out, const std::vector<Failover>& failovers, co
 }  // namespace
 
 void print_report(std::ostream& out, const std::vector<Failover>& failovers, const FailoverVerdict& verdict) {
-    const auto row = [&](const char* label, std::size_t count) {
+    const auto row = [&](std::string_view label, std::size_t count) {
         out << std::left << std::setw(44) << label << std::right << std::setw(10) << count << '\n';
     };
     row("faults", failovers.size());
     row("smallest log at a fault, in KiB", std::ranges::min(failovers, {}, &Failover::log_bytes).log_bytes >> 10);
     row("numbered events", verdict.events);
     row("reads", verdict.caches.reads);
+    for (std::size_t way = 0; way < way_names.size(); ++way) {
+        row(std::string("  through ") + way_names.at(way), verdict.caches.reads_by_way.at(way));
+    }
     row("hits", verdict.caches.hits);
     row("writes", verdict.caches.writes);
     row("faults without a change of leader", verdict.without_takeover);

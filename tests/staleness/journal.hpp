@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -14,9 +15,13 @@ inline constexpr std::size_t node_count = 5;
 
 /// One clock for all the processes of a machine.
 using Clock = std::chrono::steady_clock;
-using Key = std::uint16_t;
+using Key = std::uint8_t;
 /// Each write of a key adds one.
 using Version = std::uint32_t;
+
+/// The call through which a read went.
+enum class Way : std::uint8_t { get, get_many, async_get };
+inline constexpr std::array way_names{"get", "get_many", "async_get"};
 
 /// A read is timed before it begins, and a step of a write after it is known. So no delay makes a read look stale.
 struct Entry {
@@ -36,6 +41,7 @@ struct Entry {
     Key key = 0;
     std::uint8_t node = 0;
     Kind kind = Kind::hit;
+    Way way = Way::get;
 
     [[nodiscard]] bool is_read() const { return kind == Kind::hit || kind == Kind::load; }
     [[nodiscard]] bool is_step_of_write() const { return kind >= Kind::committed && kind <= Kind::settled; }

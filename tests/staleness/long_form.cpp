@@ -50,7 +50,7 @@ Score compete(const std::string& name, Trial& trial, const std::vector<Fault>& p
 }
 
 void print_table(const std::vector<Score>& scores) {
-    const auto row = [&](const char* label, const auto& cell) {
+    const auto row = [&](const std::string& label, const auto& cell) {
         std::cout << std::left << std::setw(48) << label << std::right;
         for (const Score& score : scores) std::cout << std::setw(10) << cell(score);
         std::cout << '\n';
@@ -58,6 +58,10 @@ void print_table(const std::vector<Score>& scores) {
     row("", [](const Score& score) { return score.name; });
     row("faults", [](const Score& score) { return score.faults; });
     row("reads", [](const Score& score) { return score.verdict.reads; });
+    for (std::size_t way = 0; way < way_names.size(); ++way) {
+        row(std::string("  through ") + way_names.at(way),
+            [&](const Score& score) { return score.verdict.reads_by_way.at(way); });
+    }
     row("hits", [](const Score& score) { return score.verdict.hits; });
     row("writes", [](const Score& score) { return score.verdict.writes; });
     row("writes abandoned", [](const Score& score) { return score.verdict.abandoned_writes; });
@@ -77,7 +81,8 @@ void print_trace(const std::vector<Fault>& plan, const Score& score) {
             const auto time = std::chrono::floor<std::chrono::milliseconds>(read.at - score.started);
             lines.emplace(read.at, std::to_string(time.count()) + " ms: node-" + std::to_string(read.node) +
                                        " read version " + std::to_string(read.version) + " of key " +
-                                       std::to_string(read.key) + ", stale " + how);
+                                       std::to_string(read.key) + " through " +
+                                       way_names.at(static_cast<std::size_t>(read.way)) + ", stale " + how);
         }
     };
     add(score.verdict.stale_after_settled, "after confirmed");
@@ -109,6 +114,7 @@ void compare_with_redis() {
         for (const Score& score : scores) print_trace(plan, score);
     }
     print_table(scores);
+    CHECK(scores.front().verdict.tried_every_way());
     CHECK(scores.front().verdict.stale_after_settled.empty());
     CHECK(scores.front().verdict.stale_a_lease_after_accepted.empty());
 }
@@ -133,6 +139,7 @@ void check_failovers() {
     }
     print_report(std::cout, trial.failovers(), verdict);
     CHECK(verdict.passed());
+    CHECK(verdict.caches.tried_every_way());
 }
 
 TEST_CASE("Wipecast serves no stale read") { settings.failovers > 0 ? check_failovers() : compare_with_redis(); }

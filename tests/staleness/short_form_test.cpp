@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <doctest/doctest.h>
 
@@ -17,19 +18,22 @@ TEST_CASE("under every kind of fault, caches have hits and serve nothing stale")
     const Verdict verdict = judge(trial.journal(), short_lease);
     CHECK(trial.faults_begun() == Fault::kinds);
     CHECK(verdict.hits > 0);
+    CHECK(verdict.tried_every_way());
     CHECK(verdict.stale_after_settled.empty());
     CHECK(verdict.stale_a_lease_after_accepted.empty());
 }
 
-TEST_CASE("a cache that goes on serving while it is cut off is caught") {
+TEST_CASE("a cache that goes on serving while it is cut off is caught, by each way of reading") {
     Trial trial(wipecast_contestant(short_lease, {}, std::chrono::hours(1)), 1);
     trial.begin({.kind = Fault::Kind::swallow_all, .node = 3});
 
     CHECK(test::eventually([&] {
         const Verdict verdict = judge(trial.journal(), short_lease);
-        const auto by_node_3 = [](const Entry& read) { return read.node == 3; };
-        return std::ranges::any_of(verdict.stale_after_settled, by_node_3) &&
-               std::ranges::any_of(verdict.stale_a_lease_after_accepted, by_node_3);
+        return std::ranges::all_of(std::array{Way::get, Way::get_many, Way::async_get}, [&](Way way) {
+            const auto by_node_3 = [&](const Entry& read) { return read.node == 3 && read.way == way; };
+            return std::ranges::any_of(verdict.stale_after_settled, by_node_3) &&
+                   std::ranges::any_of(verdict.stale_a_lease_after_accepted, by_node_3);
+        });
     }));
 }
 

@@ -49,6 +49,7 @@ Verdict judge(const std::vector<Entry>& journal, Clock::duration lease) {
     for (const Entry& read : journal) {
         if (!read.is_read()) continue;
         ++verdict.reads;
+        ++verdict.reads_by_way.at(static_cast<std::size_t>(read.way));
         if (read.kind == Entry::Kind::hit) ++verdict.hits;
         const History& history = histories[read.key];
         const auto newer = history.upper_bound(read.version);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -10,6 +12,7 @@ namespace wipecast::staleness {
 /// A read is stale after a step of a write if it began later and returned an older version than that write's.
 struct Verdict {
     std::size_t reads = 0;
+    std::array<std::size_t, way_names.size()> reads_by_way{};
     std::size_t hits = 0;
     std::size_t writes = 0;
     /// Their writer died before it heard that they were accepted. No read counts as stale for missing these.
@@ -18,6 +21,8 @@ struct Verdict {
     std::vector<Entry> stale_a_lease_after_accepted{};
     /// This also counts the time for which a writer could not reach the server.
     std::vector<Entry> stale_a_lease_after_committed{};
+
+    [[nodiscard]] bool tried_every_way() const { return std::ranges::count(reads_by_way, 0U) == 0; }
 };
 
 [[nodiscard]] Verdict judge(const std::vector<Entry>& journal, Clock::duration lease);

@@ -46,5 +46,13 @@ TEST_CASE("a write that overtakes a frozen writer's outdates the versions before
     CHECK(stale_counts(writes, at(200, hit, 2)) == "0 0 0");
 }
 
+TEST_CASE("a way of reading that was never tried is noticed") {
+    std::vector<Entry> journal{{.kind = hit, .way = Way::get}, {.kind = load, .way = Way::async_get}};
+    journal.push_back({.kind = committed, .way = Way::get_many});
+    CHECK_FALSE(judge(journal, {}).tried_every_way());
+    journal.push_back({.kind = hit, .way = Way::get_many});
+    CHECK(judge(journal, {}).tried_every_way());
+}
+
 }  // namespace
 }  // namespace wipecast::staleness

@@ -5,7 +5,14 @@
 #include <list>
 #include <mutex>
 #include <thread>
+#include <utility>
 
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <wipecast/asio.hpp>
 #include <wipecast/wipecast.hpp>
 
 #include "tests/staleness/workload.hpp"
@@ -13,6 +20,10 @@
 
 namespace wipecast::staleness {
 namespace {
+
+namespace asio = boost::asio;
+
+Key key_of(std::string_view text) { return static_cast<Key>(std::stoul(std::string(text))); }
 
 class WipecastNode : public CachingNode {
 public:
@@ -28,6 +39,15 @@ public:
         return *cache_.get(std::to_string(key), [&](std::string_view) { return load(); });
     }
 
+    std::optional<std::vector<Value>> get_burst(Way way, const std::vector<Key>& keys,
+                                                const BurstLoader& loader) override {
+        if (way == Way::get) return std::nullopt;
+        std::vector<std::string> texts;
+        texts.reserve(keys.size());
+        for (const Key key : keys) texts.push_back(std::to_string(key));
+        return way == Way::get_many ? get_in_one_batch(texts, loader) : get_on_a_loop(texts, loader);
+    }
+
     void announce(Write write) override {
         Ticket ticket = cache_.invalidate(std::to_string(write.key));
         const std::lock_guard lock(mutex_);
@@ -41,6 +61,42 @@ private:
         Ticket ticket;
         bool accepted = false;
     };
+
+    std::vector<Value> get_in_one_batch(const std::vector<std::string>& keys, const BurstLoader& loader) {
+        const auto load = [&](Batch<Value>& batch) {
+            std::vector<std::pair<std::string, Version>> rows;
+            for (const auto& key : batch.keys()) rows.emplace_back(key, loader.read(key_of(key)));
+            std::this_thread::sleep_for(loader.linger);
+            for (const auto& [key, version] : rows) batch.put(key, Value{version, Clock::now()});
+        };
+        std::vector<Value> values;
+        for (const auto& value : cache_.get_many(keys, load)) values.push_back(*value);
+        return values;
+    }
+
+    /// The reads are under way together, so they share loads with each other and with the other thread's.
+    std::vector<Value> get_on_a_loop(const std::vector<std::string>& keys, const BurstLoader& loader) {
+        asio::io_context loop;
+        const auto load = [&](std::string_view key) -> asio::awaitable<Value> {
+            const Version version = loader.read(key_of(key));
+            asio::steady_timer linger(loop, loader.linger);
+            co_await linger.async_wait(asio::use_awaitable);
+            co_return Value{version, Clock::now()};
+        };
+        std::vector<Value> values(keys.size());
+        std::size_t answered = 0;
+        for (std::size_t index = 0; index < keys.size(); ++index) {
+            const auto take = [&, index](const std::exception_ptr& error, const std::shared_ptr<const Value>& value) {
+                if (error) std::rethrow_exception(error);
+                values[index] = *value;
+                ++answered;
+            };
+            async_get(cache_, keys[index], load, asio::bind_executor(loop, take));
+        }
+        loop.run();
+        if (answered != keys.size()) throw std::logic_error("the loop ran out of work before each read was answered");
+        return values;
+    }
 
     void hear_numbered() {
         numbered_ = node_.watch(

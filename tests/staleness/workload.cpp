@@ -13,6 +13,7 @@ namespace {
 // Hot keys make reads race with writes. Cold ones keep a lost invalidation from being hidden by the next.
 constexpr unsigned hot_keys = 8;
 constexpr unsigned cold_keys = 248;
+static_assert(hot_keys + cold_keys - 1 <= std::numeric_limits<Key>::max());
 constexpr int reads_per_burst = 5;
 constexpr std::chrono::milliseconds read_pause{4};
 constexpr std::chrono::milliseconds write_pause{50};
@@ -28,23 +29,38 @@ struct Workload {
     void keep_reading(const std::stop_token& stop, std::uint64_t seed) {
         std::mt19937_64 random(seed);
         while (!stop.stop_requested()) {
-            for (int i = 0; i < reads_per_burst; ++i) {
-                const Key key = pick_key(random);
-                read(key, random() % loads_per_slow_load == 0);
-            }
+            std::vector<Key> keys(reads_per_burst);
+            for (Key& key : keys) key = pick_key(random);
+            read_burst(static_cast<Way>(random() % way_names.size()), keys, random);
             std::this_thread::sleep_for(read_pause);
         }
     }
 
-    void read(Key key, bool slow) {
+    void read_burst(Way way, const std::vector<Key>& keys, std::mt19937_64& random) {
+        // Drawn whatever the way, so that every contestant is given the same keys.
+        std::vector<std::chrono::milliseconds> lingers(keys.size());
+        for (auto& linger : lingers) linger = random() % loads_per_slow_load == 0 ? slow_load : 0 * slow_load;
+
+        const Clock::time_point began = Clock::now();
+        const auto values = node->get_burst(way, keys, {[&](Key key) { return database.read(key); }, lingers.front()});
+        for (std::size_t index = 0; index < keys.size(); ++index) {
+            values ? record(began, keys[index], values->at(index), way) : read(keys[index], lingers[index]);
+        }
+    }
+
+    void read(Key key, std::chrono::milliseconds linger) {
         const Clock::time_point began = Clock::now();
         const Value value = node->get(key, [&] {
             const Version version = database.read(key);
-            if (slow) std::this_thread::sleep_for(slow_load);
+            std::this_thread::sleep_for(linger);
             return Value{version, Clock::now()};
         });
-        journal.append(
-            {began, value.version, key, number, value.loaded < began ? Entry::Kind::hit : Entry::Kind::load});
+        record(began, key, value, Way::get);
+    }
+
+    void record(Clock::time_point began, Key key, Value value, Way way) const {
+        const Entry::Kind kind = value.loaded < began ? Entry::Kind::hit : Entry::Kind::load;
+        journal.append({began, value.version, key, number, kind, way});
     }
 
     void keep_writing(const std::stop_token& stop, std::uint64_t seed) {

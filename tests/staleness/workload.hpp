@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tests/staleness/journal.hpp"
 
@@ -23,12 +25,23 @@ struct Write {
     Version version = 0;
 };
 
+/// How to load the keys of a burst: read the versions, linger with them in hand, and only then make the values.
+struct BurstLoader {
+    std::function<Version(Key)> read;
+    std::chrono::milliseconds linger{};
+};
+
 /// One node's cache and invalidator. Safe from any thread.
 class CachingNode {
 public:
     virtual ~CachingNode() = default;
 
     virtual Value get(Key key, const std::function<Value()>& load) = 0;
+    /// Reads all of `keys` at once, which may repeat. Empty if `way` is `get`, or one that the contestant lacks.
+    virtual std::optional<std::vector<Value>> get_burst(Way /*way*/, const std::vector<Key>& /*keys*/,
+                                                        const BurstLoader& /*loader*/) {
+        return std::nullopt;
+    }
     /// Tells the others in the background, and reports the write as `accepted` and `settled` when it is.
     virtual void announce(Write write) = 0;
 };
