@@ -29,7 +29,7 @@ list(TRANSFORM CPACK_DEBIAN_BROKER_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libwipecast-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libzmq3-dev)
-set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS "libpq-dev, libsqlite3-dev")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS "libboost-dev, libpq-dev, libsqlite3-dev")
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The C++20 headers and static libraries, for CMake and pkg-config.")
 
 include(CPack)
