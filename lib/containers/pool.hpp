@@ -65,11 +65,14 @@ class HashedPool : public Pool<Record> {
 public:
     [[nodiscard]] std::size_t listed() const { return listed_; }
 
+    /// Where `find` begins, or no_slot.
+    [[nodiscard]] Slot first_for(decltype(Record::hash) hash) const {
+        return buckets_.empty() ? no_slot : buckets_[hash & (buckets_.size() - 1)];
+    }
     /// The first listed record of this hash that `matches`.
     template <typename Matches>
     [[nodiscard]] Slot find(decltype(Record::hash) hash, const Matches& matches) const {
-        if (buckets_.empty()) return no_slot;
-        Slot slot = buckets_[hash & (buckets_.size() - 1)];
+        Slot slot = first_for(hash);
         while (slot != no_slot) {
             const Record& record = (*this)[slot];
             if (record.hash == hash && matches(record)) break;

@@ -47,7 +47,7 @@ UntypedCache& UntypedCache::operator=(UntypedCache&& other) noexcept {
     return *this;
 }
 
-CachedValue UntypedCache::get(std::string_view key, Loader loader) {
+[[gnu::flatten]] CachedValue UntypedCache::get(std::string_view key, Loader loader) {
     CacheDriver::Missed missed;
     CachedValue value = driver_->hit(key, nullptr, missed);
     if (!value) value = get_missed(*driver_, key, missed, loader);

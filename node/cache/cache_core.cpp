@@ -37,7 +37,9 @@ CacheCore::CacheCore(std::string_view entity, CacheOptions options, CacheCommons
 }
 
 CachedValue CacheCore::look(Read& read, Loading* parent, Instant now, bool count_hit) {
-    return may_serve(now, read.fresh) ? find(read, parent, now, count_hit) : nullptr;
+    const Instant until = fresh_until();
+    read.fresh = now < until;
+    return now < serve_until(until) ? find(read, parent, now, count_hit) : nullptr;
 }
 
 CachedValue CacheCore::find(Read& read, Loading* parent, Instant now, bool count_hit) {

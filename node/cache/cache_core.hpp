@@ -46,9 +46,16 @@ public:
     [[nodiscard]] bool fresh(Instant now) const { return now < fresh_until(); }
     [[nodiscard]] KeyHash hash(std::string_view text) const { return quick_hash(text, seed_); }
 
-    /// The start of every read: it tests freshness once, and then looks the key up.
-    [[nodiscard]] CachedValue look(std::string_view key, Instant now, bool count_hit, bool& is_fresh) {
-        return may_serve(now, is_fresh) ? storage_.find(key, hash(key), now, count_hit) : nullptr;
+    /// The start of every read: it tests freshness once, and then looks the key up. It calls `clock` once.
+    template <typename Clock>
+    [[nodiscard]] CachedValue look(std::string_view key, const Clock& clock, bool count_hit, bool& is_fresh) {
+        const Instant until = fresh_until();
+        const auto note_freshness = [&] {
+            const Instant now = clock();
+            is_fresh = now < until;
+            return now;
+        };
+        return storage_.find(key, hash(key), note_freshness, serve_until(until), count_hit);
     }
     /// The same, and `parent` inherits from a hit.
     [[nodiscard]] CachedValue look(Read& read, Loading* parent, Instant now, bool count_hit);
@@ -56,8 +63,7 @@ public:
     [[nodiscard]] CachedValue peek(std::string_view key, Loading* parent, Instant now);
     /// A hit on an entry whose value the caller has kept.
     [[nodiscard]] bool touch(Handle handle, Instant now) {
-        bool is_fresh = false;
-        return may_serve(now, is_fresh) && storage_.touch(handle, now);
+        return now < serve_until(fresh_until()) && storage_.touch(handle, now);
     }
 
     /// Settles a read that `look` could not: it is `done`, has `awaited`, or has an `own` load that `make` gave and
@@ -98,10 +104,8 @@ private:
         for (const std::shared_ptr<const FreshUntil>& entity : freshness_) until = std::min(until, entity->get());
         return until;
     }
-    [[nodiscard]] bool may_serve(Instant now, bool& is_fresh) const {
-        const Instant until = fresh_until();
-        is_fresh = now < until;
-        return is_fresh || (until != long_ago && now - until < max_stale_);
+    [[nodiscard]] Instant serve_until(Instant fresh_until) const {
+        return fresh_until == long_ago ? long_ago : std::min(fresh_until, never - max_stale_) + max_stale_;
     }
     [[nodiscard]] CachedValue find(Read& read, Loading* parent, Instant now, bool count_hit);
     [[nodiscard]] bool hears(std::string_view entity) const;

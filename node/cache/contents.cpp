@@ -8,7 +8,7 @@ namespace wipecast::detail {
 
 std::uint64_t NewEntry::bytes() const {
     // Up to two buckets and a ghost, then the shared_ptr's counts and the allocator's header.
-    constexpr std::uint64_t own = sizeof(Entry) + sizeof(EntryDetails) + 3 * sizeof(Slot) + 32;
+    constexpr std::uint64_t own = sizeof(Entry) + sizeof(EntryDetails) + sizeof(void*) + 3 * sizeof(Slot) + 32;
     constexpr std::uint64_t beyond_any_memory = std::uint64_t{1} << 48;
     return std::min(value_bytes, beyond_any_memory) + own + StoredKey::extra_bytes(key.size()) +
            named.size() * Dependents::bytes_each;
@@ -17,6 +17,7 @@ std::uint64_t NewEntry::bytes() const {
 Slot Contents::insert(const NewEntry& entry, std::uint64_t generation) {
     table_.entries.reserve(1);
     table_.details.grow_to(table_.entries.capacity());
+    table_.addresses.grow_to(table_.entries.capacity());
     dependents_.reserve(entry.named.size());
     const Slot slot = table_.entries.take();
     Entry& stored = table_.entries[slot];
@@ -27,6 +28,7 @@ Slot Contents::insert(const NewEntry& entry, std::uint64_t generation) {
         throw;
     }
     stored.value = entry.value;
+    table_.addresses[slot] = static_cast<const char*>(entry.value.get());
     stored.expires = entry.expires;
     stored.generation = generation;
     stored.hash = static_cast<std::uint32_t>(entry.hash);

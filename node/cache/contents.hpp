@@ -33,9 +33,17 @@ public:
     Contents(const Contents&) = delete;
     Contents& operator=(const Contents&) = delete;
 
+    /// Has the processor fetch what a hit on this key is likely to need. Were it not in line, g++ would drop the call.
+    [[gnu::always_inline]] void prefetch(KeyHash hash) const {
+        const Slot slot = table_.entries.first_for(static_cast<std::uint32_t>(hash));
+        if (slot == no_slot) return;
+        __builtin_prefetch(&table_.entries[slot]);
+        // make_shared puts the count of owners just before the value.
+        __builtin_prefetch(table_.addresses[slot] - sizeof(std::uint64_t), 1);
+    }
     [[nodiscard]] Slot find(std::string_view key, KeyHash hash) const {
         return table_.entries.find(static_cast<std::uint32_t>(hash),
-                                   [&](const Entry& entry) { return entry.key.view() == key; });
+                                   [&](const Entry& entry) { return entry.key.equals(key); });
     }
     [[nodiscard]] Slot find(Slot slot, std::uint64_t generation) const {
         const bool is_held = slot < table_.entries.capacity() && generation != 0;

@@ -30,6 +30,14 @@ public:
         std::memcpy(static_cast<void*>(&far), bytes_.data(), sizeof far);
         return far;
     }
+    /// A short key is compared in line, as a call of memcmp shows in the time of a hit.
+    [[nodiscard]] bool equals(std::string_view key) const {
+        if (size_ > room || size_ < sizeof(std::uint64_t)) return view() == key;
+        if (key.size() != size_) return false;
+        const auto same_at = [&](std::size_t at) { return std::memcmp(&bytes_[at], &key[at], sizeof(std::uint64_t)) == 0; };
+        const std::size_t last = size_ - sizeof(std::uint64_t);
+        return same_at(0) && same_at(last / 2) && same_at(last);
+    }
     /// It must be empty.
     void assign(std::string_view key) {
         if (key.size() <= room) {
@@ -84,6 +92,7 @@ struct EntryDetails {
 struct EntryTable {
     HashedPool<Entry> entries;
     PagedArray<EntryDetails> details;
+    PagedArray<const char*> addresses;  ///< Of the values, so that a hit can fetch an entry and its value side by side.
 };
 
 /// What counts against a cache's limits.

@@ -46,10 +46,18 @@ public:
     /// Zero is no limit.
     explicit Storage(Weight limits);
 
-    [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, Instant now, bool count_hit) {
+    /// Finds nothing from `serve_until` on. It calls `clock` once, while the entry is on its way from memory, since each
+    /// of those takes about as long as the rest of a hit.
+    template <typename Clock>
+    [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, const Clock& clock, Instant serve_until,
+                                   bool count_hit) {
         Shard& shard = shard_of(hash);
         const ShardLock::Reading reading(shard.lock);
-        const Entry* entry = shard.contents ? shard.contents->use(shard.contents->find(key, hash), now) : nullptr;
+        const Contents* const contents = shard.contents.get();
+        if (contents != nullptr) contents->prefetch(hash);
+        const Instant now = clock();
+        if (contents == nullptr || now >= serve_until) return nullptr;
+        const Entry* entry = contents->use(contents->find(key, hash), now);
         if (entry == nullptr) return nullptr;
         if (count_hit) reading.count();
         return entry->value;

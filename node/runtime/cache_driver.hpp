@@ -32,9 +32,11 @@ public:
         bool fresh = false;
     };
     [[nodiscard]] CachedValue hit(std::string_view key, const Load* parent, Missed& missed) {
-        missed.when = BootClock::now();
+        const auto clock = [&] { return missed.when = BootClock::now(); };
         missed.looked = parent == nullptr && !LoaderFrame::any() && !inherited();
-        return missed.looked ? core_.look(key, missed.when, true, missed.fresh) : nullptr;
+        if (missed.looked) return core_.look(key, clock, true, missed.fresh);
+        clock();
+        return nullptr;
     }
     [[nodiscard]] CachedValue peek(std::string_view key, Load* parent);
     Ticket invalidate(std::string_view key);

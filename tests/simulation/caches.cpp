@@ -64,7 +64,7 @@ void Caches::check_contents(EntityId entity, Cache& cache) {
     std::size_t bytes = 0;
     for (KeyId key = 0; key < key_count; ++key) {
         bool fresh = false;
-        const CachedValue found = cache.core.look(key_names[key], now, false, fresh);
+        const CachedValue found = cache.core.look(key_names[key], [&] { return now; }, false, fresh);
         if (!fresh) return;
         if (!found) continue;
         const Value& value = *static_cast<const Value*>(found.get());

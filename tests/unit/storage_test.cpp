@@ -25,7 +25,7 @@ public:
         REQUIRE(handles_.emplace(handle.slot, handle.generation).second);
         forget_if([&](const auto& held) { return held.first == key; });
         model_[key] = {value, named, handle};
-        REQUIRE(storage_.find(key, quick_hash(key), long_ago, false) == value);
+        REQUIRE(find(key) == value);
     }
     void drop_key(const std::string& key) {
         storage_.drop_key(quick_hash(key), nullptr);
@@ -47,7 +47,7 @@ public:
     void check() {
         std::uint64_t found = 0;
         for (const auto& [key, held] : model_) {
-            const CachedValue value = storage_.find(key, quick_hash(key), long_ago, false);
+            const CachedValue value = find(key);
             REQUIRE((value == held.value || (value == nullptr && limits_.entries + limits_.bytes > 0)));
             REQUIRE(storage_.touch(held.handle, long_ago) == (value != nullptr));
             found += value ? 1 : 0;
@@ -66,6 +66,9 @@ private:
         Handle handle;
     };
 
+    CachedValue find(const std::string& key) {
+        return storage_.find(key, quick_hash(key), [] { return long_ago; }, never, false);
+    }
     template <typename Matches>
     void forget_if(const Matches& matches) {
         std::erase_if(model_, [&](const auto& held) {
