@@ -212,7 +212,8 @@ void Inbox::on_reset(Entry& entry, const ResetOrder& order, Instant now) {
     if (!stream.confirmed) return;
     owe_ack(entry, now);
     if (order.through <= std::max(stream.applied, stream.owed ? stream.owed->through : 0)) return;
-    if (order.nothing_missed && !stream.owed && stream.queue.empty()) {
+    if (order.nothing_missed && !std::exchange(stream.may_be_forgotten, false) && !stream.owed &&
+        stream.queue.empty()) {
         move_applied(stream, order.through);
         if (stream.lease.on_applied(stream.applied)) freshness_changes_.push_back(entry.first);
     } else {

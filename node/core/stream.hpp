@@ -42,6 +42,9 @@ struct Stream {
     Audience audience{};
     bool started = false;  ///< It has a cursor, so no later event can be missed unnoticed.
 
+    /// It had events before a scan that did not list it, so the broker may have forgotten later ones.
+    bool may_be_forgotten = false;
+
     bool confirmed = false;            ///< The broker serves it in this session.
     std::uint64_t asked_in = 0;        ///< The request of this session that added it, or 0.
     std::uint64_t confirmed_beat = 0;  ///< Only heartbeats after this one cover it.

@@ -248,6 +248,7 @@ void Subscriber::finish_scan(Instant now) {
     every_confirmed_beat_ = session_->last_beat();
     // An entity that the scan did not list had no event when the scan began, and the broker enrols us at its first.
     for (Inbox::Entry& entry : inbox_->streams()) {
+        if (!entry.second.started && entry.second.seen > 0) entry.second.may_be_forgotten = true;
         if (!entry.second.confirmed && !(entry.second.started && refused_.contains(entry.first)))
             confirm(entry, {}, scan_began_, now);
     }

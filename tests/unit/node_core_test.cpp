@@ -261,6 +261,19 @@ TEST_CASE("subscriber: after one wait in vain no registration waits, until the b
     CHECK(add("third") == Barrier::State::waiting);
 }
 
+TEST_CASE("subscriber: an entity that was heard before a scan that lacks it is reset, even if nothing seems missed") {
+    ScriptedNode node;
+    for (const std::string_view entity : built_in::entities) node.core.subscribe(entity, node.now);
+    node.core.set_every(true, node.now);
+    node.core.advance(node.now);
+    node.confirm();
+    node.hear_events(1);
+    REQUIRE(node.confirm().scan == Scan::from_head);
+    node.run({.done = 1});
+    node.hear(ResetOrder{.entity = "cube", .through = 2, .nothing_missed = true});
+    CHECK(node.core.inbox().streams().at("cube").owed);
+}
+
 TEST_CASE("subscriber: a grant counts from its heartbeat, and only once its head is applied") {
     SubscribedNode node;
     const Instant before = node.core.freshness().fresh_until("cube");
