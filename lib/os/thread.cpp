@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <memory>
 #include <string>
 #include <system_error>
 
@@ -19,14 +20,13 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     sigset_t before{};
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     std::thread thread;
-    std::string failure;
     try {
+        const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
+            &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
         thread = std::thread(std::move(body));
     } catch (const std::system_error& error) {
-        failure = error.what();
+        throw Unavailable(std::string("cannot start a thread: ") + error.what());
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (!thread.joinable()) throw Unavailable("cannot start a thread: " + failure);
     pthread_setname_np(thread.native_handle(), name);
     return thread;
 }

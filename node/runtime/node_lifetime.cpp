@@ -26,7 +26,7 @@ void Node::start() {
             self->dispatcher_returned_ = true;
             self->node_lock_->changed.notify_all();
         });
-    } catch (const Unavailable&) {
+    } catch (...) {
         close(Millis::zero());
         driver_thread_.join();
         throw;
