@@ -338,6 +338,12 @@ TEST_CASE_FIXTURE(Shop, "a read inside a loader is nested in that load, and in n
             co_await async_get(prices, key, load_echo, use_awaitable);
         };
     }
+    SUBCASE("also if it blocks, before or after a suspension") {
+        read_price = [&](const std::string& key, Load&) -> awaitable<void> {
+            if (key == "tea") co_await asio::post(loop, use_awaitable);
+            prices.get(key, [](std::string_view) { return "3"; });
+        };
+    }
     SUBCASE("by itself, as a batch") {
         read_price = [&](const std::string& key, Load&) -> awaitable<void> {
             const std::vector<std::string> keys(1, key);

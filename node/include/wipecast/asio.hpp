@@ -195,7 +195,7 @@ auto async_read_cache(Read read, Load* parent, Token& token) {
 ///
 /// The loader is a coroutine that takes `(key)` or `(key, Load&)`, and returns an `awaitable` of what a loader of `get`
 /// may return. It runs on the handler's executor. It and the key, a `std::string`, are kept until it has finished.
-/// An `async_get` or `async_get_many` that it awaits is nested in its load. The cache must last until the operation has
+/// Any read that it makes there is nested in its load. The cache must last until the operation has
 /// started, which with `use_awaitable` is at the `co_await`.
 /// Errors: those of `get`, all through the handler. A loader's exception arrives unchanged.
 template <typename V, detail::KeyLoader Loader, typename Token>

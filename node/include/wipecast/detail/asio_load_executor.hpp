@@ -4,50 +4,17 @@
 
 #include <utility>  // Asio 1.74 needs it first.
 
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <typeinfo>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/execution.hpp>
 #include <boost/asio/execution_context.hpp>
 
-#include <wipecast/load.hpp>
+#include <wipecast/detail/current_load.hpp>
 
 namespace wipecast::detail {
-
-/// The load that one operation is running, if any.
-class CurrentLoad {
-public:
-    /// Makes `load` the current one while this lives.
-    class Scope {
-    public:
-        Scope(CurrentLoad& current, Load& load) : current_(current) { current_.set(&load); }
-        ~Scope() { current_.set(nullptr); }
-        Scope(const Scope&) = delete;
-        Scope& operator=(const Scope&) = delete;
-        Scope(Scope&&) = delete;
-        Scope& operator=(Scope&&) = delete;
-
-    private:
-        CurrentLoad& current_;
-    };
-
-    /// Calls `use` with the load, which does not end meanwhile; or with null.
-    auto visit(const auto& use) {
-        const std::lock_guard lock(mutex_);
-        return use(load_);
-    }
-
-private:
-    void set(Load* load) {
-        const std::lock_guard lock(mutex_);
-        load_ = load;
-    }
-
-    std::mutex mutex_;
-    Load* load_ = nullptr;
-};
 
 /// The caller's executor, with a CurrentLoad attached. Loaders run on it, because an executor is all that Asio hands
 /// down from a coroutine to the operations that it awaits. It may outlive the load, in a socket that the loader made.
@@ -63,7 +30,8 @@ struct LoadExecutor {
 
     template <typename Function>
     void execute(Function&& function) const {
-        inner.execute(std::forward<Function>(function));
+        inner.execute(
+            [load = current, work = std::forward<Function>(function)]() mutable { load->run(std::ref(work)); });
     }
 
     [[nodiscard]] boost::asio::execution_context& query(boost::asio::execution::context_t property) const noexcept {
