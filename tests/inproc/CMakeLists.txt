@@ -21,5 +21,5 @@ wipecast_add_test(inproc_tests
 
 # It replaces operator new, as the sanitizers do.
 if(NOT WIPECAST_SANITIZE)
-    wipecast_add_test(shortage_tests SOURCES shortage.cpp shortage_test.cpp LIBRARIES wipecast_test_cluster ${CMAKE_DL_LIBS})
+    wipecast_add_test(shortage_tests SOURCES cache_shortage_test.cpp shortage.cpp shortage_test.cpp LIBRARIES wipecast_test_cluster ${CMAKE_DL_LIBS})
 endif()

@@ -41,13 +41,13 @@ bool is_inside_libzmq() {
     });
 }
 
-void* allocate(std::size_t size) noexcept {
+void* allocate(std::size_t size, std::size_t alignment = alignof(std::max_align_t)) noexcept {
     if (is_short_here() && successes_left-- <= 0 && !is_inside_libzmq()) {
         --failures_left;
         has_struck = true;
         return nullptr;
     }
-    return std::malloc(std::max<std::size_t>(size, 1));  // NOLINT(*-no-malloc)
+    return std::aligned_alloc(alignment, std::max<std::size_t>(size, 1));
 }
 
 }  // namespace
@@ -81,6 +81,10 @@ bool Shortage::run_once(void (*call)(const void*), const void* state) {
 // NOLINTBEGIN(*-no-malloc)
 void* operator new(std::size_t size) {
     if (void* memory = wipecast::test::allocate(size)) return memory;
+    throw std::bad_alloc();
+}
+void* operator new(std::size_t size, std::align_val_t alignment) {
+    if (void* memory = wipecast::test::allocate(size, static_cast<std::size_t>(alignment))) return memory;
     throw std::bad_alloc();
 }
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept { return wipecast::test::allocate(size); }

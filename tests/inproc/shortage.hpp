@@ -7,7 +7,7 @@ namespace wipecast::test {
 class Shortage {
 public:
     /// After `successes` allocations, the next `failures` fail. They are those of the threads named `thread` that start
-    /// from now on; or, if that is null, those inside `Shortage::run`.
+    /// from now on; or, if that is null, those inside `attempt` and `run`.
     Shortage(const char* thread, long successes, long failures);
     ~Shortage();
     Shortage(const Shortage&) = delete;
@@ -16,10 +16,15 @@ public:
     /// Whether any allocation has failed.
     [[nodiscard]] static bool struck();
 
-    /// Calls `work`, and again for as long as it throws std::bad_alloc.
+    /// Calls `work`. False if it throws std::bad_alloc.
+    template <typename Work>
+    static bool attempt(const Work& work) {
+        return run_once([](const void* state) { (*static_cast<const Work*>(state))(); }, &work);
+    }
+    /// Calls `work` until it does not.
     template <typename Work>
     static void run(const Work& work) {
-        while (!run_once([](const void* state) { (*static_cast<const Work*>(state))(); }, &work)) {
+        while (!attempt(work)) {
         }
     }
 

@@ -1,14 +1,14 @@
 // Each allocation of each way to read a cache fails in turn.
 
+#include <climits>
 #include <functional>
-#include <new>
 #include <optional>
 #include <string>
 
 #include <doctest/doctest.h>
 
 #include "tests/inproc/cluster.hpp"
-#include "tests/support/failing_allocations.hpp"
+#include "tests/inproc/shortage.hpp"
 
 namespace wipecast::test {
 namespace {
@@ -61,24 +61,19 @@ struct Shop {
 };
 
 /// Returns how many allocations `use` makes.
-std::size_t fail_each_allocation(const std::function<void(Shop&)>& use) {
+long fail_each_allocation(const std::function<void(Shop&)>& use) {
     Cluster cluster;
     Broadcaster& node = cluster.join({.name = "reader"});
     const Shop keeps_the_subscriptions(node);
-    std::size_t allowed = 0;
+    long allowed = 0;
     for (bool struck = true; struck; ++allowed) {
         for (const bool for_good : {false, true}) {
             CAPTURE(allowed);
             CAPTURE(for_good);
             Shop shop(node);
-            {
-                const FailingAllocations failing(allowed, for_good);
-                try {
-                    use(shop);
-                } catch (const std::bad_alloc&) {  // The caller may get this, and nothing worse.
-                }
-                struck = failing.struck();
-            }
+            const Shortage shortage(nullptr, allowed, for_good ? LONG_MAX : 1);
+            Shortage::attempt([&] { use(shop); });
+            struck = Shortage::struck();
             shop.check_works();
         }
     }
@@ -120,16 +115,30 @@ TEST_CASE("an eviction without memory still keeps a load that it overlapped from
     Cluster cluster;
     Broadcaster& node = cluster.join({.name = "writer"});
     Cache<int> cache(node, "user");
-    for (std::size_t allowed = 0; allowed < 4; ++allowed) {
+    for (long allowed = 0; allowed < 4; ++allowed) {
         Lookup<int> lookup = cache.lookup("k");
-        try {
-            const FailingAllocations failing(allowed, true);
-            cache.invalidate("k");
-        } catch (const std::bad_alloc&) {  // The announcement may fail, and says so.
-        }
+        const Shortage shortage(nullptr, allowed, LONG_MAX);
+        Shortage::attempt([&] { cache.invalidate("k"); });
         lookup.complete(1);
         CHECK(cache.peek("k") == nullptr);
     }
+}
+
+TEST_CASE("a cache that could not be made leaves no subscription behind") {
+    Cluster cluster;
+    Broadcaster& node = cluster.join({.name = "reader"});
+    bool struck = true;
+    for (long allowed = 0; struck; ++allowed) {
+        CAPTURE(allowed);
+        const Shortage shortage(nullptr, allowed, 1);
+        Shortage::attempt([&] { const Cache<int> cache(node, "page", {.depends_on = {"user"}}); });
+        struck = Shortage::struck();
+        REQUIRE_FALSE(node.fresh("page"));
+        REQUIRE_FALSE(node.fresh("user"));
+    }
+    Shop shop(node);
+    REQUIRE(node.wait_fresh(patience));
+    shop.check_works();
 }
 
 }  // namespace
