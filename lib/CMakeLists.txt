@@ -15,6 +15,7 @@ add_library(wipecast_lib STATIC
     net/socket.cpp
     os/clock.cpp
     os/fork_guard.cpp
+    os/quick_clock.cpp
     os/random.cpp
     os/resources.cpp
     os/thread.cpp

@@ -11,10 +11,9 @@ namespace wipecast::detail {
 namespace {
 
 /// Apart from `get`, so that a hit sets up none of this.
-[[gnu::noinline]] CachedValue get_missed(CacheDriver& cache, std::string_view key, const CacheDriver::Missed& missed,
-                                         UntypedCache::Loader loader) {
+[[gnu::noinline]] CachedValue get_missed(CacheDriver& cache, std::string_view key, UntypedCache::Loader loader) {
     LookupDriver lookup(cache);
-    lookup.start(key, missed);
+    lookup.start(key);
     return lookup.run([&](Loading& loading) { loading.value = loader.call(loader.state, key, loading); })
         .outcome()
         .value;
@@ -48,9 +47,8 @@ UntypedCache& UntypedCache::operator=(UntypedCache&& other) noexcept {
 }
 
 [[gnu::flatten]] CachedValue UntypedCache::get(std::string_view key, Loader loader) {
-    CacheDriver::Missed missed;
-    CachedValue value = driver_->hit(key, nullptr, missed);
-    if (!value) value = get_missed(*driver_, key, missed, loader);
+    CachedValue value = driver_->hit(key, nullptr);
+    if (!value) value = get_missed(*driver_, key, loader);
     return value;
 }
 
@@ -61,10 +59,9 @@ std::vector<CachedValue> UntypedCache::get_many(Keys keys, const std::function<v
 }
 
 UntypedLookup UntypedCache::lookup(std::string_view key, Load* parent) {
-    CacheDriver::Missed missed;
-    if (CachedValue value = driver_->hit(key, parent, missed)) return UntypedLookup(std::move(value));
+    if (CachedValue value = driver_->hit(key, parent)) return UntypedLookup(std::move(value));
     auto lookup = std::make_shared<LookupDriver>(driver_, parent);
-    lookup->start(key, missed);
+    lookup->start(key);
     return UntypedLookup(std::move(lookup));
 }
 

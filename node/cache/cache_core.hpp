@@ -46,18 +46,12 @@ public:
     [[nodiscard]] bool fresh(Instant now) const { return now < fresh_until(); }
     [[nodiscard]] KeyHash hash(std::string_view text) const { return quick_hash(text, seed_); }
 
-    /// The start of every read: it tests freshness once, and then looks the key up. It calls `clock` once.
+    /// A hit for a caller that is nested in no load, or null. `clock` may run ahead, and is called once.
     template <typename Clock>
-    [[nodiscard]] CachedValue look(std::string_view key, const Clock& clock, bool count_hit, bool& is_fresh) {
-        const Instant until = fresh_until();
-        const auto note_freshness = [&] {
-            const Instant now = clock();
-            is_fresh = now < until;
-            return now;
-        };
-        return storage_.find(key, hash(key), note_freshness, serve_until(until), count_hit);
+    [[nodiscard]] CachedValue hit(std::string_view key, const Clock& clock, bool count_hit) {
+        return storage_.find(key, hash(key), clock, serve_until(fresh_until()), count_hit);
     }
-    /// The same, and `parent` inherits from a hit.
+    /// The start of a lookup: it tests freshness once, and then looks the key up. `parent` inherits from a hit.
     [[nodiscard]] CachedValue look(Read& read, Loading* parent, Instant now, bool count_hit);
     /// A `peek`, whose parent depends on the key even if it is absent.
     [[nodiscard]] CachedValue peek(std::string_view key, Loading* parent, Instant now);

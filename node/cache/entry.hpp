@@ -34,7 +34,9 @@ public:
     [[nodiscard]] bool equals(std::string_view key) const {
         if (size_ > room || size_ < sizeof(std::uint64_t)) return view() == key;
         if (key.size() != size_) return false;
-        const auto same_at = [&](std::size_t at) { return std::memcmp(&bytes_[at], &key[at], sizeof(std::uint64_t)) == 0; };
+        const auto same_at = [&](std::size_t at) {
+            return std::memcmp(&bytes_[at], &key[at], sizeof(std::uint64_t)) == 0;
+        };
         const std::size_t last = size_ - sizeof(std::uint64_t);
         return same_at(0) && same_at(last / 2) && same_at(last);
     }

@@ -20,14 +20,10 @@ constexpr std::size_t max_links_of_a_batch = std::size_t{1} << 22;
 LookupCore::LookupCore(CacheCore& cache, Manner manner, std::shared_ptr<Loading> parent)
     : cache_(&cache), manner_(manner), parent_(std::move(parent)), caller_{.blocking = manner != Manner::async} {}
 
-void LookupCore::start_missed(std::string_view key, bool fresh) {
-    only_ = {.key = key, .hash = cache_->hash(key), .caller = &caller_, .fresh = fresh};
+void LookupCore::start(std::string_view key, Instant now) {
+    only_ = {.key = key, .hash = cache_->hash(key), .caller = &caller_};
     reads_ = {&only_, 1};
     check(only_);
-}
-
-void LookupCore::start(std::string_view key, Instant now) {
-    start_missed(key, false);
     look(only_, now);
 }
 

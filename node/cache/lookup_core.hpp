@@ -31,8 +31,6 @@ public:
 
     // Call one of these first. The keys must outlive it. They throw InvalidInput for a bad key, and UsageError if a
     // loader asks for its own.
-    /// For a key that `CacheCore::look` did not find.
-    void start_missed(std::string_view key, bool fresh);
     void start(std::string_view key, Instant now);
     void start(std::span<const std::string> keys, Instant now);
 

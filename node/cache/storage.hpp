@@ -46,8 +46,8 @@ public:
     /// Zero is no limit.
     explicit Storage(Weight limits);
 
-    /// Finds nothing from `serve_until` on. It calls `clock` once, while the entry is on its way from memory, since each
-    /// of those takes about as long as the rest of a hit.
+    /// Finds nothing from `serve_until` on. It calls `clock` once, while the entry is on its way from memory, since
+    /// each of those takes about as long as the rest of a hit.
     template <typename Clock>
     [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, const Clock& clock, Instant serve_until,
                                    bool count_hit) {

@@ -7,6 +7,7 @@
 
 #include <wipecast/cache.hpp>
 
+#include "lib/os/quick_clock.hpp"
 #include "node/cache/cache_core.hpp"
 #include "node/runtime/loader_frame.hpp"
 #include "node/runtime/node.hpp"
@@ -25,18 +26,10 @@ public:
     /// Unsubscribes, and destroys the values. Lookups that are under way can still end.
     void close() noexcept;
 
-    /// The whole of a hit that is nested in no load. If it is null, `missed` says what to tell the lookup.
-    struct Missed {
-        Instant when{};
-        bool looked = false;
-        bool fresh = false;
-    };
-    [[nodiscard]] CachedValue hit(std::string_view key, const Load* parent, Missed& missed) {
-        const auto clock = [&] { return missed.when = BootClock::now(); };
-        missed.looked = parent == nullptr && !LoaderFrame::any() && !inherited();
-        if (missed.looked) return core_.look(key, clock, true, missed.fresh);
-        clock();
-        return nullptr;
+    /// The whole of most hits. If it is null, begin a lookup, which looks again by the exact time.
+    [[nodiscard]] CachedValue hit(std::string_view key, const Load* parent) {
+        if (parent != nullptr || LoaderFrame::any() || inherited()) return nullptr;
+        return core_.hit(key, [] { return QuickClock::upper_bound(); }, true);
     }
     [[nodiscard]] CachedValue peek(std::string_view key, Load* parent);
     Ticket invalidate(std::string_view key);

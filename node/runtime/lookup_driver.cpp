@@ -54,10 +54,10 @@ LookupDriver::~LookupDriver() {
     run_callbacks(aftermath.callbacks);
 }
 
-void LookupDriver::start(std::string_view key, const CacheDriver::Missed& missed) {
-    if (kept_cache_) key = kept_key_.assign(key);
-    missed.looked ? core_.start_missed(key, missed.fresh) : core_.start(key, missed.when);
-    std::ignore = core_.step(missed.when);
+void LookupDriver::start(std::string_view key) {
+    const Instant now = BootClock::now();
+    core_.start(kept_cache_ ? kept_key_.assign(key) : key, now);
+    std::ignore = core_.step(now);
 }
 
 void LookupDriver::start(std::vector<std::string> keys) {

@@ -23,7 +23,7 @@ public:
     LookupDriver& operator=(const LookupDriver&) = delete;
 
     // Either takes the first step.
-    void start(std::string_view key, const CacheDriver::Missed& missed);
+    void start(std::string_view key);
     void start(std::vector<std::string> keys);
 
     [[nodiscard]] Step step();

@@ -59,13 +59,12 @@ void Caches::check_contents() {
 
 void Caches::check_contents(EntityId entity, Cache& cache) {
     const Instant now = process_->now();
+    if (!cache.core.fresh(now)) return;
     const auto complaint = [&](const char* what) { return process_->name() + "'s cache of " + name_of(entity) + what; };
     std::size_t entries = 0;
     std::size_t bytes = 0;
     for (KeyId key = 0; key < key_count; ++key) {
-        bool fresh = false;
-        const CachedValue found = cache.core.look(key_names[key], [&] { return now; }, false, fresh);
-        if (!fresh) return;
+        const CachedValue found = cache.core.hit(key_names[key], [&] { return now; }, false);
         if (!found) continue;
         const Value& value = *static_cast<const Value*>(found.get());
         ReadFloor(entity, key, stage_->database.settled, announced_here_).check(process_->name(), value);

@@ -10,6 +10,7 @@ wipecast_add_test(unit_tests
         node_core_test.cpp
         outbox_cursor_test.cpp
         protocol_page_test.cpp
+        quick_clock_test.cpp
         run_controller_test.cpp
         storage_test.cpp
         text_decoder_test.cpp
