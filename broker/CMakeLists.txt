@@ -6,6 +6,7 @@ add_library(wipecast_broker STATIC
     core/broker_state.cpp
     core/entities.cpp
     core/grants.cpp
+    core/guards.cpp
     core/intake.cpp
     core/leadership.cpp
     core/log.cpp
@@ -17,6 +18,7 @@ add_library(wipecast_broker STATIC
     core/settlement.cpp
     core/straggler_list.cpp
     core/subscriptions.cpp
+    core/syncs.cpp
     election/elector.cpp
     runtime/broker.cpp
     runtime/checks.cpp

@@ -29,6 +29,7 @@ add_library(wipecast_lib STATIC
     wire/code.cpp
     wire/codec.cpp
     wire/event.cpp
+    wire/guard_checks.cpp
     wire/limits.cpp
     wire/value_list.cpp)
 target_include_directories(wipecast_lib

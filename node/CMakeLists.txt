@@ -4,6 +4,7 @@ add_library(wipecast_node STATIC
     api/instance.cpp
     api/load.cpp
     api/lookup.cpp
+    api/source.cpp
     api/subscription.cpp
     api/ticket.cpp
     cache/cache_core.cpp
@@ -26,7 +27,9 @@ add_library(wipecast_node STATIC
     core/node_core.cpp
     core/outbox.cpp
     core/session.cpp
+    core/sources.cpp
     core/subscriber.cpp
+    core/syncs.cpp
     delivery/job_delivery.cpp
     delivery/listener_map.cpp
     runtime/cache_driver.cpp

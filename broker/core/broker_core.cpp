@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <concepts>
 
+#include <wipecast/error.hpp>
 #include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 
 #include "broker/core/grants.hpp"
+#include "broker/core/guards.hpp"
 #include "broker/core/intake.hpp"
 #include "broker/core/log_search.hpp"
 #include "broker/core/reports.hpp"
@@ -14,7 +16,9 @@
 #include "broker/core/sessions.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
+#include "broker/core/syncs.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/guard_checks.hpp"
 
 namespace wipecast::detail {
 
@@ -30,6 +34,12 @@ BrokerCore::BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant 
     state_.past_runs = std::move(recovered.runs);
     state_.failures.assign(recovered.failures.begin(), recovered.failures.end());
     intake::recover(state_, recovered);
+    guards::load(state_, state_.settings.guards);
+}
+
+void BrokerCore::send_receipts() {
+    syncs::advance(state_);
+    settlement::send_receipts(state_);
 }
 
 void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) {
@@ -48,7 +58,7 @@ void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) 
             }
         },
         message.body);
-    settlement::send_receipts(state_);
+    send_receipts();
 }
 
 Member* BrokerCore::sender_of(const Peer& peer, const NodeMessage& message) {
@@ -114,6 +124,39 @@ void BrokerCore::handle(Member& member, const Query& query) { reports::on_query(
 
 void BrokerCore::handle(Member& member, const Goodbye& /*goodbye*/) { sessions::on_goodbye(state_, member); }
 
+void BrokerCore::handle(Member& member, const Watermark& watermark) {
+    const auto is_too_long = [](const Coverage& each) { return each.entity.size() > limits::max_entity_bytes; };
+    if (watermark.entities.size() > max_entities_per_source || std::ranges::any_of(watermark.entities, is_too_long) ||
+        watermark.source.size() > limits::max_entity_bytes) {
+        on_malformed();
+        return;
+    }
+    guards::on_watermark(state_, member, watermark);
+}
+
+void BrokerCore::handle(Member& member, const SyncRequest& request) {
+    if (request.entities.empty() || request.entities.size() > max_entities_per_source) {
+        on_malformed();
+        return;
+    }
+    syncs::begin(state_, member.secret, request);
+}
+
+std::uint64_t BrokerCore::sync_own(std::vector<std::string> entities, Instant now) {
+    state_.now = now;
+    check_sync(entities);
+    if (!syncs::begin(state_, own_secret, {++state_.last_own_sync, std::move(entities)})) {
+        throw Unavailable("too many syncs are waiting already", Code::over_limit);
+    }
+    return state_.last_own_sync;
+}
+
+void BrokerCore::set_guards(std::span<const Guard> wanted, Instant now) {
+    state_.now = now;
+    guards::load(state_, wanted);
+    send_receipts();
+}
+
 std::uint64_t BrokerCore::announce_own(std::vector<Chunk> chunks, const std::string& origin, Instant now) {
     state_.now = now;
     return intake::announce_own(state_, std::move(chunks), origin);
@@ -128,7 +171,7 @@ void BrokerCore::on_committed(Position through, Instant now) {
     state_.now = now;
     if (state_.out.past_lost) return;
     intake::on_committed(state_, through);
-    settlement::send_receipts(state_);
+    send_receipts();
 }
 
 void BrokerCore::on_deadline(Instant now) {
@@ -141,11 +184,12 @@ void BrokerCore::on_deadline(Instant now) {
         starting_ = false;
         for (auto& [name, entity] : state_.entities) settlement::release(state_, entity);
     }
+    guards::on_deadline(state_);
     if (now >= pulse_due_) {
         pulse_due_ = now + (Duration(state_.settings.lease) / 3);
         if (!state_.members.empty()) state_.out.broadcasts.push_back(state_.message(0, Pulse{}));
     }
-    settlement::send_receipts(state_);
+    send_receipts();
 }
 
 void BrokerCore::on_revoked(const std::string& key) {
@@ -188,7 +232,8 @@ std::size_t BrokerCore::stragglers_held() const {
 
 Instant BrokerCore::next_deadline() const {
     return std::min({state_.wakes.empty() ? never : state_.wakes.begin()->first,
-                     starting_ ? state_.settles_from : never, state_.members.empty() ? never : pulse_due_});
+                     starting_ ? state_.settles_from : never, state_.members.empty() ? never : pulse_due_,
+                     guards::next_deadline(state_), state_.look_at_syncs});
 }
 
 Status BrokerCore::status(Instant now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "broker/core/broker_state.hpp"
@@ -23,6 +24,11 @@ public:
     void on_malformed() { ++state_.counters.malformed; }
     /// Takes chunks of the broker's own process. intake::announce_own has the result and the errors.
     std::uint64_t announce_own(std::vector<Chunk> chunks, const std::string& origin, Instant now);
+    /// Begins a sync of the broker's own process, and returns the id that its answer in `own_synced` will have.
+    /// Throws InvalidInput for bad entities, and Unavailable if too many are waiting.
+    std::uint64_t sync_own(std::vector<std::string> entities, Instant now);
+    /// They have been checked.
+    void set_guards(std::span<const Guard> wanted, Instant now);
     /// The store holds every append up to this position.
     void on_committed(Position through, Instant now);
     void on_deadline(Instant now);
@@ -67,7 +73,11 @@ private:
     void handle(Member& member, const Heartbeat& heartbeat);
     void handle(Member& member, const Query& query);
     void handle(Member& member, const Goodbye& goodbye);
+    void handle(Member& member, const Watermark& watermark);
+    void handle(Member& member, const SyncRequest& request);
     void wake(Member& member);
+    /// The end of each call that may have settled something.
+    void send_receipts();
 
     BrokerState state_;
     Instant pulse_due_;

@@ -67,11 +67,18 @@ struct BrokerState {
     std::set<std::pair<Instant, Secret>> wakes{};
     std::vector<Secret> owed_receipts{};  ///< Members whose `receipts` are not empty.
     std::size_t spelt_out_bytes = 0;      ///< The size of the stragglers listed one receipt at a time in this call.
+    std::map<std::string, GuardState, std::less<>> guards{};  ///< By source.
+    Millis longest_max_lag{};
+    Instant last_mark = started;
+    std::map<std::pair<Secret, std::uint64_t>, PendingSync> syncs{};
+    std::size_t sync_parts = 0;  ///< Of all those.
+    Instant look_at_syncs = never;
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
     Counters counters{};
     SettleTimes settle_times{};
     std::uint64_t last_own_chunk = 0;
+    std::uint64_t last_own_sync = 0;
     BrokerEffects out{};
 
     [[nodiscard]] Member* find_member(Secret secret);

@@ -42,6 +42,7 @@ struct BrokerEffects {
     // What has become of the chunks given to `announce_own`.
     std::uint64_t own_accepted = 0;  ///< Every chunk up to this id has been accepted.
     std::vector<OwnReceipt> own_settled{};
+    std::vector<Synced> own_synced{};  ///< The answers to `sync_own`.
     /// A node has seen more of this history than the log holds. Replace the core by one with a new history.
     bool past_lost = false;
 };

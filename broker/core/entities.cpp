@@ -18,7 +18,7 @@ constexpr Duration pause_after_poor_search = Millis(100);
 bool is_idle(const Entity& entity) {
     const auto takes_every = [](const Progress* progress) { return progress->member->every_entity; };
     return entity.has_events() && entity.numbered == entity.head && entity.batches.empty() &&
-           entity.unsettled.empty() && !is_built_in(entity.name) &&
+           entity.unsettled.empty() && !is_built_in(entity.name) && !entity.guarded &&
            std::ranges::all_of(entity.subscribers, takes_every);
 }
 
@@ -86,6 +86,11 @@ Entity& find_or_add(BrokerState& state, std::string_view name) {
     return add(state, name, base, base);
 }
 
+Entity& find_or_add_guarded(BrokerState& state, std::string_view name) {
+    if (const auto found = state.entities.find(name); found != state.entities.end()) return found->second;
+    return add(state, name, state.floor, state.floor);
+}
+
 void recover(BrokerState& state, std::string_view name, Sequence head) {
     if (!is_built_in(name)) ++state.entities_with_events;
     add(state, name, 0, head);
@@ -117,7 +122,8 @@ void make_room_for_events(BrokerState& state, std::span<Entity* const> wanted) {
 }
 
 void erase_if_empty(BrokerState& state, Entity& entity) {
-    if (entity.subscribers.empty() && !entity.has_events()) state.entities.erase(state.entities.find(entity.name));
+    if (entity.subscribers.empty() && !entity.has_events() && !entity.guarded)
+        state.entities.erase(state.entities.find(entity.name));
 }
 
 }  // namespace wipecast::detail::entities

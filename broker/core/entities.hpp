@@ -12,6 +12,9 @@ namespace wipecast::detail::entities {
 /// Throws InvalidInput for a bad name, or at the limit on entities in use.
 Entity& find_or_add(BrokerState& state, std::string_view name);
 
+/// The same, without regard to the limit.
+Entity& find_or_add_guarded(BrokerState& state, std::string_view name);
+
 /// Adds it without regard to the limit.
 void recover(BrokerState& state, std::string_view name, Sequence head);
 
@@ -22,7 +25,7 @@ void recover(BrokerState& state, std::string_view name, Sequence head);
 /// Throws InvalidInput, with nothing forgotten, if it cannot.
 void make_room_for_events(BrokerState& state, std::span<Entity* const> wanted);
 
-/// Removes an entity that has neither events nor subscribers.
+/// Removes an entity that has no events, subscribers or guard.
 void erase_if_empty(BrokerState& state, Entity& entity);
 
 }  // namespace wipecast::detail::entities

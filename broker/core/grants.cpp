@@ -4,6 +4,8 @@
 
 #include <wipecast/text.hpp>
 
+#include "broker/core/guards.hpp"
+
 namespace wipecast::detail::grants {
 namespace {
 
@@ -20,22 +22,25 @@ bool is_over_a_lease_behind(const BrokerState& state, Progress& progress) {
 }  // namespace
 
 void on_heartbeat(BrokerState& state, Member& member, std::uint64_t beat) {
-    Grant grant{.beat = beat};
+    Grant grant{.beat = beat, .max_lag = state.longest_max_lag};
     std::size_t bytes = 0;
     for (auto& [name, progress] : member.progress) {
         if (!progress.current) continue;
         const bool behind = progress.applied < progress.entity->head;
-        const bool withheld = behind && is_over_a_lease_behind(state, progress);
+        const bool withheld =
+            (behind && is_over_a_lease_behind(state, progress)) || !guards::allow_grant(state, progress);
         if (!withheld) issue(state, progress);
         // A node acks whatever is listed, and the ack that ended its trouble may have been lost.
-        if (!behind && progress.trouble.empty()) continue;
+        if (!behind && !withheld && progress.trouble.empty()) continue;
         if (bytes >= page_bytes) {
             grant.last = false;
-            state.send(member, std::exchange(grant, {.beat = beat, .part = grant.part + 1}));
+            state.send(member, std::exchange(grant, {.beat = beat, .part = grant.part + 1, .max_lag = grant.max_lag}));
             bytes = 0;
         }
         grant.behind.push_back({std::string(name), progress.entity->head, withheld});
-        bytes += name.size() + sizeof(Behind);
+        if (const GuardState* guard = guards::lagging(state, *progress.entity))
+            grant.behind.back().source = guard->guard.source;
+        bytes += name.size() + sizeof(Behind) + grant.behind.back().source.size();
     }
     if (member.every_entity) member.every_entity_until = state.now + state.settings.lease;
     state.send(member, std::move(grant));
@@ -44,6 +49,8 @@ void on_heartbeat(BrokerState& state, Member& member, std::uint64_t beat) {
 void issue(BrokerState& state, Progress& progress) {
     const IssuedGrant grant{.head = progress.entity->head, .until = state.now + state.settings.lease};
     if (progress.fenced) progress.visit_at_next_batch();
+    if (GuardedEntity* guarded = progress.entity->guarded.get())
+        guarded->granted_until = std::max(guarded->granted_until, grant.until);
     std::vector<IssuedGrant>& held = progress.grants;
     // With everything applied, no earlier grant matters to any receipt, present or future.
     std::erase_if(held,
@@ -90,6 +97,9 @@ std::string why_behind(const BrokerState& state, const Progress& progress) {
         return (progress.delivery.throws > 0 ? "a listener threw: " : "its reset threw: ") + progress.trouble;
     }
     if (!progress.current) return "it is reconnecting";
+    if (const GuardState* guard = guards::lagging(state, *progress.entity)) {
+        return guards::why_lagging(state, *guard, progress.entity->name);
+    }
     const std::uint64_t events = progress.entity->head - progress.applied;
     if (events == 0) return "its lease ran out";
     if (progress.received > progress.applied) {

@@ -159,7 +159,7 @@ void on_committed(BrokerState& state, Position through) {
         Entity& entity = *entry.entity;
         assert(record.batch.first == entity.head + 1 && record.batch.last() <= entity.numbered);
         if (record.forgetting) state.committed_floor = record.forgetting->floor;
-        if (entity.head == entity.base) subscriptions::on_first_batch(state, entity);
+        if (entity.head == entity.base) subscriptions::enrol_takers_of_all(state, entity);
         state.log.commit_next(state.now);
         state.counters.events += record.batch.count;
         state.announcers[record.announcer].committed = record.chunk;

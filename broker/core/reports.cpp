@@ -7,6 +7,7 @@
 #include <wipecast/text.hpp>
 
 #include "broker/core/grants.hpp"
+#include "broker/core/guards.hpp"
 #include "broker/core/log_search.hpp"
 #include "lib/text/utf8.hpp"
 
@@ -53,6 +54,11 @@ std::size_t wire_size(const NodeStatus& node) {
 
 std::size_t wire_size(const LostNode& node) { return sizeof node + node.name.size() + node.host.size(); }
 
+std::size_t wire_size(const SourceStatus& source) {
+    const std::size_t names = 1 + source.entities.size() + source.withheld.size() + source.processes.size();
+    return sizeof source + source.reason.size() + names * limits::max_entity_bytes;
+}
+
 std::size_t wire_size(const Failure& failure) {
     return sizeof failure + failure.node.size() + failure.entity.size() + failure.key.size() + failure.reason.size();
 }
@@ -79,6 +85,7 @@ Status status(const BrokerState& state) {
     for (const Loss& loss : state.losses) {
         if (state.now - loss.at < state.settings.lost_shown_for) status.lost.push_back(loss.node);
     }
+    status.sources = guards::status(state);
     return status;
 }
 
@@ -109,6 +116,7 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
         report.broker = whole.broker;
         add_all(whole.nodes, &Report::nodes);
         add_all(whole.lost, &Report::lost);
+        add_all(whole.sources, &Report::sources);
     } else if (query.subject == Subject::failures) {
         add_all(state.failures, &Report::failures);
     } else if (query.subject == Subject::log) {

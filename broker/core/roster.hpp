@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "broker/core/effects.hpp"
+#include "broker/core/guard_state.hpp"
 #include "broker/core/straggler_list.hpp"
 #include "lib/containers/fifo.hpp"
 
@@ -47,6 +49,7 @@ struct Entity {
     std::int64_t last_applied = 0;       ///< How many nodes applied the batch that settled last.
     std::int64_t next_applied_step = 0;  ///< For the batch to come.
     StragglerList stragglers{};
+    std::unique_ptr<GuardedEntity> guarded{};  ///< While it has a guard, it is never forgotten.
 
     [[nodiscard]] bool has_events() const { return numbered > base; }
 };

@@ -102,6 +102,22 @@ std::uint64_t RunController::announce_own(std::vector<Chunk> chunks, const std::
     return last_id;
 }
 
+std::uint64_t RunController::sync_own(std::vector<std::string> entities, Instant now) {
+    follow_election(now);
+    if (!core_ || beginning_) throw Unavailable(trouble(now), Code::no_leader);
+    const std::uint64_t id = core_->sync_own(std::move(entities), now);
+    collect();
+    return id;
+}
+
+void RunController::set_guards(std::vector<Guard> guards, Instant now) {
+    follow_election(now);
+    settings_.guards = std::move(guards);
+    if (!core_ || beginning_) return;
+    core_->set_guards(settings_.guards, now);
+    collect();
+}
+
 std::optional<Incoming> RunController::take_early_hello() {
     if (!core_ || early_hellos_.empty()) return std::nullopt;
     return std::move(early_hellos_.extract(early_hellos_.begin()).mapped());
@@ -181,6 +197,7 @@ void RunController::collect() {
     }
     out_.own_accepted = made.own_accepted;
     move_all(made.own_settled, out_.own_settled);
+    move_all(made.own_synced, out_.own_synced);
     if (!made.appends.empty() || !made.failures.empty()) commit();
 }
 

@@ -30,6 +30,10 @@ public:
     void on_allow_list_changed(const std::vector<std::string>& revoked_keys);
     /// Like BrokerCore's, but it also throws Unavailable unless a run is under way.
     std::uint64_t announce_own(std::vector<Chunk> chunks, const std::string& origin, Instant now);
+    /// The same.
+    std::uint64_t sync_own(std::vector<std::string> entities, Instant now);
+    /// For this run and those to come. They have been checked.
+    void set_guards(std::vector<Guard> guards, Instant now);
     /// Once a run has begun, gives each hello that came while the log was read, to be passed to `on_message`.
     [[nodiscard]] std::optional<Incoming> take_early_hello();
 

@@ -36,13 +36,15 @@ struct RunEffects {
     std::optional<RunStart> begin_run{};  ///< Begin it in the store, then call `on_run_begun`.
     std::optional<Commit> commit{};       ///< Write it after those before it, then call `on_committed`.
 
-    // These five are as in BrokerEffects.
+    // These six are as in BrokerEffects.
     std::vector<BrokerMessage> broadcasts{};
     std::vector<Addressed> replies{};
     std::vector<Diagnostic> diagnostics{};
     std::uint64_t own_accepted = 0;
     std::vector<OwnReceipt> own_settled{};
-    /// Why no more will be heard of the chunks given to `announce_own` so far. The ids of later ones start again.
+    std::vector<Synced> own_synced{};
+    /// Why no more will be heard of what `announce_own` and `sync_own` were given so far. The ids of later ones start
+    /// again.
     std::optional<Error> own_closed{};
 
     [[nodiscard]] bool has_store_work() const { return abandon_run || begin_run || commit; }

@@ -89,7 +89,8 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
                     .events = state.settings.events_endpoint,
                     .lease = state.settings.lease,
                     .ack_timeout = state.settings.ack_timeout,
-                    .may_reset_all = peer.rights().covers(built_in::all)};
+                    .may_reset_all = peer.rights().covers(built_in::all),
+                    .revision = broker_revision};
     member.must_reset = member.must_reset && member.hello.history == state.history;
     // Only a change of history makes a node of any release reset everything. So it is given one that does not exist,
     // and a session that we do not keep; its first message then earns it a rejoin.

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include <wipecast/guard.hpp>
 #include <wipecast/limits.hpp>
 
 #include "lib/os/clock.hpp"
@@ -43,6 +45,7 @@ struct BrokerSettings {
     /// How much may be taken and not yet committed. Announcements beyond it are dropped, and their senders try again.
     std::size_t max_uncommitted_bytes = std::size_t{32} << 20;
     EarlierBroker earlier_broker = EarlierBroker::possible;
+    std::vector<Guard> guards{};  ///< Those that a run begins with.
 };
 
 }  // namespace wipecast::detail

@@ -209,6 +209,7 @@ void release(BrokerState& state, Entity& entity) {
         entity.last_applied += batch.applied_step;
         assert(entity.last_applied >= 0);
         issue_receipt(state, entity, batch);
+        if (!state.syncs.empty() && (entity.guarded || is_built_in(entity.name))) state.look_at_syncs = long_ago;
     }
     entity.stragglers.forget_before(batches.empty() ? entity.head + 1 : batches.front().first);
 }

@@ -9,6 +9,7 @@
 
 #include "broker/core/entities.hpp"
 #include "broker/core/grants.hpp"
+#include "broker/core/guards.hpp"
 #include "broker/core/retransmission.hpp"
 #include "broker/core/settlement.hpp"
 #include "lib/text/utf8.hpp"
@@ -86,8 +87,10 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
         settlement::account(state, progress);
         retransmission::catch_up(progress);
     }
-    grants::issue(state, progress);
-    return {.entity = cursor.entity, .start = progress.applied, .head = head};
+    // The reply is a grant too, and has no other way to withhold it.
+    const bool granted = guards::allow_grant(state, progress);
+    if (granted) grants::issue(state, progress);
+    return {.entity = cursor.entity, .start = progress.applied, .head = granted ? head : unreachable_head};
 }
 
 void scan(BrokerState& state, Member& member, const Subscribe& request, Subscribed& reply) {
@@ -96,7 +99,8 @@ void scan(BrokerState& state, Member& member, const Subscribe& request, Subscrib
     member.every_entity_until = state.now + state.settings.lease;
     std::size_t bytes = 0;
     for (auto next = state.entities.upper_bound(request.after); next != state.entities.end(); ++next) {
-        if (next->second.head == next->second.base) continue;
+        // The node takes an entity that we leave out as granted.
+        if (next->second.head == next->second.base && !next->second.guarded) continue;
         if (bytes >= page_bytes) {
             reply.more = true;
             return;
@@ -166,7 +170,7 @@ void on_subscribe(BrokerState& state, Member& member, const Subscribe& request) 
     if (request.request == member.last_subscribed.request) state.send(member, member.last_subscribed);
 }
 
-void on_first_batch(BrokerState& state, Entity& entity) {
+void enrol_takers_of_all(BrokerState& state, Entity& entity) {
     for (auto& [secret, member] : state.members) {
         if (!member.every_entity && member.every_entity_until <= state.now) continue;
         const auto found = member.progress.find(entity.name);

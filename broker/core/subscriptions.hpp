@@ -10,8 +10,8 @@ namespace wipecast::detail::subscriptions {
 
 void on_subscribe(BrokerState& state, Member& member, const Subscribe& request);
 
-/// Enrols the subscribers to every entity in one whose first batch is about to be committed.
-void on_first_batch(BrokerState& state, Entity& entity);
+/// Enrols the subscribers to every entity in one that is about to get its first batch, or a guard.
+void enrol_takers_of_all(BrokerState& state, Entity& entity);
 
 /// Takes the subscribers to every entity off these, which have no others and are about to be forgotten.
 void on_forgotten(BrokerState& state, std::span<Entity* const> entities);

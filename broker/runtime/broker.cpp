@@ -33,6 +33,8 @@ void Broker::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     of_this_process(*driver_).set_allowed_keys(allowed);
 }
 
+void Broker::set_guards(const std::vector<Guard>& guards) { of_this_process(*driver_).set_guards(guards); }
+
 void Broker::stop() {
     if (!driver_->inherited()) driver_->stop();
 }

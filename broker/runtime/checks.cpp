@@ -9,6 +9,7 @@
 #include "lib/net/curve.hpp"
 #include "lib/postgres/url.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/guard_checks.hpp"
 
 namespace wipecast::detail {
 
@@ -75,6 +76,7 @@ void check_allowed_keys(const std::vector<AllowedKey>& allowed) {
 }
 
 void check_options(const BrokerOptions& options) {
+    check_guards(options.guards);
     check_ranges(options);
     check_store_name(options.store);
     if (!options.advertise_events.empty()) std::ignore = parse_advertised(options.advertise_events);

@@ -4,6 +4,7 @@
 #include "lib/net/host_name.hpp"
 #include "lib/os/random.hpp"
 #include "lib/os/thread.hpp"
+#include "lib/wire/guard_checks.hpp"
 
 namespace wipecast::detail {
 namespace {
@@ -47,7 +48,8 @@ BrokerSettings BrokerDriver::core_settings(EarlierBroker earlier_broker) const {
             .retain = options_.retain,
             .max_nodes = options_.max_nodes,
             .max_commit_bytes = commit_bytes_for(options_.retain),
-            .earlier_broker = earlier_broker};
+            .earlier_broker = earlier_broker,
+            .guards = options_.guards};
 }
 
 Status BrokerDriver::status() {
@@ -80,6 +82,14 @@ void BrokerDriver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     const std::lock_guard lock(core_mutex_);
     if (!channels_) return;
     runs_->on_allow_list_changed(channels_->set_allowed_keys(allowed));
+    waker_.wake();
+}
+
+void BrokerDriver::set_guards(const std::vector<Guard>& guards) {
+    check_guards(guards);
+    const std::lock_guard lock(core_mutex_);
+    if (!channels_) return;
+    runs_->set_guards(guards, BootClock::now());
     waker_.wake();
 }
 

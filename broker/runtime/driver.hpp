@@ -29,6 +29,7 @@ public:
     [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
     [[nodiscard]] const std::string& events_endpoint() const { return events_endpoint_; }
     void set_allowed_keys(const std::vector<AllowedKey>& allowed);
+    void set_guards(const std::vector<Guard>& guards);
     void stop();
     /// In a forked child, only the addresses may be asked for, and the driver must not be destroyed.
     [[nodiscard]] bool inherited() const { return fork_.inherited(); }

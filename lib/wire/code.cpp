@@ -30,6 +30,9 @@ std::string_view to_string(Code code) {
         case Code::node_lost: return "node_lost";
         case Code::events_unheard: return "events_unheard";
         case Code::malformed: return "malformed";
+        case Code::source_lagging: return "source_lagging";
+        case Code::unguarded: return "unguarded";
+        case Code::unannounced_write: return "unannounced_write";
         case Code::internal: break;
     }
     return "internal";

@@ -17,7 +17,12 @@ auto fields_of(Record& r) {
     using Plain = std::remove_const_t<Record>;
     if constexpr (std::same_as<Plain, NodeStatus>) {
         return std::tie(r.name, r.id, r.host, r.entities, r.entity_count, r.every_entity, r.observer, r.fresh, r.reason,
-                        r.lag_events, r.lag, r.retransmissions, r.silent_for, r.unheard_events);
+                        r.lag_events, r.lag, r.retransmissions, r.silent_for, r.unheard_events, r.caches);
+    } else if constexpr (std::same_as<Plain, CacheStatus>) {
+        return std::tie(r.entity, r.hits, r.misses, r.bypasses, r.evictions, r.entries, r.bytes, r.verified,
+                        r.unannounced);
+    } else if constexpr (std::same_as<Plain, SourceStatus>) {
+        return std::tie(r.name, r.max_lag, r.lag, r.entities, r.withheld, r.reason, r.processes, r.backlog);
     } else if constexpr (std::same_as<Plain, LostNode>) {
         return std::tie(r.name, r.id, r.host, r.last_heard);
     } else if constexpr (std::same_as<Plain, Failure>) {
@@ -38,7 +43,7 @@ auto fields_of(Record& r) {
 template <typename Record>
 constexpr std::size_t optional_fields() {
     if constexpr (std::same_as<Record, NodeStatus>) {
-        return 1;
+        return 2;
     } else if constexpr (requires { Record::required; }) {
         return std::tuple_size_v<decltype(Record::fields(std::declval<Record&>()))> - Record::required;
     } else {

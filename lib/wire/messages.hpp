@@ -22,6 +22,8 @@ namespace wipecast::detail {
 inline constexpr std::uint64_t protocol_version = 1;
 /// What a node understands beyond the first release of its version. From 1: `Settled::ranges` and `Stalled`.
 inline constexpr std::uint64_t protocol_revision = 1;
+/// The same for a broker. From 1: `Watermark` and `SyncRequest`.
+inline constexpr std::uint64_t broker_revision = 1;
 
 /// Events packed as in block.hpp. Shared, because the log, the inbox and retransmissions all hold the same bytes.
 using Block = std::shared_ptr<const std::string>;
@@ -29,6 +31,10 @@ using Block = std::shared_ptr<const std::string>;
 /// A list is split over several messages once it reaches this many bytes.
 inline constexpr std::size_t page_bytes = std::size_t{64} << 10;
 inline constexpr std::size_t max_cursors_per_request = 1024;
+/// For one source, guard or sync.
+inline constexpr std::size_t max_entities_per_source = 1024;
+/// In `Start::head`: the subscription is confirmed, but its grant is withheld.
+inline constexpr Sequence unreachable_head = INT64_MAX;
 /// The longest reason, or other free text, that travels.
 inline constexpr std::size_t max_reason_bytes = 1024;
 
@@ -148,6 +154,33 @@ struct Query {
     static auto fields(auto& m) { return std::tie(m.id, m.subject, m.search); }
 };
 
+/// How a source stands with one entity.
+struct Coverage {
+    std::string entity{};
+    std::uint64_t epoch = 0;  ///< Grows with each gap.
+    bool unbroken = false;    ///< The gap before this epoch has been closed, so the watermark counts.
+    std::string trouble{};    ///< Why commits may be missed now; empty if they are not.
+    static auto fields(auto& m) { return std::tie(m.entity, m.epoch, m.unbroken, m.trouble); }
+};
+
+/// All that was visible when a mark came has been accepted. It is also sent without a mark, to ask for one.
+struct Watermark {
+    static constexpr std::string_view type = "watermark";
+    std::string source{};
+    std::uint64_t mark_run = 0;
+    std::uint64_t mark = 0;
+    std::vector<Coverage> entities{};
+    std::uint64_t backlog = 0;
+    static auto fields(auto& m) { return std::tie(m.source, m.mark_run, m.mark, m.entities, m.backlog); }
+};
+
+struct SyncRequest {
+    static constexpr std::string_view type = "sync";
+    std::uint64_t id = 0;
+    std::vector<std::string> entities{};
+    static auto fields(auto& m) { return std::tie(m.id, m.entities); }
+};
+
 struct Goodbye {
     static constexpr std::string_view type = "goodbye";
     static auto fields(auto& /*m*/) { return std::tie(); }
@@ -157,7 +190,7 @@ struct NodeMessage {
     std::uint64_t run = 0;
     std::uint64_t session = 0;
     Secret secret = 0;
-    std::variant<Hello, Subscribe, Announce, Ack, Heartbeat, Query, Goodbye> body{};
+    std::variant<Hello, Subscribe, Announce, Ack, Heartbeat, Query, Goodbye, Watermark, SyncRequest> body{};
     static auto header(auto& m) { return std::tie(m.run, m.session, m.secret); }
 };
 
@@ -172,8 +205,10 @@ struct Welcome {
     Millis lease{};
     Millis ack_timeout{};
     bool may_reset_all = true;
+    std::uint64_t revision = 0;
+    static constexpr std::size_t required = 7;
     static auto fields(auto& m) {
-        return std::tie(m.version, m.attempt, m.history, m.events, m.lease, m.ack_timeout, m.may_reset_all);
+        return std::tie(m.version, m.attempt, m.history, m.events, m.lease, m.ack_timeout, m.may_reset_all, m.revision);
     }
 };
 
@@ -264,7 +299,9 @@ struct Behind {
     std::string entity{};
     Sequence head = 0;
     bool withheld = false;
-    static auto fields(auto& m) { return std::tie(m.entity, m.head, m.withheld); }
+    std::string source{};  ///< If it is withheld for a source that lags, the name of that.
+    static constexpr std::size_t required = 3;
+    static auto fields(auto& m) { return std::tie(m.entity, m.head, m.withheld, m.source); }
 };
 
 struct Grant {
@@ -273,7 +310,9 @@ struct Grant {
     std::uint64_t part = 0;  ///< From 0. The grant counts only when all parts have come, in order.
     bool last = true;
     std::vector<Behind> behind{};
-    static auto fields(auto& m) { return std::tie(m.beat, m.part, m.last, m.behind); }
+    Millis max_lag{};  ///< The longest of the broker's guards.
+    static constexpr std::size_t required = 4;
+    static auto fields(auto& m) { return std::tie(m.beat, m.part, m.last, m.behind, m.max_lag); }
 };
 
 struct Accepted {
@@ -349,6 +388,41 @@ struct Failed {
     static auto fields(auto& m) { return std::tie(m.failure); }
 };
 
+/// Asks a source for a watermark.
+struct MarkRequest {
+    static constexpr std::string_view type = "mark";
+    std::string source{};
+    std::uint64_t mark = 0;
+    static auto fields(auto& m) { return std::tie(m.source, m.mark); }
+};
+
+struct GapVerdict {
+    std::string entity{};
+    std::uint64_t epoch = 0;
+    bool must_reset = false;  ///< Otherwise another process has vouched for the gap.
+    static auto fields(auto& m) { return std::tie(m.entity, m.epoch, m.must_reset); }
+};
+
+/// The answer to a watermark, if there is anything to say.
+struct Gaps {
+    static constexpr std::string_view type = "gaps";
+    std::string source{};
+    std::vector<GapVerdict> verdicts{};
+    std::vector<std::string> unguarded{};  ///< Its entities that no guard of this source names.
+    static auto fields(auto& m) { return std::tie(m.source, m.verdicts, m.unguarded); }
+};
+
+struct Synced {
+    static constexpr std::string_view type = "synced";
+    std::uint64_t id = 0;
+    bool refused = false;
+    Code code = Code::none;
+    std::string reason{};
+    std::uint64_t applied = 0;
+    std::vector<ChunkStraggler> stragglers{};
+    static auto fields(auto& m) { return std::tie(m.id, m.refused, m.code, m.reason, m.applied, m.stragglers); }
+};
+
 /// The answer to a query, in parts like a grant.
 struct Report {
     static constexpr std::string_view type = "report";
@@ -363,10 +437,11 @@ struct Report {
     std::vector<LoggedEvent> events{};
     LogSearch search{};
     Code code = Code::none;  ///< Of the refusal.
+    std::vector<SourceStatus> sources{};
     static constexpr std::size_t required = 10;
     static auto fields(auto& m) {
         return std::tie(m.id, m.part, m.last, m.refusal, m.broker, m.nodes, m.lost, m.failures, m.events, m.search,
-                        m.code);
+                        m.code, m.sources);
     }
 };
 
@@ -375,7 +450,7 @@ struct BrokerMessage {
     std::uint64_t session = 0;  ///< 0 on the events channel.
     Position position = 0;      ///< The end of the log when this was sent.
     std::variant<Welcome, Rejected, Rejoin, Subscribed, Events, Pulse, Retry, ResetOrder, Grant, Accepted, Refused,
-                 Settled, Failed, Report, Standby, Stalled>
+                 Settled, Failed, Report, Standby, Stalled, MarkRequest, Gaps, Synced>
         body{};
     static auto header(auto& m) { return std::tie(m.run, m.session, m.position); }
 };

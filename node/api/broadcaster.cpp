@@ -62,6 +62,8 @@ Ticket Broadcaster::announce(std::string_view entity, Action action, std::string
 
 Ticket Broadcaster::announce_reset(std::string_view entity) { return node_->announce(entity, detail::reset_code, {}); }
 
+Ticket Broadcaster::sync(const std::vector<std::string>& entities) { return node_->sync(entities); }
+
 Subscription Broadcaster::on(std::string_view entity, EventHandler on_event, ResetHandler on_reset) {
     auto registration =
         registration_for(Registration::Kind::on, {std::string(entity)}, std::move(on_event), std::move(on_reset));
@@ -131,7 +133,10 @@ bool Broadcaster::wait_fresh(std::chrono::milliseconds timeout) const { return n
 
 Status Broadcaster::status(std::chrono::milliseconds timeout) const {
     detail::Report report = node_->ask(detail::Subject::status, timeout);
-    return {.broker = std::move(report.broker), .nodes = std::move(report.nodes), .lost = std::move(report.lost)};
+    return {.broker = std::move(report.broker),
+            .nodes = std::move(report.nodes),
+            .lost = std::move(report.lost),
+            .sources = std::move(report.sources)};
 }
 
 std::vector<Failure> Broadcaster::failures(std::chrono::milliseconds timeout) const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/containers/quick_hash.hpp"
 #include "lib/containers/string_map.hpp"
@@ -67,6 +68,11 @@ public:
         recent_ = {};
         volume_ = {};
         collapsed_ = 0;
+    }
+
+    void add_outcomes_to(std::vector<std::shared_ptr<const ChunkOutcome>>& outcomes) const {
+        for (const Draft& draft : sealed_) outcomes.push_back(draft.outcome);
+        for (const Draft& draft : open_) outcomes.push_back(draft.outcome);
     }
 
     [[nodiscard]] bool has_open() const { return !open_.empty(); }

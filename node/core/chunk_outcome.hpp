@@ -26,7 +26,8 @@ struct Completion {
 /// A list, so that handing completions on needs no memory and cannot fail.
 using Completions = std::list<Completion>;
 
-/// What has become of one chunk, shared by the tickets of all of its events. Only the outbox writes it.
+/// What has become of one chunk, shared by the tickets of all of its events. Only the core writes it.
+/// A sync has one too.
 struct ChunkOutcome {
     std::shared_ptr<ChunkOutcome> follows{};  ///< The reset that replaced these events.
     Receipt::State state = Receipt::State::queued;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,23 @@ struct NodeEffects {
 
     void report(Diagnostic::Level level, Code code, std::string text) {
         diagnostics.push_back({.level = level, .message = std::move(text), .code = code});
+    }
+
+    void make_final(ChunkOutcome& outcome, Receipt::State state, Reason reason) noexcept {
+        outcome.state = state;
+        outcome.reason = std::move(reason);
+        completions.splice(completions.end(), outcome.completions);
+        wake.settled = true;
+    }
+
+    /// Does nothing to an outcome that is final.
+    void close(ChunkOutcome& outcome, const char* reason) noexcept {
+        if (outcome.is_final()) return;
+        try {
+            make_final(outcome, Receipt::State::closed, {Code::closed, reason});
+        } catch (const std::bad_alloc&) {
+            make_final(outcome, Receipt::State::closed, {.code = Code::closed});
+        }
     }
 };
 

@@ -99,6 +99,9 @@ std::string FreshnessMonitor::why_unfresh(const Inbox::Entry& entry) const {
     const auto& [entity, stream] = entry;
     if (stream.owed) return "a reset of " + quote(entity) + " is due: " + printable(stream.owed->reason);
     if (!stream.trouble.empty()) return "a listener of " + quote(entity) + " threw: " + printable(stream.trouble);
+    if (session_->joined() && !stream.lagging_source.empty()) {
+        return "it waits for the source " + quote(stream.lagging_source) + " to vouch for " + quote(entity);
+    }
     if (session_->joined() && (stream.withheld || stream.applied < stream.received)) {
         return "its listeners are a lease behind on " + quote(entity);
     }

@@ -10,7 +10,9 @@ namespace wipecast::detail {
 NodeCore::NodeCore(NodeSettings settings, NodeEffects& out, Instant now)
     : out_(&out),
       session_(settings.identity, settings.secret, out, now),
-      outbox_(settings.outbox, std::move(settings.new_outcome), session_, out),
+      outbox_(settings.outbox, settings.new_outcome, session_, out),
+      sources_(session_, outbox_, out),
+      syncs_(std::move(settings.new_outcome), session_, out),
       inbox_(settings.inbox_bytes, session_, out),
       subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out),
       freshness_(session_, inbox_, subscriber_, out) {
@@ -27,6 +29,8 @@ void NodeCore::on_control_frame(std::string_view frame, Instant now) {
         if (!session_.on_welcome(*message, *welcome, now)) return;
         subscriber_.on_session(earlier_history != 0 && earlier_history != welcome->history);
         outbox_.on_session();
+        sources_.on_session();
+        syncs_.on_session();
     } else if (const auto* rejected = std::get_if<Rejected>(&message->body)) {
         session_.on_rejected(rejected->reason);
     } else if (const auto* standby = std::get_if<Standby>(&message->body)) {
@@ -42,7 +46,10 @@ void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
     auto& body = message.body;
     if (auto* events = std::get_if<Events>(&body)) on_events(*events, true, now);
     if (const auto* accepted = std::get_if<Accepted>(&body)) outbox_.on_accepted(*accepted, now);
-    if (const auto* refused = std::get_if<Refused>(&body)) outbox_.on_refused(*refused);
+    if (const auto* refused = std::get_if<Refused>(&body)) {
+        sources_.on_refused(outbox_.entity_of(refused->id));
+        outbox_.on_refused(*refused);
+    }
     if (auto* settled = std::get_if<Settled>(&body)) outbox_.on_settled(*settled, now);
     if (auto* grant = std::get_if<Grant>(&body)) subscriber_.on_grant(*grant, now);
     if (const auto* subscribed = std::get_if<Subscribed>(&body)) subscriber_.on_subscribed(*subscribed, now);
@@ -51,6 +58,9 @@ void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
         if (Inbox::Entry* entry = subscriber_.stream_for(reset->entity, now)) inbox_.on_reset(*entry, *reset, now);
     }
     if (const auto* stalled = std::get_if<Stalled>(&body)) outbox_.on_stalled(*stalled);
+    if (const auto* mark = std::get_if<MarkRequest>(&body)) sources_.on_mark(*mark, message.run);
+    if (const auto* gaps = std::get_if<Gaps>(&body)) sources_.on_gaps(*gaps);
+    if (auto* synced = std::get_if<Synced>(&body)) syncs_.on_synced(*synced);
     if (auto* failed = std::get_if<Failed>(&body)) out_->failures.push_back(std::move(failed->failure));
     if (auto* report = std::get_if<Report>(&body)) out_->reports.push_back(std::move(*report));
 }
@@ -163,6 +173,7 @@ void NodeCore::close_if_due(bool dispatch_ended, Instant now) noexcept {
         unsubscribe_all(now);
     });
     attempt([&] { freshness_.advance(now); });
+    syncs_.close();
     outbox_.close();
     attempt([&] { session_.say_goodbye(); });
     out_->dial = out_->dial_events = false;  // The goodbye leaves by the socket that we have.
@@ -180,12 +191,15 @@ void NodeCore::advance(Instant now) {
     session_.advance(now);
     subscriber_.advance(now);
     inbox_.advance(now);
+    sources_.advance(now);
+    syncs_.advance(now);
     outbox_.advance(now);
 }
 
 Instant NodeCore::next_deadline() const {
     return std::min({session_.next_deadline(), subscriber_.next_deadline(), inbox_.next_deadline(),
-                     outbox_.next_deadline(), freshness_.next_deadline(), close_by_});
+                     outbox_.next_deadline(), sources_.next_deadline(), syncs_.next_deadline(),
+                     freshness_.next_deadline(), close_by_});
 }
 
 }  // namespace wipecast::detail

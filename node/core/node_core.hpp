@@ -8,6 +8,8 @@
 
 #include "node/core/freshness_monitor.hpp"
 #include "node/core/outbox.hpp"
+#include "node/core/sources.hpp"
+#include "node/core/syncs.hpp"
 
 namespace wipecast::detail {
 
@@ -56,6 +58,9 @@ public:
         announced.must_advance = (announced.claim.index == 0 || was_full) && (outbox_.can_send() || out_->wake.changed);
         return announced;
     }
+    /// Throws InvalidInput for bad entities.
+    Claim sync(std::vector<std::string> entities) { return syncs_.add(std::move(entities)); }
+    [[nodiscard]] Sources& sources() { return sources_; }
     /// Asks once, if there is a session; the answer comes as `reports`.
     void ask(const Query& query);
 
@@ -130,6 +135,8 @@ private:
     NodeEffects* out_;
     Session session_;
     Outbox outbox_;
+    Sources sources_;
+    Syncs syncs_;
     Inbox inbox_;
     Subscriber subscriber_;
     FreshnessMonitor freshness_;

@@ -24,11 +24,17 @@ std::size_t Outbox::unanswered() const {
     return count;
 }
 
-void Outbox::make_final(ChunkOutcome& outcome, Receipt::State state, Reason reason) noexcept {
-    outcome.state = state;
-    outcome.reason = std::move(reason);
-    out_->completions.splice(out_->completions.end(), outcome.completions);
-    out_->wake.settled = true;
+std::vector<std::shared_ptr<const ChunkOutcome>> Outbox::unanswered_outcomes() const {
+    std::vector<std::shared_ptr<const ChunkOutcome>> outcomes;
+    outcomes.reserve(sent_.size());
+    for (const Sent& sent : sent_) outcomes.push_back(sent.outcome);
+    backlog_.add_outcomes_to(outcomes);
+    return outcomes;
+}
+
+std::string_view Outbox::entity_of(std::uint64_t id) const {
+    if (sent_.empty() || id < sent_.front().chunk.id || id > last_id_) return {};
+    return sent_[id - sent_.front().chunk.id].chunk.entity;
 }
 
 void Outbox::collapse() noexcept {
@@ -113,7 +119,7 @@ void Outbox::on_accepted(const Accepted& accepted, Instant now) {
 }
 
 void Outbox::on_refused(const Refused& refused) {
-    if (sent_.empty() || refused.id < sent_.front().chunk.id || refused.id > last_id_) return;
+    if (entity_of(refused.id).empty()) return;
     const Sent& sent = sent_[refused.id - sent_.front().chunk.id];
     if (sent.outcome->is_final()) return;
     Reason reason{refused.code == Code::none ? Code::refused : refused.code, printable(refused.reason)};
@@ -123,7 +129,7 @@ void Outbox::on_refused(const Refused& refused) {
     out_->failures.push_back({.entity = sent.chunk.entity,
                               .key = std::string(BlockReader(*sent.chunk.block).next().key),
                               .reason = reason.text});
-    make_final(*sent.outcome, Receipt::State::refused, std::move(reason));
+    out_->make_final(*sent.outcome, Receipt::State::refused, std::move(reason));
     out_->wake.accepted = true;
     pop_refused();
 }
@@ -146,7 +152,7 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         outcome.detailed = true;
         if (receipt.first != 0) outcome.ranges = settled.ranges;
         outcome.settled = std::move(receipt);
-        make_final(outcome, Receipt::State::settled, {});
+        out_->make_final(outcome, Receipt::State::settled, {});
     }
 }
 
@@ -155,7 +161,7 @@ void Outbox::advance(Instant now) {
         ChunkOutcome& outcome = *unsettled_.front().outcome;
         if (outcome.is_final()) continue;
         if (unsettled_.front().sure_at > now) break;
-        make_final(
+        out_->make_final(
             outcome, Receipt::State::settled,
             {Code::receipt_lost, "no receipt came from the broker, but every lease from before the event has run out"});
     }
@@ -217,18 +223,11 @@ Instant Outbox::next_deadline() const {
 }
 
 void Outbox::close() noexcept {
-    const auto end = [&](ChunkOutcome& outcome, const char* reason) {
-        if (outcome.is_final()) return;
-        try {
-            make_final(outcome, Receipt::State::closed, {Code::closed, reason});
-        } catch (const std::bad_alloc&) {
-            make_final(outcome, Receipt::State::closed, {.code = Code::closed});
-        }
-    };
-    backlog_.drain([&](ChunkOutcome& outcome) { end(outcome, "the node closed before it was sent"); });
-    for (; !sent_.empty(); pop_sent()) end(*sent_.front().outcome, "the node closed before the broker answered");
+    backlog_.drain([&](ChunkOutcome& outcome) { out_->close(outcome, "the node closed before it was sent"); });
+    for (; !sent_.empty(); pop_sent())
+        out_->close(*sent_.front().outcome, "the node closed before the broker answered");
     for (const Unsettled& chunk : unsettled_)
-        end(*chunk.outcome, "it was accepted, but the node closed before it settled");
+        out_->close(*chunk.outcome, "it was accepted, but the node closed before it settled");
     unsettled_.clear();
     out_->wake.accepted = out_->wake.settled = true;
 }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <string_view>
+#include <vector>
 
 #include "node/core/backlog.hpp"
 #include "node/core/session.hpp"
@@ -36,6 +38,9 @@ public:
 
     /// How many announcements the broker has not answered.
     [[nodiscard]] std::size_t unanswered() const;
+    [[nodiscard]] std::vector<std::shared_ptr<const ChunkOutcome>> unanswered_outcomes() const;
+    /// Of a chunk that has been sent and not answered; empty for any other.
+    [[nodiscard]] std::string_view entity_of(std::uint64_t id) const;
 
     /// What the broker has said of why it accepts nothing; empty if it has not.
     [[nodiscard]] const std::string& stall() const { return stall_; }
@@ -74,7 +79,6 @@ private:
     [[nodiscard]] bool may_seal() const {
         return bulk_round_until_ == never && (sent_.empty() || sent_.front().chunk.id > round_ends_at_);
     }
-    void make_final(ChunkOutcome& outcome, Receipt::State state, Reason reason) noexcept;
     void collapse() noexcept;
     void resend_all();
     void set_stall(std::string reason);

@@ -49,7 +49,8 @@ struct Stream {
     std::uint64_t asked_in = 0;        ///< The request of this session that added it, or 0.
     std::uint64_t confirmed_beat = 0;  ///< Only heartbeats after this one cover it.
     Lease lease{};
-    bool withheld = false;  ///< The latest grant left this entity out.
+    bool withheld = false;         ///< The latest grant left this entity out.
+    std::string lagging_source{};  ///< Why, if it was for a source.
 
     Sequence received = 0;
     Sequence evicted = 0;               ///< The caches have had these events, or a reset in their place.

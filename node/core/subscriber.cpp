@@ -278,6 +278,7 @@ void Subscriber::on_grant(Grant& grant, Instant now) {
     const std::optional<Instant> sent = session_->sent_at(grant.beat);
     if (!sent) return;
     const Instant until = session_->grant_until(*sent);
+    max_lag_ = grant.max_lag;
 
     std::map<std::string_view, const Behind*> behind;
     for (const Behind& item : grant.behind) {
@@ -290,6 +291,7 @@ void Subscriber::on_grant(Grant& grant, Instant now) {
         if (!stream.confirmed || stream.confirmed_beat >= grant.beat) continue;
         const auto listed = behind.find(entry.first);
         stream.withheld = listed != behind.end() && listed->second->withheld;
+        stream.lagging_source = stream.withheld ? listed->second->source : "";
         if (!stream.withheld) take_grant(entry, listed == behind.end() ? 0 : listed->second->head, until, now);
         // Keeps the broker's view of a reset that throws up to date, though it sees no lag.
         if (stream.owed) inbox_->owe_ack(entry, now);

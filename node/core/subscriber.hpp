@@ -53,6 +53,8 @@ public:
     [[nodiscard]] EventsChannel& channel() { return channel_; }
     void advance(Instant now);
     [[nodiscard]] Instant next_deadline() const;
+    /// The longest of the broker's guards, as of its last grant.
+    [[nodiscard]] Millis max_lag() const { return max_lag_; }
 
 private:
     struct Outstanding {
@@ -94,6 +96,7 @@ private:
     std::string scanned_through_;
     Instant scan_began_ = never;
     Lease rest_;
+    Millis max_lag_{};
 };
 
 }  // namespace wipecast::detail

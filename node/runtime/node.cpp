@@ -62,6 +62,19 @@ Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_vi
     return {std::static_pointer_cast<TicketState>(std::move(claim.outcome)), claim.index};
 }
 
+Ticket Node::sync(std::vector<std::string> entities) {
+    if (inherited()) return {};
+    const Lock lock(node_lock_->mutex);
+    if (core().closed()) return {};
+    return {std::static_pointer_cast<TicketState>(driver_.change()->sync(std::move(entities)).outcome), 0};
+}
+
+void Node::with_sources(const std::function<void(Sources&)>& use) {
+    if (inherited()) return;
+    const Lock lock(node_lock_->mutex);
+    use(driver_.change()->sources());
+}
+
 void Node::wait_for_room(Lock& lock) {
     if (when_full_ != WhenFull::wait || node_lock_->inside_listener()) return;
     const auto has_room = [&] { return core().closed() || !core().outbox().full(); };

@@ -22,6 +22,9 @@ public:
     void start();
 
     Ticket announce(std::string_view entity, std::uint8_t code, std::string_view key);
+    Ticket sync(std::vector<std::string> entities);
+    /// Calls `use` under the lock; in a forked child, not at all.
+    void with_sources(const std::function<void(Sources&)>& use);
     void notify(std::string_view entity, Action action, std::string_view key, bool with_static);
 
     enum class Wait : std::uint8_t {

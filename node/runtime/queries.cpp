@@ -24,6 +24,7 @@ void Queries::on_report(Report report) {
     std::ranges::move(report.nodes, std::back_inserter(answer.nodes));
     std::ranges::move(report.lost, std::back_inserter(answer.lost));
     std::ranges::move(report.failures, std::back_inserter(answer.failures));
+    std::ranges::move(report.sources, std::back_inserter(answer.sources));
     answer.last = report.last;  // Only now, so that a failed allocation leaves no short answer.
 }
 

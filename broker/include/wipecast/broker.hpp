@@ -10,6 +10,7 @@
 #include <wipecast/context.hpp>
 #include <wipecast/diagnostic.hpp>
 #include <wipecast/error.hpp>
+#include <wipecast/guard.hpp>
 #include <wipecast/status.hpp>
 
 namespace wipecast {
@@ -73,6 +74,8 @@ struct BrokerOptions {
     /// The address that nodes are told to dial for events, if a port mapping or a proxy hides `events` from them.
     /// The host `*` stands for the one that the node dialled.
     std::string advertise_events{};
+    /// Give every broker of a group the same.
+    std::vector<Guard> guards{};
 };
 
 /// A broker on a thread of its own, serving from construction until `stop` or destruction. With PostgreSQL it begins
@@ -101,6 +104,9 @@ public:
     /// Replaces the allow-list, also for connections that are open. Errors: InvalidInput, and the list stays as it was;
     /// UsageError if the broker has no secret key.
     void set_allowed_keys(const std::vector<AllowedKey>& allowed);
+
+    /// Replaces the guards. A new one holds from one lease later. Errors: InvalidInput, and they stay as they were.
+    void set_guards(const std::vector<Guard>& guards);
 
     /// Stops serving, frees the addresses and the store, and lets a standby take over. Calling it again does nothing.
     void stop();

@@ -43,7 +43,12 @@ enum class Code : std::uint8_t {
     events_unheard = 24,   ///< The events socket is out of reach, so events come over control.
     malformed = 25,        ///< A frame could not be read, and was dropped.
 
-    internal = 26,  ///< Anything else.
+    // The database and the caches may differ.
+    source_lagging = 26,     ///< A source has not vouched for a guarded entity, so its caches are bypassed.
+    unguarded = 27,          ///< The broker has no guard for that entity or source.
+    unannounced_write = 28,  ///< A cached value was found to differ from the database, and no event came.
+
+    internal = 29,  ///< Anything else.
 };
 
 /// The enumerator's name, such as "no_answer".

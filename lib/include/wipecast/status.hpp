@@ -10,6 +10,21 @@ namespace wipecast {
 
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
+/// The counters of a node's caches of one entity, as of its last heartbeat. They are as in CacheStats.
+struct CacheStatus {
+    std::string entity{};
+    std::uint64_t hits = 0;
+    std::uint64_t misses = 0;
+    std::uint64_t bypasses = 0;
+    std::uint64_t evictions = 0;
+    std::uint64_t entries = 0;
+    std::uint64_t bytes = 0;
+    std::uint64_t verified = 0;
+    std::uint64_t unannounced = 0;
+
+    bool operator==(const CacheStatus&) const = default;
+};
+
 /// One subscriber, as the broker sees it.
 struct NodeStatus {
     std::string name{};
@@ -27,6 +42,7 @@ struct NodeStatus {
     std::chrono::milliseconds silent_for{};
     /// The events address that it dials and cannot hear, so that it is served over control. Empty if it hears it.
     std::string unheard_events{};
+    std::vector<CacheStatus> caches{};  ///< By entity.
 };
 
 /// A subscriber that went silent for two leases without saying goodbye.
@@ -99,10 +115,26 @@ struct BrokerStatus {
     std::string reason{};    ///< Why it stands by; or, on the leader, why its store takes no writes.
 };
 
+/// A guard, and how far its source has vouched.
+struct SourceStatus {
+    std::string name{};
+    std::chrono::milliseconds max_lag{};
+    /// The age of the oldest of its entities' watermarks; or of the guard, if one has none.
+    std::chrono::milliseconds lag{};
+    std::vector<std::string> entities{};   ///< Sorted.
+    std::vector<std::string> withheld{};   ///< Those that it has not vouched for within `max_lag`.
+    std::string reason{};                  ///< Why the first of those is withheld.
+    std::vector<std::string> processes{};  ///< The nodes that serve it now; 16 at most.
+    std::uint64_t backlog = 0;             ///< The largest that one of them reports.
+
+    bool operator==(const SourceStatus&) const = default;
+};
+
 struct Status {
     BrokerStatus broker{};
-    std::vector<NodeStatus> nodes{};  ///< Subscribers only, by name.
-    std::vector<LostNode> lost{};     ///< Those of the last five minutes that have not come back.
+    std::vector<NodeStatus> nodes{};      ///< Subscribers only, by name.
+    std::vector<LostNode> lost{};         ///< Those of the last five minutes that have not come back.
+    std::vector<SourceStatus> sources{};  ///< By name.
 };
 
 }  // namespace wipecast

@@ -45,6 +45,11 @@ public:
     Ticket announce(std::string_view entity, Action action, std::string_view key);
     /// Queues a reset of `entity` on every subscribed node.
     Ticket announce_reset(std::string_view entity);
+    /// Call it after a commit to guarded `entities`. Once the receipt has settled, no read through a Cache returns an
+    /// older value. It settles when their sources have caught up and the nodes have applied that; or, with the code
+    /// `source_lagging`, when no node can be fresh without it. An entity that has no guard gets it refused.
+    /// Errors: InvalidInput unless there are 1 to 1,024 entities.
+    Ticket sync(const std::vector<std::string>& entities);
 
     // Registering is a barrier: every event accepted after it returns is delivered. It waits for the broker, one lease
     // at most (1 s before the first contact); if that is not enough, the listener gets a reset once it is confirmed.

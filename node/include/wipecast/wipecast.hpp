@@ -5,4 +5,5 @@
 #include <wipecast/error.hpp>
 #include <wipecast/keys.hpp>
 #include <wipecast/limits.hpp>
+#include <wipecast/source.hpp>
 #include <wipecast/text.hpp>
