@@ -5,6 +5,7 @@ add_library(wipecast_simulation STATIC
     describe.cpp
     dispatcher.cpp
     evictor.cpp
+    follower.cpp
     group_broker.cpp
     ledger.cpp
     lone_broker.cpp
@@ -21,6 +22,7 @@ add_library(wipecast_simulation STATIC
     readers.cpp
     run.cpp
     shared_store.cpp
+    sourced_database.cpp
     store.cpp
     store_link.cpp
     storm.cpp
@@ -41,4 +43,4 @@ endif()
 add_test(NAME simulation COMMAND simulate --seeds ${seeds})
 set_tests_properties(simulation PROPERTIES TIMEOUT 300)
 
-wipecast_add_test(simulation_tests SOURCES ack_timeout_test.cpp replay_test.cpp scenarios_test.cpp LIBRARIES wipecast_simulation)
+wipecast_add_test(simulation_tests SOURCES ack_timeout_test.cpp replay_test.cpp scenarios_test.cpp sources_test.cpp LIBRARIES wipecast_simulation)

@@ -20,7 +20,17 @@ Broker::Broker(Stage& stage, std::string name)
                                .receive = [this](const auto& route, const auto& frame) { receive(route, frame); }})) {
     Rights rights{.name = "every node", .entities = {entity_names.begin(), entity_names.end()}};
     std::ranges::sort(rights.entities);
-    rights_ = std::make_shared<const Rights>(std::move(rights));
+    rights_ = std::make_shared<const Rights>(rights);
+    std::erase(rights.entities, entity_names[user]);
+    rights_without_users_ = std::make_shared<const Rights>(std::move(rights));
+}
+
+void Broker::set_guards(const std::vector<Guard>& guards) {
+    process_.log([] { return "loads its guards"; });
+    settings_.guards = guards;
+    if (!runs_) return;
+    runs_->set_guards(guards, process_.now());
+    carry_out_effects();
 }
 
 void Broker::boot(Election* election, bool new_history) {
@@ -80,7 +90,9 @@ void Broker::on_message(const std::string& route, NodeMessage message) {
     senders_[route] = message.secret;
     silent_nodes_.on_heard(message.secret);
     if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
-    runs_->on_message({{.route = route, .granted = rights_}, std::move(message)}, process_.now());
+    const bool refuses = std::holds_alternative<Announce>(message.body) && !stage_->healed &&
+                         world_->now() < stage_->refused_until[message.secret];
+    runs_->on_message({{.route = route, .granted = refuses ? rights_without_users_ : rights_}, std::move(message)}, process_.now());
 }
 
 void Broker::accept(const std::vector<Record>& records) {
@@ -184,12 +196,16 @@ void Broker::inspect(const Addressed& reply) {
         if (has_the_store()) check_committed(ledger, *subscribed);
     } else if (const auto* grant = std::get_if<Grant>(&body)) {
         world_->saw(Seen::withheld_grants, std::ranges::count_if(grant->behind, &Behind::withheld));
+        world_->saw(Seen::grants_held_for_sources,
+                    std::ranges::count_if(grant->behind, [](const Behind& item) { return !item.source.empty(); }));
+    } else if (const auto* gaps = std::get_if<Gaps>(&body)) {
+        for (const GapVerdict& gap : gaps->verdicts) world_->saw(gap.must_reset ? Seen::gaps_reset : Seen::gaps_vouched_for);
     } else if (const auto* reset = std::get_if<ResetOrder>(&body)) {
         if (reset->nothing_missed) world_->saw(Seen::numbers_skipped);
     } else if (const auto* welcome = std::get_if<Welcome>(&body)) {
         if (welcome->history == ~ledger.history()) world_->saw(Seen::resets_for_forgetting);
     } else if (std::holds_alternative<Refused>(body)) {
-        world_->saw(Seen::refusals);
+        world_->saw(world_->now() < stage_->refused_until[senders_.at(reply.route)] ? Seen::refused_commits : Seen::refusals);
     } else if (std::holds_alternative<Standby>(body)) {
         world_->saw(Seen::hellos_sent_away);
     }

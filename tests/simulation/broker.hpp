@@ -20,6 +20,8 @@ public:
     Broker(Broker&&) = delete;
     Broker& operator=(Broker&&) = delete;
 
+    void set_guards(const std::vector<Guard>& guards);
+    [[nodiscard]] bool paused() const { return process_.paused(); }
     void pause(Duration length) { process_.pause(length); }
     /// It starts again by itself after `downtime`.
     virtual void crash(Duration downtime, bool silently) = 0;
@@ -86,6 +88,7 @@ private:
     std::map<std::string, Secret> senders_;  ///< By route.
     std::map<Secret, std::uint64_t> revisions_;
     std::shared_ptr<const Rights> rights_;
+    std::shared_ptr<const Rights> rights_without_users_;
     SilentNodeCheck silent_nodes_;
     Time settles_from_{};
 };

@@ -74,6 +74,9 @@ Time Cluster::heal() {
     stage_.healed = true;
     Time over = std::max(stage_.world.now(), stage_.network.heal());
     over = std::max(over, lone_ ? lone_->troubled_until() : group_calm_from());
+    sourced_.heal();
+    // A follower may be stalled, and a commit invisible, for this long.
+    if (stage_.mix.followers > 0) over = std::max(over, stage_.world.now() + 3 * stage_.mix.lease());
     for (const std::unique_ptr<Node>& node : nodes_) {
         over = std::max(
             {over, node->process().resumes_at(), node->dispatcher().troubled_until(), node->caches().troubled_until()});

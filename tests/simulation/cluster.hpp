@@ -5,7 +5,7 @@
 
 #include "tests/simulation/group_broker.hpp"
 #include "tests/simulation/lone_broker.hpp"
-#include "tests/simulation/node.hpp"
+#include "tests/simulation/sourced_database.hpp"
 
 namespace wipecast::sim {
 
@@ -22,6 +22,7 @@ public:
     Time heal();
 
     [[nodiscard]] Stage& stage() { return stage_; }
+    [[nodiscard]] SourcedDatabase& sourced() { return sourced_; }
     /// Null if there are several.
     [[nodiscard]] LoneBroker* lone_broker() { return lone_.get(); }
     /// Empty if there is only one.
@@ -43,6 +44,7 @@ private:
     std::unique_ptr<LoneBroker> lone_;
     Group group_;
     std::vector<std::unique_ptr<Node>> nodes_;  ///< Dead ones too, since steps and frames may still name them.
+    SourcedDatabase sourced_{stage_};
     Node* sheltered_ = nullptr;
     Position timed_through_ = 0;
 };

@@ -15,6 +15,8 @@ namespace wipecast::sim {
     X(misses) X(bypasses) X(shared_loads) X(overlapped_loads) X(nested_loads) X(failed_loads) X(waits_for_room) \
     X(batch_loads) X(abandoned_loads) X(abandoned_waits) X(forgotten_lookups) X(loads_during_evictions) \
     X(trailing_replicas) X(shared_budgets) \
+    X(commits_held) X(lost_slots) X(changed_tables) X(gaps_reset) X(gaps_vouched_for) X(grants_held_for_sources) \
+    X(clean_syncs) X(fenced_syncs) X(late_guards) X(refused_commits) \
     X(clean_receipts) X(fenced_receipts) X(reset_receipts) X(undetailed_receipts) X(collapses) X(full_inboxes) \
     X(gaps_reported) X(retransmissions) X(failures) X(withheld_grants) X(trimmed_records) X(frames_lost) \
     X(frames_doubled) X(frames_overtaken) X(frames_from_old_connections) X(one_way_cuts) X(two_way_cuts) \

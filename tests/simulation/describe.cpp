@@ -87,6 +87,28 @@ void print(std::ostream& out, const Settled& settled) {
     }
 }
 
+void print(std::ostream& out, const MarkRequest& request) { out << ' ' << request.source << ' ' << request.mark; }
+
+void print(std::ostream& out, const Watermark& watermark) {
+    out << ' ' << watermark.source << ' ' << watermark.mark << " of run " << watermark.mark_run;
+    for (const detail::Coverage& each : watermark.entities) {
+        out << ", " << each.entity << '#' << each.epoch << (each.unbroken ? "" : " broken ") << each.trouble;
+    }
+}
+
+void print(std::ostream& out, const Gaps& gaps) {
+    for (const GapVerdict& gap : gaps.verdicts) {
+        out << ' ' << gap.entity << '#' << gap.epoch << (gap.must_reset ? " must be reset" : " is vouched for");
+    }
+}
+
+void print(std::ostream& out, const SyncRequest& request) {
+    out << " #" << request.id;
+    for (const std::string& entity : request.entities) out << ' ' << entity;
+}
+
+void print(std::ostream& out, const Synced& synced) { out << " #" << synced.id << ' ' << synced.reason; }
+
 template <typename Message>
 std::string line_of(const Message& message) {
     std::ostringstream out;

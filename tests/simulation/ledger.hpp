@@ -34,6 +34,8 @@ public:
     void accept(const Record& record, Time now);
     /// Some receipt says that the event has settled.
     void settle(EntityId entity, std::size_t index);
+    /// Has the promises checked again.
+    void touch() { ++version_; }
     void note_trimmed() { trimmed_ = true; }
 
     [[nodiscard]] const std::vector<Entry>& events(EntityId entity) const { return events_[entity]; }

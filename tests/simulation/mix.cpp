@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tests/simulation/schema.hpp"
+
 namespace wipecast::sim {
 
 Mix Mix::draw(Random& random) {
@@ -61,6 +63,7 @@ Mix Mix::draw(Random& random) {
     for (int fault = 0; fault <= static_cast<int>(group ? Fault::store_outage : Fault::stall_store); ++fault) {
         if (random.percent(50)) mix.faults.push_back(static_cast<Fault>(fault));
     }
+    if (random.percent(35)) mix.draw_sources(random);
     if (!group) return mix;
 
     mix.term = broker.lease * random.one_of({2, 2, 3, 6}) / 3;
@@ -68,6 +71,19 @@ Mix Mix::draw(Random& random) {
     mix.terms_differ = std::ranges::count(mix.faults, Fault::restore_backup) == 0 && random.percent(50);
     mix.store_mishaps = sometimes({1, 5});
     return mix;
+}
+
+void Mix::draw_sources(Random& random) {
+    Guard guard{.source = "shop", .max_lag = broker.lease * random.one_of({2, 3, 6}) / 3};
+    for (const EntityId entity : guarded_entities) guard.entities.push_back(name_of(entity));
+    guards.push_back(guard);
+    guard.source = "annex";
+    if (random.percent(20)) guards.push_back(guard);
+    if (brokers > 1 || random.percent(80)) broker.guards = guards;
+    followers = random.one_of({1, 1, 2});
+    nodes += followers;
+    cube_is_unfed = random.percent(15);
+    syncs = random.one_of({0, 20, 60});
 }
 
 std::string Mix::text() const {
@@ -78,7 +94,8 @@ std::string Mix::text() const {
            to_string(broker.retry_limit) + ", log " + to_string(broker.retain) + " B, inbox " + to_string(inbox_bytes) +
            " B, outbox " + to_string(outbox.events) + " events, loss " + to_string(loss) + "%" +
            (reorders ? ", reordering" : "") + (frames_outlive_connections ? ", frames outlive connections" : "") +
-           (drift ? ", drift" : "");
+           (drift ? ", drift" : "") +
+ (followers > 0 ? ", " + to_string(followers) + " followers, max-lag " + text_of(guards.front().max_lag) : "");
 }
 
 }  // namespace wipecast::sim

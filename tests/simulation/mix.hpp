@@ -58,6 +58,11 @@ struct Mix {
     std::uint64_t first_revision_nodes = 0;
     std::uint64_t one_port_nodes = 0;  ///< They never reach the events socket.
 
+    std::vector<Guard> guards{};  ///< The broker has them from its start, or else is given them during the storm.
+    std::size_t followers = 0;    ///< The last nodes serve the sources, and do not write.
+    bool cube_is_unfed = false;
+    std::uint64_t syncs = 0;
+
     Duration latency = 1ms;
     std::uint64_t loss = 0;
     std::uint64_t doubling = 0;
@@ -76,6 +81,7 @@ struct Mix {
     std::vector<Fault> faults{};
 
     [[nodiscard]] static Mix draw(Random& random);
+    void draw_sources(Random& random);
     [[nodiscard]] Duration lease() const { return broker.lease; }
     [[nodiscard]] std::string text() const;
 };

@@ -162,6 +162,26 @@ void Node::announce_forbidden(std::size_t count) {
     flush();
 }
 
+Claim Node::sync(EntitySet entities, ReceiptHandler on_done) {
+    if (!open()) return {};
+    std::vector<std::string> names;
+    for (EntityId entity = 0; entity < entity_count; ++entity) {
+        if (entities[entity]) names.push_back(name_of(entity));
+    }
+    Claim claim = core_.sync(std::move(names));
+    claim.outcome->completions.push_back({std::move(on_done), {std::shared_ptr<void>(), claim.outcome.get()}});
+    sync_outcomes_.push_back(claim.outcome);
+    ++syncs_;
+    flush();
+    return claim;
+}
+
+void Node::use_core(const std::function<void(NodeCore&)>& use) {
+    if (!open()) return;
+    use(core_);
+    flush();
+}
+
 void Node::read(EntityId entity, KeyId key) {
     if (caches_.has(entity)) caches_.get(entity, key);
 }
@@ -178,7 +198,7 @@ void Node::on_closed() {
     process_.log([] { return "closes"; });
     carry_out_effects();
     link_->close();
-    if (!tickets_.empty()) throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
+    if (!tickets_.empty() || awaits_sync()) throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
 }
 
 void Node::run_out_of_memory() {
@@ -261,6 +281,10 @@ void Node::carry_out_effects() {
         if (change.fresh) process_.log([] { return "is fresh"; });
     }
     effects_.failures.clear();
+    for (const Completion& sync : std::exchange(effects_.completions, {})) {
+        --syncs_;
+        sync.callback(sync.outcome->receipt(0));
+    }
 
     // Waiters look only when the core says so, as the real ones do.
     if (effects_.wake.accepted || effects_.wake.settled) tickets_.look();

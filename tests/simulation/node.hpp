@@ -22,6 +22,10 @@ public:
     Claim write(const Write& write) { return announce(stage_->database.commit(write)); }
     Claim announce(const Write& write);
     void announce_forbidden(std::size_t count);
+    /// `on_done` is called with the final receipt.
+    Claim sync(EntitySet entities, ReceiptHandler on_done);
+    /// Nothing happens unless it is open.
+    void use_core(const std::function<void(NodeCore&)>& use);
     void read(EntityId entity, KeyId key);
     void close(Duration drain_timeout);
 
@@ -46,6 +50,8 @@ public:
     [[nodiscard]] Link& link() { return *link_; }
     [[nodiscard]] Dispatcher& dispatcher() { return dispatcher_; }
     [[nodiscard]] const Caches& caches() const { return caches_; }
+    [[nodiscard]] bool awaits_sync() const { return syncs_ > 0; }
+    [[nodiscard]] Secret secret() const { return settings_.secret; }
     [[nodiscard]] const Tickets& tickets() const { return tickets_; }
 
 private:
@@ -89,6 +95,8 @@ private:
     Tickets tickets_;
     std::vector<Registered> registered_;
     std::set<std::uint64_t> forbidden_chunks_;
+    std::size_t syncs_ = 0;  ///< How many of these are not final.
+    std::vector<std::shared_ptr<ChunkOutcome>> sync_outcomes_;
 
     bool link_up_ = false;
     bool turn_due_ = false;

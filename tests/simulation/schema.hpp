@@ -29,6 +29,8 @@ inline constexpr EntityId all = 0;
 inline constexpr EntityId user = 4;
 inline constexpr EntityId page = 5;  ///< Each shows a user.
 inline constexpr EntityId cube = 6;
+/// Where there are sources.
+inline constexpr std::array guarded_entities{user, page, cube};
 
 using EntitySet = std::bitset<entity_count>;
 inline constexpr EntitySet built_ins{0b1111};

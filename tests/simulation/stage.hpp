@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "tests/simulation/database.hpp"
 #include "tests/simulation/ledger.hpp"
 #include "tests/simulation/network.hpp"
@@ -16,6 +18,7 @@ struct Stage {
     SharedStore shared_store{world, store};  ///< The way to `store`, if there are several brokers.
     Ledger ledger{};
     Database database{};
+    std::map<Secret, Time> refused_until{};  ///< Till then the broker refuses a node's events of users.
     bool healed = false;  ///< Listeners, loaders and the store are now quick, and never fail.
 };
 

@@ -12,6 +12,27 @@ Storm::Storm(Cluster& cluster)
     repeat(mix_->write_gap, &Storm::write);
     repeat(mix_->read_gap, &Storm::read);
     if (!mix_->faults.empty()) repeat(mix_->fault_gap, &Storm::fault);
+    if (mix_->followers == 0) return;
+    repeat(mix_->write_gap, &Storm::commit);
+    if (random_->percent(70)) repeat(4 * mix_->fault_gap, &Storm::fault_at_source);
+    if (mix_->broker.guards.empty()) world_->after(random_->up_to(8 * mix_->lease()), [this] { load_guards(); });
+}
+
+void Storm::stop() {
+    stopped_ = true;
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+        if (follows(slot) && !slots_[slot]->open()) start_node(slot);
+    }
+}
+
+void Storm::load_guards() {
+    Broker& broker = *cluster_->lone_broker();
+    if (broker.paused()) {
+        world_->after(mix_->lease() / 8, [this] { load_guards(); });
+        return;
+    }
+    broker.set_guards(mix_->guards);
+    cluster_->sourced().on_guards_loaded();
 }
 
 void Storm::repeat(Duration mean_gap, void (Storm::*action)()) {
@@ -34,6 +55,7 @@ void Storm::start_node(std::size_t slot) {
     if (slot == 0 && mix_->shelters_a_node) role = Role::sheltered;
     Node& node = cluster_->join(role);
     slots_[slot] = &node;
+    if (follows(slot)) cluster_->sourced().follow(node);
     for (std::uint64_t left = random_->below(mix_->most_registrations + 1); left > 0; --left) register_something(node);
 }
 
@@ -73,13 +95,38 @@ Duration Storm::some_downtime() {
 }
 
 void Storm::write() {
-    Node& node = *slots_[random_->below(slots_.size())];
+    Node& node = *slots_[random_->below(slots_.size() - mix_->followers)];
     if (random_->percent(mix_->forbidden_writes)) {
         as_application(node, Duration::zero(),
                        [&node, count = 1 + random_->below(4)] { node.announce_forbidden(count); });
     }
     const Write write = cluster_->stage().database.commit(some_write());
     as_application(node, random_->skewed(mix_->latency), [&node, write] { node.announce(write); });
+}
+
+void Storm::commit() {
+    const auto some_entity = [&] { return guarded_entities[random_->below(guarded_entities.size())]; };
+    const EntityId entity = some_entity();
+    const EntitySet synced = EntitySet().set(entity).set(random_->percent(30) ? some_entity() : entity);
+    const bool syncs = random_->percent(mix_->syncs);
+    const KeyId key = random_->below(key_count);
+    cluster_->sourced().commit(entity, key, random_->percent(30) ? random_->skewed(mix_->lease()) : 0ms, [=, this] {
+        Node& node = *slots_[random_->below(slots_.size())];
+        if (syncs) as_application(node, Duration::zero(), [this, &node, synced] { cluster_->sourced().sync(node, synced); });
+    });
+}
+
+void Storm::fault_at_source() {
+    const std::vector<Follower*> followers = cluster_->sourced().followers();
+    if (followers.empty()) return;
+    Follower& follower = *followers[random_->below(followers.size())];
+    const Duration length = some_length();
+    switch (random_->below(4)) {
+        case 0: as_application(follower.node(), 0ms, [&follower, length] { follower.lose_slot(length); }); break;
+        case 1: follower.stall(length); break;
+        case 2: cluster_->stage().refused_until[follower.node().secret()] = world_->now() + length; break;
+        default: cluster_->sourced().change_table(guarded_entities[random_->below(guarded_entities.size())], length / 2);
+    }
 }
 
 void Storm::read() {
@@ -256,7 +303,9 @@ void Storm::fault_at_node(Fault fault, std::size_t slot) {
             break;
         default:
             for (std::uint64_t left = 2 + random_->below(20); left > 0; --left) {
-                as_application(node, random_->skewed(length / 8), [this, &node] { node.write(some_write()); });
+                as_application(node, random_->skewed(length / 8), [this, &node, slot] {
+                    follows(slot) ? commit() : static_cast<void>(node.write(some_write()));
+                });
             }
     }
 }

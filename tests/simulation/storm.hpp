@@ -8,7 +8,8 @@ namespace wipecast::sim {
 class Storm {
 public:
     explicit Storm(Cluster& cluster);
-    void stop() { stopped_ = true; }
+    /// Leaves the broker with its guards, and each source with its processes.
+    void stop();
 
 private:
     void repeat(Duration mean_gap, void (Storm::*action)());
@@ -25,6 +26,10 @@ private:
     [[nodiscard]] Duration some_downtime();
 
     void write();
+    void commit();
+    void fault_at_source();
+    void load_guards();
+    [[nodiscard]] bool follows(std::size_t slot) const { return slot + mix_->followers >= slots_.size(); }
     void read();
     void fault();
     void fault_at_broker(Fault fault, Broker& broker);

@@ -24,9 +24,10 @@ void check_committed(const Ledger& ledger, const Events& events) {
 
 void check_committed(const Ledger& ledger, const Subscribed& reply) {
     for (const Start& start : reply.starts) {
-        if (start.head <= std::max(ledger.floor(), ledger.head(id_of(start.entity)))) continue;
+        const Sequence told = start.head == unreachable_head ? start.start : start.head;
+        if (told <= std::max(ledger.floor(), ledger.head(id_of(start.entity)))) continue;
         throw Violation(promise::durability, "a node was told that " + start.entity + " stands at " +
-                                                 std::to_string(start.head.value()) + " before the store had that");
+                                                 std::to_string(told.value()) + " before the store had that");
     }
 }
 

@@ -13,7 +13,7 @@ std::string what_is_amiss(Cluster& cluster) {
     std::set<std::string> with_one_port;
     for (Node* node : cluster.open_nodes()) {
         const std::string& name = node->process().name();
-        if (!node->tickets().empty()) return name + " has a ticket that has not settled";
+        if (!node->tickets().empty() || node->awaits_sync()) return name + " has a ticket that has not settled";
         if (!node->ready()) return name + " is not fresh, or not confirmed";
         if (node->caches().busy()) return name + " has a read that has not returned";
         if (node->entities().any()) ++subscribers;
@@ -27,6 +27,9 @@ std::string what_is_amiss(Cluster& cluster) {
             return "the broker is wrong about whether " + node.name + " hears broadcasts";
         }
         if (!node.fresh && !node.observer) return "the broker holds " + node.name + " to be unfresh: " + node.reason;
+    }
+    for (const SourceStatus& source : status.sources) {
+        if (!source.withheld.empty()) return source.reason;
     }
     if (cluster.leader()->stragglers_held() > 0) return "the broker holds stragglers, though no node is behind";
     if (status.nodes.size() == subscribers) return {};
@@ -64,6 +67,16 @@ void check_clean_receipts(Cluster& cluster) {
     }
 }
 
+/// A sync now waits for nothing but its source.
+void check_clean_sync(Cluster& cluster) {
+    if (cluster.stage().mix.followers == 0) return;
+    const Claim claim = cluster.sourced().sync(*cluster.open_nodes().front(), EntitySet().set(user).set(cube));
+    cluster.run_until([&] { return claim.outcome->is_final(); }, cluster.stage().mix.lease() / 2);
+    const Receipt receipt = claim.outcome->receipt(0);
+    if (receipt.settled() && receipt.code == Code::none && receipt.stragglers.empty()) return;
+    throw Violation(promise::liveness, "the last sync is " + std::string(to_string(receipt.state)) + ' ' + receipt.reason);
+}
+
 }  // namespace
 
 void check_recovery(Cluster& cluster) {
@@ -81,6 +94,7 @@ void check_recovery(Cluster& cluster) {
     // A node can be fresh on an old grant while it is still dialling, and then misses a broadcast.
     cluster.run_for(2 * stage.ledger.longest_lease());
     check_clean_receipts(cluster);
+    check_clean_sync(cluster);
     await_calm(cluster, stage.ledger.longest_lease());
 }
 
