@@ -92,7 +92,8 @@ void Broker::on_message(const std::string& route, NodeMessage message) {
     if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
     const bool refuses = std::holds_alternative<Announce>(message.body) && !stage_->healed &&
                          world_->now() < stage_->refused_until[message.secret];
-    runs_->on_message({{.route = route, .granted = refuses ? rights_without_users_ : rights_}, std::move(message)}, process_.now());
+    runs_->on_message({{.route = route, .granted = refuses ? rights_without_users_ : rights_}, std::move(message)},
+                      process_.now());
 }
 
 void Broker::accept(const std::vector<Record>& records) {
@@ -199,13 +200,15 @@ void Broker::inspect(const Addressed& reply) {
         world_->saw(Seen::grants_held_for_sources,
                     std::ranges::count_if(grant->behind, [](const Behind& item) { return !item.source.empty(); }));
     } else if (const auto* gaps = std::get_if<Gaps>(&body)) {
-        for (const GapVerdict& gap : gaps->verdicts) world_->saw(gap.must_reset ? Seen::gaps_reset : Seen::gaps_vouched_for);
+        for (const GapVerdict& gap : gaps->verdicts)
+            world_->saw(gap.must_reset ? Seen::gaps_reset : Seen::gaps_vouched_for);
     } else if (const auto* reset = std::get_if<ResetOrder>(&body)) {
         if (reset->nothing_missed) world_->saw(Seen::numbers_skipped);
     } else if (const auto* welcome = std::get_if<Welcome>(&body)) {
         if (welcome->history == ~ledger.history()) world_->saw(Seen::resets_for_forgetting);
     } else if (std::holds_alternative<Refused>(body)) {
-        world_->saw(world_->now() < stage_->refused_until[senders_.at(reply.route)] ? Seen::refused_commits : Seen::refusals);
+        world_->saw(world_->now() < stage_->refused_until[senders_.at(reply.route)] ? Seen::refused_commits
+                                                                                    : Seen::refusals);
     } else if (std::holds_alternative<Standby>(body)) {
         world_->saw(Seen::hellos_sent_away);
     }

@@ -18,7 +18,7 @@ struct CommitLog {
 
     std::string source{};
     std::deque<Commit> commits{};
-    EntitySet unfed{};                         ///< No table of these is followed now.
+    EntitySet unfed{};                        ///< No table of these is followed now.
     PerEntity<std::uint64_t> fingerprints{};  ///< Each changes whenever its table stops being followed.
 };
 

@@ -95,7 +95,8 @@ std::string Mix::text() const {
            " B, outbox " + to_string(outbox.events) + " events, loss " + to_string(loss) + "%" +
            (reorders ? ", reordering" : "") + (frames_outlive_connections ? ", frames outlive connections" : "") +
            (drift ? ", drift" : "") +
- (followers > 0 ? ", " + to_string(followers) + " followers, max-lag " + text_of(guards.front().max_lag) : "");
+           (followers > 0 ? ", " + to_string(followers) + " followers, max-lag " + text_of(guards.front().max_lag)
+                          : "");
 }
 
 }  // namespace wipecast::sim

@@ -198,7 +198,8 @@ void Node::on_closed() {
     process_.log([] { return "closes"; });
     carry_out_effects();
     link_->close();
-    if (!tickets_.empty() || awaits_sync()) throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
+    if (!tickets_.empty() || awaits_sync())
+        throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
 }
 
 void Node::run_out_of_memory() {

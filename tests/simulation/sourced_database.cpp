@@ -31,22 +31,22 @@ void SourcedDatabase::commit(EntityId entity, KeyId key, Duration invisible_for,
     CommitLog& log = logs_[key % logs_.size()];
     CommitLog::Commit& commit = log.commits.emplace_back(CommitLog::Commit{{entity, key}, !log.unfed[entity]});
     wake_followers();
-    world.after(invisible_for, [this, &world, &log, &commit, position = log.commits.size() - 1,
-                                on_visible = std::move(on_visible)] {
-        commit.write = stage_->database.commit(commit.write);
-        commit.visible = true;
-        visible_.raise(commit.write);
-        world.log("", [&] {
-            return "commit " + std::to_string(position) + " of " + log.source + " is visible, as write " +
-                   std::to_string(commit.write.version) + " of " + name_of(commit.write.entity);
-        });
-        world.after(stage_->mix.lease() + stage_->mix.guards.front().max_lag, [this, &commit] {
-            due_.raise(commit.write);
-            if (guards_hold_) promise(due_, every_entity);
-        });
-        wake_followers();
-        if (on_visible) on_visible();
-    });
+    world.after(invisible_for,
+                [this, &world, &log, &commit, position = log.commits.size() - 1, on_visible = std::move(on_visible)] {
+                    commit.write = stage_->database.commit(commit.write);
+                    commit.visible = true;
+                    visible_.raise(commit.write);
+                    world.log("", [&] {
+                        return "commit " + std::to_string(position) + " of " + log.source + " is visible, as write " +
+                               std::to_string(commit.write.version) + " of " + name_of(commit.write.entity);
+                    });
+                    world.after(stage_->mix.lease() + stage_->mix.guards.front().max_lag, [this, &commit] {
+                        due_.raise(commit.write);
+                        if (guards_hold_) promise(due_, every_entity);
+                    });
+                    wake_followers();
+                    if (on_visible) on_visible();
+                });
 }
 
 void SourcedDatabase::on_guards_loaded() {

@@ -8,7 +8,9 @@ namespace {
 /// A cache of users, whose source has one process so far.
 struct GuardedShop {
     static sim::Mix mix() {
-        sim::Mix mix{.durable = true, .guards = {{.source = "shop", .entities = {"user", "page", "cube"}, .max_lag = std::chrono::seconds(1)}}};
+        sim::Mix mix{
+            .durable = true,
+            .guards = {{.source = "shop", .entities = {"user", "page", "cube"}, .max_lag = std::chrono::seconds(1)}}};
         mix.broker.guards = mix.guards;
         return mix;
     }

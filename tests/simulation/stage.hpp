@@ -19,7 +19,7 @@ struct Stage {
     Ledger ledger{};
     Database database{};
     std::map<Secret, Time> refused_until{};  ///< Till then the broker refuses a node's events of users.
-    bool healed = false;  ///< Listeners, loaders and the store are now quick, and never fail.
+    bool healed = false;                     ///< Listeners, loaders and the store are now quick, and never fail.
 };
 
 }  // namespace wipecast::sim

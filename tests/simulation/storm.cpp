@@ -112,7 +112,8 @@ void Storm::commit() {
     const KeyId key = random_->below(key_count);
     cluster_->sourced().commit(entity, key, random_->percent(30) ? random_->skewed(mix_->lease()) : 0ms, [=, this] {
         Node& node = *slots_[random_->below(slots_.size())];
-        if (syncs) as_application(node, Duration::zero(), [this, &node, synced] { cluster_->sourced().sync(node, synced); });
+        if (syncs)
+            as_application(node, Duration::zero(), [this, &node, synced] { cluster_->sourced().sync(node, synced); });
     });
 }
 
@@ -125,7 +126,8 @@ void Storm::fault_at_source() {
         case 0: as_application(follower.node(), 0ms, [&follower, length] { follower.lose_slot(length); }); break;
         case 1: follower.stall(length); break;
         case 2: cluster_->stage().refused_until[follower.node().secret()] = world_->now() + length; break;
-        default: cluster_->sourced().change_table(guarded_entities[random_->below(guarded_entities.size())], length / 2);
+        default:
+            cluster_->sourced().change_table(guarded_entities[random_->below(guarded_entities.size())], length / 2);
     }
 }
 

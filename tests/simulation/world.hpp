@@ -24,7 +24,8 @@ inline constexpr std::string_view freshness = "promise 2 (a node knows when it c
 inline constexpr std::string_view receipts = "promise 3 (receipts)";
 inline constexpr std::string_view durability = "promise 4 (nothing accepted vanishes)";
 inline constexpr std::string_view bounded = "promise 5 (bounded)";
-inline constexpr std::string_view reads = "the read rule (no older value after a receipt, or lease + max-lag after a commit)";
+inline constexpr std::string_view reads =
+    "the read rule (no older value after a receipt, or lease + max-lag after a commit)";
 inline constexpr std::string_view own_reads = "the read rule (a writer reads its own writes)";
 inline constexpr std::string_view liveness = "liveness (recovery once the faults stop)";
 inline constexpr std::string_view one_leader = "leadership (one leader at a time)";

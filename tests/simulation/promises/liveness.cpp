@@ -74,7 +74,8 @@ void check_clean_sync(Cluster& cluster) {
     cluster.run_until([&] { return claim.outcome->is_final(); }, cluster.stage().mix.lease() / 2);
     const Receipt receipt = claim.outcome->receipt(0);
     if (receipt.settled() && receipt.code == Code::none && receipt.stragglers.empty()) return;
-    throw Violation(promise::liveness, "the last sync is " + std::string(to_string(receipt.state)) + ' ' + receipt.reason);
+    throw Violation(promise::liveness,
+                    "the last sync is " + std::string(to_string(receipt.state)) + ' ' + receipt.reason);
 }
 
 }  // namespace
