@@ -7,7 +7,7 @@
 #include "tools/cli/output/interruptions.hpp"
 
 #ifdef WIPECAST_POSTGRES
-#include "tools/sources/pump/relay.hpp"
+#include "tools/sources/outbox/relay.hpp"
 #endif
 
 namespace wipecast::cli {

@@ -10,8 +10,8 @@
 #include "lib/os/latch.hpp"
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_table.hpp"
-#include "tools/sources/pump/audience.hpp"
-#include "tools/sources/pump/periodic_task.hpp"
+#include "tools/sources/outbox/periodic_task.hpp"
+#include "tools/sources/pump/pump.hpp"
 #include "tools/sources/pump/standing_warning.hpp"
 
 namespace wipecast::sources {
@@ -45,33 +45,23 @@ private:
     [[nodiscard]] Clock::time_point relay_batch();
     void deliver(const std::vector<OutboxRow>& rows);
     [[nodiscard]] Ticket announce(const OutboxRow& row);
-    /// The receipt is still `queued` only if it is time to end.
-    [[nodiscard]] Receipt await_answer(const Ticket& ticket);
     void postpone(const OutboxTable::Selection& rows, const std::string& reason);
     /// Checks the schema's format, the audience and the backlog, if they are due.
     void run_checks();
     void check_backlog();
     /// Reports a failure of the database, and returns whether there was none.
     bool try_database(const std::function<void()>& work);
-    void pause_until(Clock::time_point end) const;
 
     RelaySettings settings_;
-    std::string broker_;
-    const detail::Latch& interrupted_;
-    DiagnosticHandler report_;
     Database database_;
     OutboxTable outbox_{database_};
-    Broadcaster node_;
-    Audience audience_{report_};
+    Pump pump_;
     PeriodicTask sweep_;
     PeriodicTask backlog_count_;
 
-    StandingWarning database_trouble_{report_};
-    StandingWarning broker_trouble_{report_};
-    StandingWarning old_backlog_{report_};
+    StandingWarning old_backlog_{pump_.reporter()};
     Clock::time_point next_checks_;
     Clock::time_point next_claim_;  ///< A claim is made by then, even if there is no new row.
-    Clock::time_point exit_by_ = Clock::time_point::max();
 };
 
 }  // namespace wipecast::sources

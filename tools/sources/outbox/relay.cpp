@@ -1,6 +1,4 @@
-#include "tools/sources/pump/relay.hpp"
-
-#include <poll.h>
+#include "tools/sources/outbox/relay.hpp"
 
 #include <algorithm>
 #include <map>
@@ -14,7 +12,6 @@
 namespace wipecast::sources {
 namespace {
 
-constexpr std::chrono::milliseconds relay_wait_slice{100};
 /// How often to claim the rows that no commit tells of: those whose claim ran out, and those that were postponed.
 constexpr std::chrono::milliseconds overdue_interval{500};
 /// A scan that takes this long and finds nothing may be reading dead rows, and is not repeated at the usual rate.
@@ -22,25 +19,9 @@ constexpr std::chrono::milliseconds slow_empty_scan{50};
 /// After a batch of this many rows, a longer pause lets more gather. Each batch has a cost to the database.
 constexpr std::size_t busy_batch_rows = 10;
 constexpr std::chrono::milliseconds busy_pause{40};
-constexpr std::chrono::seconds wait_for_audience{1};
 constexpr std::chrono::milliseconds reconnect_pause{250};
 constexpr std::chrono::seconds check_interval{1};
-constexpr std::chrono::seconds slow_acceptance{1};
-constexpr std::chrono::seconds last_wait_for_acceptance{1};
 constexpr std::chrono::seconds old_backlog_age{5};
-
-Options relaying_options(Options options, const DiagnosticHandler& report) {
-    options.when_full = WhenFull::wait;
-    // The node's outbox must hold a whole batch, or `announce` would wait where no signal reaches it.
-    options.outbox_bytes = std::size_t{64} << 20;
-    options.drain_timeout = {};
-    options.on_diagnostic = [report](const Diagnostic& diagnostic) {
-        // These two would tell of a loss, yet the rows stay in the outbox.
-        if (diagnostic.code == Code::refused || diagnostic.code == Code::closed) return;
-        if (diagnostic.level != Diagnostic::Level::info) report(diagnostic);
-    };
-    return options;
-}
 
 std::string describe_backlog(const OutboxBacklog& backlog) {
     return std::string("the outbox holds ") + (backlog.events == OutboxBacklog::most_counted ? "at least " : "") +
@@ -54,47 +35,45 @@ std::string describe_backlog(const OutboxBacklog& backlog) {
 Relay::Relay(const RelaySettings& settings, const Options& options, const detail::Latch& interrupted,
              DiagnosticHandler report)
     : settings_(settings),
-      broker_(options.broker),
-      interrupted_(interrupted),
-      report_(std::move(report)),
       database_(settings.url, settings.timeout),
-      node_(relaying_options(options, report_)),
+      pump_({.waits_in = "the outbox", .keeps_unsent = true}, options, interrupted, std::move(report)),
       sweep_(overdue_interval),
       backlog_count_(PeriodicTask::Clock::duration::zero()) {}
 
 void Relay::run() {
     if (!prepare_database()) return;
-    report_({Level::info, "relaying from " + database_.name() + " to " + broker_});
+    pump_.report({Level::info, "relaying from " + database_.name() + " to " + pump_.broker()});
     next_checks_ = Clock::now() + check_interval;
-    while (!interrupted_.raised()) {
+    while (!pump_.is_interrupted()) {
         Clock::time_point next_batch;
         const bool worked = try_database([&] {
             next_batch = relay_batch();
-            if (interrupted_.raised()) return;
+            if (pump_.is_interrupted()) return;
             sweep_.run_if_due([&] { outbox_.sweep(); });
             run_checks();
         });
-        pause_until(worked ? next_batch : Clock::now() + reconnect_pause);
+        pump_.pause_until(worked ? next_batch : Clock::now() + reconnect_pause);
     }
 }
 
 bool Relay::prepare_database() {
     const auto deadline = Clock::now() + settings_.timeout;
-    for (; !interrupted_.raised(); pause_until(Clock::now() + reconnect_pause)) {
+    for (; !pump_.is_interrupted(); pump_.pause_until(Clock::now() + reconnect_pause)) {
         try {
             if (settings_.install) install();
             check_schema(database_);
             if (is_schema_outdated(database_)) {
-                report_({Level::warning,
-                         database_.name() +
-                             " has the functions of an older wipecast, which slow its commits; to upgrade them, run "
-                             "relay with --install as their owner",
-                         Code::unsupported});
+                pump_.report(
+                    {Level::warning,
+                     database_.name() +
+                         " has the functions of an older wipecast, which slow its commits; to upgrade them, run "
+                         "relay with --install as their owner",
+                     Code::unsupported});
             }
             return true;
         } catch (const detail::postgres::Error& error) {
             if (!error.sqlstate().empty() || Clock::now() >= deadline) throw;
-            database_trouble_.raise(Code::unavailable, error.what(), error.what() + std::string("; trying again"));
+            pump_.database_failed(Code::unavailable, error.what());
         }
     }
     return false;
@@ -106,7 +85,7 @@ void Relay::install() {
     } catch (const detail::postgres::Error& error) {
         // An outbox that cannot be upgraded must still be drained.
         if (error.sqlstate().empty() || !is_schema_outdated(database_)) throw;
-        report_({Level::warning, std::string("cannot upgrade the outbox: ") + error.what(), Code::unavailable});
+        pump_.report({Level::warning, std::string("cannot upgrade the outbox: ") + error.what(), Code::unavailable});
     }
 }
 
@@ -117,7 +96,7 @@ Relay::Clock::time_point Relay::relay_batch() {
         batch = outbox_.claim();
         next_claim_ = batch.is_full ? start : Clock::now() + overdue_interval;
     }
-    database_trouble_.clear(database_.name() + " answers again");
+    pump_.database_answered(database_.name());
     if (batch.rows.empty()) {
         const auto end = Clock::now();
         const Clock::duration rest = end - start >= slow_empty_scan
@@ -141,13 +120,15 @@ void Relay::deliver(const std::vector<OutboxRow>& rows) {
         }
     }
 
+    // A failure of the database must not end this wait, or the node would be given a batch on top of this one.
+    pump_.await_all([&] { try_database([&] { run_checks(); }); });
+
     OutboxTable::Selection accepted;
     OutboxTable::Selection unanswered;
     for (const auto& [row, ticket] : sent) {
-        const Receipt receipt = await_answer(ticket);
+        const Receipt receipt = ticket.receipt();
         if (receipt.accepted()) {
             accepted.push_back(row);
-            if (row->entity) audience_.note(*row->entity, ticket);
         } else if (receipt.state == Receipt::State::refused) {
             refused["the broker says: " + receipt.reason].push_back(row);
         } else {
@@ -160,7 +141,7 @@ void Relay::deliver(const std::vector<OutboxRow>& rows) {
     for (const auto& [reason, selection] : refused) postpone(selection, reason);
     outbox_.release(unanswered);
     if (!unanswered.empty())
-        report_({Level::info, "leaving " + detail::counted(unanswered.size(), "event") + " in the outbox"});
+        pump_.report({Level::info, "leaving " + detail::counted(unanswered.size(), "event") + " in the outbox"});
 }
 
 Ticket Relay::announce(const OutboxRow& row) {
@@ -169,31 +150,8 @@ Ticket Relay::announce(const OutboxRow& row) {
         return *text;
     };
     const std::string& entity = readable(row.entity, "entity");
-    if (row.action == "reset") return node_.announce_reset(entity);
-    return node_.announce(entity, parse_action(readable(row.action, "action")), readable(row.key, "key"));
-}
-
-Receipt Relay::await_answer(const Ticket& ticket) {
-    const auto start = Clock::now();
-    while (true) {
-        const bool may_wait = Clock::now() < exit_by_;
-        Receipt receipt = may_wait ? ticket.wait_accepted(relay_wait_slice) : ticket.receipt();
-        if (receipt.state != Receipt::State::queued) {
-            broker_trouble_.clear("the broker answers again");
-            return receipt;
-        }
-        if (!may_wait) return receipt;
-        if (interrupted_.raised()) {
-            exit_by_ = std::min(exit_by_, Clock::now() + last_wait_for_acceptance);
-        } else if (Clock::now() - start >= slow_acceptance) {
-            const std::string cause =
-                receipt.reason.empty() ? "the broker at " + broker_ + " has yet to accept them" : receipt.reason;
-            broker_trouble_.raise(receipt.code == Code::none ? Code::timed_out : receipt.code, cause,
-                                  "events wait in the outbox: " + cause);
-            // A failure of the database must not end this wait, or the node would be given a batch on top of this one.
-            try_database([&] { run_checks(); });
-        }
-    }
+    if (row.action == "reset") return pump_.announce_reset(entity);
+    return pump_.announce(entity, parse_action(readable(row.action, "action")), readable(row.key, "key"));
 }
 
 void Relay::postpone(const OutboxTable::Selection& rows, const std::string& reason) {
@@ -201,18 +159,18 @@ void Relay::postpone(const OutboxTable::Selection& rows, const std::string& reas
     const auto news = static_cast<std::uint64_t>(std::ranges::count(rows, false, &OutboxRow::was_refused));
     if (news == 0) return;
     const OutboxRow& first = **std::ranges::find(rows, false, &OutboxRow::was_refused);
-    report_({Level::error,
-             "cannot announce row " + std::to_string(first.id) + " of wipecast.outbox" +
-                 (news > 1 ? " and " + detail::grouped(news - 1) + " more" : "") + ": " + reason +
-                 "; a refused row stays there, and is tried again",
-             Code::refused});
+    pump_.report({Level::error,
+                  "cannot announce row " + std::to_string(first.id) + " of wipecast.outbox" +
+                      (news > 1 ? " and " + detail::grouped(news - 1) + " more" : "") + ": " + reason +
+                      "; a refused row stays there, and is tried again",
+                  Code::refused});
 }
 
 void Relay::run_checks() {
     if (Clock::now() < next_checks_) return;
     next_checks_ = Clock::now() + check_interval;
     check_schema_format(database_);
-    audience_.warn_of_unheard(node_, wait_for_audience);
+    pump_.check_audience();
     backlog_count_.run_if_due([&] { check_backlog(); });
 }
 
@@ -223,13 +181,7 @@ void Relay::check_backlog() {
     } else {
         old_backlog_.clear("the outbox has caught up");
     }
-    // With nothing to announce, a wrong address would otherwise go unnoticed.
-    if (backlog.events > 0) return;
-    if (node_.wait_fresh({})) {
-        broker_trouble_.clear("the broker answers again");
-    } else {
-        broker_trouble_.raise(Code::no_answer, "absent", "waiting for a broker at " + broker_);
-    }
+    if (backlog.events == 0) pump_.check_broker();
 }
 
 bool Relay::try_database(const std::function<void()>& work) {
@@ -238,17 +190,9 @@ bool Relay::try_database(const std::function<void()>& work) {
         return true;
     } catch (const detail::postgres::Error& error) {
         const std::string remedy = error.is_missing_table() ? "; run relay with --install to make it" : "";
-        database_trouble_.raise(error.is_missing_table() ? Code::not_found : Code::unavailable, error.what(),
-                                error.what() + remedy + (interrupted_.raised() ? "" : "; trying again"));
+        pump_.database_failed(error.is_missing_table() ? Code::not_found : Code::unavailable, error.what() + remedy);
         return false;
     }
-}
-
-void Relay::pause_until(Clock::time_point end) const {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - Clock::now());
-    if (left.count() <= 0) return;
-    pollfd signal{.fd = interrupted_.descriptor(), .events = POLLIN, .revents = 0};
-    poll(&signal, 1, static_cast<int>(left.count()));
 }
 
 }  // namespace wipecast::sources
