@@ -19,6 +19,7 @@ add_library(wipecast_simulation STATIC
     promises/freshness.cpp
     promises/liveness.cpp
     promises/receipts.cpp
+    promises/sources.cpp
     readers.cpp
     run.cpp
     shared_store.cpp

@@ -11,8 +11,12 @@ Follower::Follower(Stage& stage, Node& node, const CommitLog& log) : stage_(&sta
 
 void Follower::wake() {
     if (node_->crashed() || std::exchange(turn_due_, true)) return;
-    const Duration stall = stage_->healed ? Duration() : std::max(stalled_until_ - stage_->world.now(), Duration());
-    node_->process().after(stall + stage_->world.random().skewed(stage_->mix.latency), [this] {
+    Random& random = stage_->world.random();
+    Duration delay = random.skewed(stage_->mix.latency);
+    if (!stage_->healed) {
+        delay += std::max(stalled_until_ - stage_->world.now(), random.up_to(stage_->mix.follower_delay));
+    }
+    node_->process().after(delay, [this] {
         turn_due_ = false;
         if (node_->open()) turn();
     });
@@ -45,9 +49,13 @@ void Follower::turn() {
     node_->use_core([&](NodeCore& core) {
         if (!markers_.empty()) {
             core.sources().vouch(log_->source, markers_.front().mark);
+            vouched_ = markers_.front().taken;
             markers_.pop_front();
         }
-        if (const std::optional<Mark> mark = core.sources().take_mark(log_->source)) markers_.push_back({*mark, end});
+        for (const EntityId entity : guarded_entities) {
+            if (vouched_ && tables_[entity].covered) stage_->vouching.on_vouched(log_->source, entity, *vouched_);
+        }
+        if (const std::optional<Mark> mark = core.sources().take_mark(log_->source)) markers_.push_back({*mark, end, stage_->world.now()});
     });
     if (!markers_.empty() || *position_ < end) wake();
 }

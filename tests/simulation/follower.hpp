@@ -25,6 +25,7 @@ private:
     struct Marker {
         Mark mark{};
         std::size_t position = 0;
+        Time taken{};
     };
     struct Table {
         std::uint64_t fingerprint = 0;
@@ -45,6 +46,7 @@ private:
     std::optional<std::size_t> position_;  ///< Nothing while it has no slot.
     std::vector<std::size_t> held_;
     std::deque<Marker> markers_;
+    std::optional<Time> vouched_;  ///< When it took the last mark that it answered.
     PerEntity<Table> tables_{};
 };
 

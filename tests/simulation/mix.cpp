@@ -82,6 +82,14 @@ void Mix::draw_sources(Random& random) {
     if (brokers > 1 || random.percent(80)) broker.guards = guards;
     followers = random.one_of({1, 1, 2});
     nodes += followers;
+    if (random.percent(30)) follower_delay = Duration(guard.max_lag) / random.one_of({1, 2});
+    if (random.percent(20)) {
+        // So that a follower's outbox often becomes a reset of `all`, which nodes are slow to get.
+        outbox.events = 1;
+        loss = 20;
+        broker.ack_timeout = broker.lease / 3;
+        write_gap = lease() / 8;
+    }
     cube_is_unfed = random.percent(15);
     syncs = random.one_of({0, 20, 60});
 }

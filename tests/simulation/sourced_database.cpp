@@ -4,10 +4,19 @@
 
 namespace wipecast::sim {
 
-SourcedDatabase::SourcedDatabase(Stage& stage) : stage_(&stage), guards_hold_(!stage.mix.broker.guards.empty()) {
+SourcedDatabase::SourcedDatabase(Stage& stage) : stage_(&stage) {
     for (const Guard& guard : stage.mix.guards) {
         logs_.push_back({.source = guard.source, .unfed = EntitySet().set(cube, stage.mix.cube_is_unfed)});
     }
+    if (!stage.mix.broker.guards.empty()) begin_to_hold();
+}
+
+void SourcedDatabase::begin_to_hold() {
+    guards_hold_ = true;
+    std::vector<std::string> sources;
+    for (const CommitLog& log : logs_) sources.push_back(log.source);
+    stage_->vouching.begin(sources, stage_->mix.lease() + stage_->mix.guards.front().max_lag);
+    promise(due_, every_entity);
 }
 
 void SourcedDatabase::follow(Node& node) {
@@ -51,10 +60,7 @@ void SourcedDatabase::commit(EntityId entity, KeyId key, Duration invisible_for,
 
 void SourcedDatabase::on_guards_loaded() {
     stage_->world.saw(Seen::late_guards);
-    stage_->world.after(stage_->mix.lease(), [this] {
-        guards_hold_ = true;
-        promise(due_, every_entity);
-    });
+    stage_->world.after(stage_->mix.lease(), [this] { begin_to_hold(); });
 }
 
 void SourcedDatabase::promise(const Rows& rows, EntitySet entities) {
@@ -67,10 +73,13 @@ void SourcedDatabase::promise(const Rows& rows, EntitySet entities) {
 }
 
 Claim SourcedDatabase::sync(Node& node, EntitySet entities) {
-    return node.sync(entities, [this, entities, rows = visible_, guarded = guards_hold_](const Receipt& receipt) {
+    return node.sync(entities, [this, entities, rows = visible_, guarded = guards_hold_, began = stage_->world.now()](const Receipt& receipt) {
         if (receipt.state == Receipt::State::refused && guarded) throw Violation(promise::liveness, receipt.reason);
         if (!receipt.settled()) return;
         stage_->world.saw(receipt.code == Code::source_lagging ? Seen::fenced_syncs : Seen::clean_syncs);
+        for (const EntityId entity : guarded_entities) {
+            if (entities[entity]) stage_->vouching.on_synced(entity, began);
+        }
         promise(rows, entities);
     });
 }

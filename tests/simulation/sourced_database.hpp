@@ -27,6 +27,7 @@ public:
     void heal();
 
 private:
+    void begin_to_hold();
     void wake_followers();
     void promise(const Rows& rows, EntitySet entities);
 
@@ -35,7 +36,7 @@ private:
     std::list<Follower> followers_;
     Rows visible_;
     Rows due_;  ///< What has been visible for lease + max-lag.
-    bool guards_hold_;
+    bool guards_hold_ = false;
 };
 
 }  // namespace wipecast::sim

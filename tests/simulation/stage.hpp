@@ -5,6 +5,7 @@
 #include "tests/simulation/database.hpp"
 #include "tests/simulation/ledger.hpp"
 #include "tests/simulation/network.hpp"
+#include "tests/simulation/promises/sources.hpp"
 #include "tests/simulation/shared_store.hpp"
 
 namespace wipecast::sim {
@@ -18,6 +19,7 @@ struct Stage {
     SharedStore shared_store{world, store};  ///< The way to `store`, if there are several brokers.
     Ledger ledger{};
     Database database{};
+    Vouching vouching{};
     std::map<Secret, Time> refused_until{};  ///< Till then the broker refuses a node's events of users.
     bool healed = false;                     ///< Listeners, loaders and the store are now quick, and never fail.
 };
