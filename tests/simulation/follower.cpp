@@ -55,7 +55,8 @@ void Follower::turn() {
         for (const EntityId entity : guarded_entities) {
             if (vouched_ && tables_[entity].covered) stage_->vouching.on_vouched(log_->source, entity, *vouched_);
         }
-        if (const std::optional<Mark> mark = core.sources().take_mark(log_->source)) markers_.push_back({*mark, end, stage_->world.now()});
+        if (const std::optional<Mark> mark = core.sources().take_mark(log_->source))
+            markers_.push_back({*mark, end, stage_->world.now()});
     });
     if (!markers_.empty() || *position_ < end) wake();
 }

@@ -83,12 +83,18 @@ void Mix::draw_sources(Random& random) {
     followers = random.one_of({1, 1, 2});
     nodes += followers;
     if (random.percent(30)) follower_delay = Duration(guard.max_lag) / random.one_of({1, 2});
-    if (random.percent(20)) {
-        // So that a follower's outbox often becomes a reset of `all`, which nodes are slow to get.
+    commit_gap = write_gap;
+    bulk_jobs = random.percent(20);
+    if (bulk_jobs) {
+        // The follower's outbox then becomes a reset of `all`, which nodes are slow to get, and little else evicts.
         outbox.events = 1;
         loss = 20;
         broker.ack_timeout = broker.lease / 3;
-        write_gap = lease() / 8;
+        commit_gap = lease() / 4;
+        write_gap = 10 * lease();
+        load_time = lease() / 25;
+        follower_delay = {};
+        faults = {Fault::cut};
     }
     cube_is_unfed = random.percent(15);
     syncs = random.one_of({0, 20, 60});

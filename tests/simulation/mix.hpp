@@ -60,7 +60,9 @@ struct Mix {
 
     std::vector<Guard> guards{};  ///< The broker has them from its start, or else is given them during the storm.
     std::size_t followers = 0;    ///< The last nodes serve the sources, and do not write.
-    Duration follower_delay{};  ///< The most that it takes for a turn.
+    Duration follower_delay{};    ///< The most that it takes for a turn.
+    Duration commit_gap = 100ms;
+    bool bulk_jobs = false;  ///< Followers stall for long, and suffer nothing else of their own.
     bool cube_is_unfed = false;
     std::uint64_t syncs = 0;
 

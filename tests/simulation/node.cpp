@@ -343,7 +343,8 @@ void Node::check() {
     check_inbox_size(process_.name(), core_.inbox().streams(), settings_.inbox_bytes);
     evictor_.check_not_waiting(heard_only_by_caches());
     for (const EntityId entity : guarded_entities) {
-        if (stage_->mix.followers > 0 && fresh(entity)) stage_->vouching.check(process_.name(), entity, fresh_until(entity));
+        if (stage_->mix.followers > 0 && fresh(entity))
+            stage_->vouching.check(process_.name(), entity, fresh_until(entity));
     }
     if (observer() && fresh(all)) throw Violation(promise::freshness, process_.name() + " observes, yet is fresh");
     for (const Registered& registered : registered_) {

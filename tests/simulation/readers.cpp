@@ -51,6 +51,7 @@ void Readers::start(Request request) {
     get->entity = request.entity;
     get->is_batch = request.is_batch;
     get->at_once = request.at_once;
+    get->asked_at = process_->now();
     get->then = std::move(request.then);
     for (const KeyId key : request.keys) {
         get->keys.emplace_back(key_names[key]);
@@ -111,8 +112,7 @@ void Readers::check_wait(const Get& get) const {
         if (other.get() == &get || other->entity != get.entity) return false;
         if (get.manner == Manner::blocking && other->manner == Manner::async) return false;
         if (other->forgotten_at == never || options.max_loads != 0 || options.ttl == 0ms) return true;
-        // It may have joined just in time, and been woken for another key since.
-        return process_->now() - other->forgotten_at < options.ttl + stage_->mix.broker.lease / 2;
+        return get.asked_at - other->forgotten_at < options.ttl;
     };
     if (get.manner != Manner::impatient && std::ranges::any_of(under_way_, may_be_awaited)) return;
     throw Violation(promise::liveness, process_->name() + " waits for " + rows_named(get.entity, get.keys) +

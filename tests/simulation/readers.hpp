@@ -63,6 +63,7 @@ private:
         std::vector<ReadFloor> floors;
         Then then;
         bool loading = false;
+        Instant asked_at = long_ago;
         Instant forgotten_at = never;  ///< Its owner never ends its load.
     };
     using GetPtr = std::shared_ptr<Get>;

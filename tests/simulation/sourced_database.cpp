@@ -73,7 +73,8 @@ void SourcedDatabase::promise(const Rows& rows, EntitySet entities) {
 }
 
 Claim SourcedDatabase::sync(Node& node, EntitySet entities) {
-    return node.sync(entities, [this, entities, rows = visible_, guarded = guards_hold_, began = stage_->world.now()](const Receipt& receipt) {
+    return node.sync(entities, [this, entities, rows = visible_, guarded = guards_hold_,
+                                began = stage_->world.now()](const Receipt& receipt) {
         if (receipt.state == Receipt::State::refused && guarded) throw Violation(promise::liveness, receipt.reason);
         if (!receipt.settled()) return;
         stage_->world.saw(receipt.code == Code::source_lagging ? Seen::fenced_syncs : Seen::clean_syncs);

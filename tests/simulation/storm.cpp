@@ -13,8 +13,12 @@ Storm::Storm(Cluster& cluster)
     repeat(mix_->read_gap, &Storm::read);
     if (!mix_->faults.empty()) repeat(mix_->fault_gap, &Storm::fault);
     if (mix_->followers == 0) return;
-    repeat(mix_->write_gap, &Storm::commit);
-    if (random_->percent(70)) repeat(4 * mix_->fault_gap, &Storm::fault_at_source);
+    repeat(mix_->commit_gap, &Storm::commit);
+    if (mix_->bulk_jobs) {
+        repeat(4 * mix_->lease(), &Storm::run_bulk_job);
+    } else if (random_->percent(70)) {
+        repeat(4 * mix_->fault_gap, &Storm::fault_at_source);
+    }
     if (mix_->broker.guards.empty()) world_->after(random_->up_to(8 * mix_->lease()), [this] { load_guards(); });
 }
 
@@ -115,6 +119,10 @@ void Storm::commit() {
         if (syncs)
             as_application(node, Duration::zero(), [this, &node, synced] { cluster_->sourced().sync(node, synced); });
     });
+}
+
+void Storm::run_bulk_job() {
+    for (Follower* follower : cluster_->sourced().followers()) follower->stall(3 * mix_->lease());
 }
 
 void Storm::fault_at_source() {

@@ -27,6 +27,7 @@ private:
 
     void write();
     void commit();
+    void run_bulk_job();
     void fault_at_source();
     void load_guards();
     [[nodiscard]] bool follows(std::size_t slot) const { return slot + mix_->followers >= slots_.size(); }
