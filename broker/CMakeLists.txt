@@ -53,7 +53,7 @@ target_link_libraries(wipecast_broker_config PUBLIC wipecast::broker wipecast_in
 
 add_subdirectory(http)
 
-add_executable(wipecast-broker program/flags.cpp program/http_setup.cpp program/main.cpp)
+add_executable(wipecast-broker program/flags.cpp program/http_setup.cpp program/main.cpp program/reload.cpp)
 target_link_libraries(wipecast-broker PRIVATE wipecast_broker_config wipecast_http CLI11::CLI11 spdlog::spdlog)
 # These run once, and take long to optimise.
 target_compile_options(wipecast_broker_config PRIVATE -O0)

@@ -71,7 +71,11 @@ std::optional<Flags> read_flags(const std::vector<std::string>& arguments) {
         "  wipecast-broker --config /etc/wipecast/broker.toml --check-config");
     Flags given;
     for (const Setting& setting : all_settings()) add_flag(app, setting, given);
-    add_flag(app, {.name = "config", .kind = "FILE", .help = "A TOML file whose keys are the flags above"}, given);
+    add_flag(app,
+             {.name = "config",
+              .kind = "FILE",
+              .help = "A TOML file: the flags above, and [[guard]] tables, which SIGHUP reads again"},
+             given);
     add_flag(app, {.name = "check-config", .help = "Check the settings and the key files, and exit"}, given);
     try {
         // Last first, and without the program's name.
@@ -92,8 +96,10 @@ std::optional<Config> read_config(const std::vector<std::string>& arguments) {
     const std::optional<Flags> flags = read_flags(arguments);
     if (!flags) return std::nullopt;
     Config config{.only_check = flags->contains("check-config")};
-    const std::string file = flags->contains("config") ? flags->at("config") : from_environment("config");
-    if (!file.empty() || flags->contains("config")) apply_config_file(read_text_file(file), file, config);
+    config.file = flags->contains("config") ? flags->at("config") : from_environment("config");
+    if (!config.file.empty() || flags->contains("config")) {
+        apply_config_file(read_text_file(config.file), config.file, config);
+    }
     for (const Setting& setting : all_settings()) {
         if (flags->contains(setting.name)) {
             setting.apply(config, flags->at(setting.name), "--" + setting.name);

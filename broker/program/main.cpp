@@ -16,13 +16,11 @@
 #include "broker/http/server.hpp"
 #include "broker/program/flags.hpp"
 #include "broker/program/http_setup.hpp"
-#include "broker/program/toml_files.hpp"
+#include "broker/program/reload.hpp"
 #include "broker/runtime/checks.hpp"
 #include "broker/runtime/driver.hpp"
 #include "broker/store/store_unreachable.hpp"
 #include "lib/postgres/hidden_passwords.hpp"
-#include "lib/text/pattern_warning.hpp"
-#include "lib/text/text_file.hpp"
 
 namespace {
 
@@ -59,39 +57,13 @@ void write_to_log(const Diagnostic& diagnostic) {
     }
 }
 
-std::vector<wipecast::AllowedKey> read_allow_list(const std::string& path) {
-    auto allowed = wipecast::detail::parse_allow_list(wipecast::detail::read_text_file(path), path);
-    for (const wipecast::AllowedKey& key : allowed) {
-        for (const std::string& entity : key.entities) {
-            if (const auto warning = wipecast::detail::pattern_warning(entity)) {
-                spdlog::warn("{}, key {}: {}", wipecast::printable(path), wipecast::detail::quote(key.name), *warning);
-            }
-        }
-    }
-    return allowed;
-}
-
 void read_keys(Config& config) {
     if (config.key_file.empty() != config.allow_file.empty()) {
         throw wipecast::InvalidInput("--key-file and --allow go together; wipecast keygen makes what both need");
     }
     if (config.key_file.empty()) return;
     config.broker.secret_key = wipecast::read_secret_key(config.key_file);
-    config.broker.allowed_keys = read_allow_list(config.allow_file);
-}
-
-void reload_allow_list(BrokerDriver& broker, const Config& config) {
-    if (config.allow_file.empty()) {
-        spdlog::info("SIGHUP reloads the allow-list, and there is none");
-        return;
-    }
-    try {
-        const std::vector<wipecast::AllowedKey> allowed = read_allow_list(config.allow_file);
-        broker.set_allowed_keys(allowed);
-        spdlog::info("reloaded the allow-list: {} key(s)", allowed.size());
-    } catch (const wipecast::Error& error) {
-        spdlog::error("keeping the old allow-list: {}", error.what());
-    }
+    config.broker.allowed_keys = wipecast::detail::read_allow_list(config.allow_file);
 }
 
 std::unique_ptr<wipecast::http::Server> start_http(const HttpSetup& setup, bool asked_for, AdminApi& admin) {
@@ -124,7 +96,7 @@ std::unique_ptr<BrokerDriver> start_broker(const wipecast::BrokerOptions& option
     }
 }
 
-void serve(const Config& config, const std::optional<HttpSetup>& http) {
+void serve(Config& config, const std::optional<HttpSetup>& http) {
     wipecast::BrokerOptions options = config.broker;
     options.on_diagnostic = write_to_log;
     raise_descriptor_limit();
@@ -143,8 +115,9 @@ void serve(const Config& config, const std::optional<HttpSetup>& http) {
                  broker.events_endpoint());
     if (const std::string& told = config.broker.advertise_events; !told.empty())
         spdlog::info("nodes are told to dial {} for events", told);
+    wipecast::detail::log_guards(config.broker.guards);
     int received = 0;
-    while ((received = await_signal(awaited)) == SIGHUP) reload_allow_list(broker, config);
+    while ((received = await_signal(awaited)) == SIGHUP) wipecast::detail::reload(broker, config);
     server.reset();
     broker.stop();
     spdlog::info("stopped on {}", received == SIGINT ? "SIGINT" : "SIGTERM");
@@ -164,6 +137,7 @@ int main(int argc, char** argv) {
         spdlog::set_default_logger(spdlog::stderr_color_mt("broker"));
         spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %^%l%$ %v");
         read_keys(*config);
+        wipecast::detail::warn_of_patterns(config->broker.guards, config->file);
         const std::optional<HttpSetup> http = wipecast::detail::http_setup_of(*config);
         if (config->only_check) {
             wipecast::detail::check_options(config->broker);

@@ -19,6 +19,7 @@ struct Config {
     std::string http_token_file{};
     std::string http_hosts{};
     bool only_check = false;
+    std::string file{};  ///< The configuration file, if there is one.
 };
 
 /// One value, which a flag, the environment or the configuration file may give.

@@ -10,6 +10,7 @@
 
 #include "broker/runtime/checks.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/guard_checks.hpp"
 
 namespace wipecast::detail {
 
@@ -115,12 +116,75 @@ AllowedKey allowed_key_in(const toml::table& table, const std::string& path) {
     return key;
 }
 
+/// Runs `check`, and begins its error with `place`.
+template <typename Check>
+void check_at(const std::string& place, const Check& check) {
+    try {
+        check();
+    } catch (const InvalidInput& error) {
+        throw InvalidInput(place + ": " + error.what(), error.code());
+    }
+}
+
+/// In TOML, a line added at the end of the file belongs to the last table.
+void refuse_settings_in(const toml::table& guard, const std::string& path) {
+    for (const auto& [key, value] : guard) {
+        if (std::ranges::count(all_settings(), key.str(), &Setting::name) == 0) continue;
+        throw InvalidInput(place_of(path, key.source()) + ": " + std::string(key.str()) +
+                           " is no part of a guard; move it above the first [[guard]]");
+    }
+}
+
+Guard guard_in(const toml::table& table, const std::string& path) {
+    refuse_settings_in(table, path);
+    Guard guard;
+    std::set<std::string> missing{"source", "entities"};
+    std::string lag_place;
+    std::chrono::milliseconds max_lag = guard.max_lag;
+    const auto take = [&](const std::string& name, const toml::node& value, const std::string& place) {
+        missing.erase(name);
+        if (name == "source") {
+            guard.source = text_in(value, place);
+            check_at(place, [&] { check_source_name(guard.source); });
+        } else if (name == "entities") {
+            guard.entities = entities_in(value, place);
+            check_at(place, [&] { std::ranges::for_each(guard.entities, check_guardable); });
+        } else {
+            const std::string text = text_in(value, place);
+            check_at(lag_place = place, [&] { max_lag = parse_duration(text); });
+        }
+    };
+    for_each_entry(table, {"source", "entities", "max-lag"}, path, take);
+    check_at(place_of(path, table.source()), [&] {
+        if (!missing.empty()) throw InvalidInput("this [[guard]] lacks " + quote(*missing.begin()));
+        check_guard(guard);
+    });
+    guard.max_lag = max_lag;  // Only now, so that an error in it names its own line.
+    check_at(lag_place, [&] { check_guard(guard); });
+    return guard;
+}
+
+std::vector<Guard> guards_in(const toml::node& value, const std::string& place, const std::string& path) {
+    if (!value.is_array_of_tables()) throw InvalidInput(place + ": begin each entry with [[guard]]");
+    std::vector<Guard> guards;
+    for (const toml::node& entry : *value.as_array()) {
+        guards.push_back(guard_in(*entry.as_table(), path));
+        check_at(place_of(path, entry.source()), [&] { check_guards(guards); });
+    }
+    return guards;
+}
+
 }  // namespace
 
 void apply_config_file(std::string_view text, const std::string& path, Config& config) {
     std::vector<std::string> names;
     for (const Setting& setting : all_settings()) names.push_back(setting.name);
+    names.emplace_back("guard");
     const auto take = [&](const std::string& name, const toml::node& value, const std::string& place) {
+        if (name == "guard") {
+            config.broker.guards = guards_in(value, place, path);
+            return;
+        }
         if (name == "new-history")
             throw InvalidInput(place + ": it would reset every node at each start; use the flag");
         const Setting& setting = *std::ranges::find(all_settings(), name, &Setting::name);

@@ -141,6 +141,14 @@ Json json_of(const Straggler& straggler) {
             {"node_id", id_text(straggler.node_id)}};
 }
 
+Json json_of_sync(const Receipt& receipt) {
+    Json form{{"state", to_string(receipt.state)}, {"applied", receipt.applied}, {"stragglers", Json::array()}};
+    for (const Straggler& straggler : receipt.stragglers) form["stragglers"].push_back(json_of(straggler));
+    if (receipt.code != Code::none) form["code"] = to_string(receipt.code);
+    if (!receipt.reason.empty()) form["reason"] = receipt.reason;
+    return form;
+}
+
 std::string json_line(const Json& value) { return safe_dump(value) + '\n'; }
 
 std::string json_line(const Status& status) { return json_line(json_of(status)); }
@@ -151,6 +159,12 @@ std::string json_line(const LoggedEvent& event) {
     // A log holds millions of events, and making a tree costs more than printing it, so one tree is filled again.
     thread_local Json form;
     fill(form, event);
+    return json_line(form);
+}
+
+std::string json_line_of_sync(const Receipt& receipt, std::chrono::milliseconds elapsed) {
+    Json form = json_of_sync(receipt);
+    form["elapsed_ms"] = elapsed.count();
     return json_line(form);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 
 #include <nlohmann/json_fwd.hpp>
@@ -19,12 +20,14 @@ using Json = nlohmann::ordered_json;
 [[nodiscard]] Json json_of(const Failure& failure);
 [[nodiscard]] Json json_of(const LoggedEvent& event);
 [[nodiscard]] Json json_of(const Straggler& straggler);
+[[nodiscard]] Json json_of_sync(const Receipt& receipt);
 
 // Each gives one line with its newline, and escapes whatever a terminal would obey. Invalid UTF-8 becomes U+FFFD.
 [[nodiscard]] std::string json_line(const Json& value);
 [[nodiscard]] std::string json_line(const Status& status);
 [[nodiscard]] std::string json_line(const Failure& failure);
 [[nodiscard]] std::string json_line(const LoggedEvent& event);
+[[nodiscard]] std::string json_line_of_sync(const Receipt& receipt, std::chrono::milliseconds elapsed);
 
 // The lines of `listen`, each with its "type".
 [[nodiscard]] std::string json_line(const Event& event);

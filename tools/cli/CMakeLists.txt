@@ -17,6 +17,7 @@ add_executable(wipecast-cli
     commands/relay.cpp
     commands/reset.cpp
     commands/status.cpp
+    commands/sync.cpp
     listen/forwarder.cpp
     listen/http_client.cpp
     listen/http_target.cpp

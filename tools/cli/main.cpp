@@ -36,6 +36,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_forward_command());
     commands.push_back(make_relay_command());
     commands.push_back(make_reset_command());
+    commands.push_back(make_sync_command());
     commands.push_back(make_status_command());
     commands.push_back(make_failures_command());
     commands.push_back(make_log_command());

@@ -64,6 +64,7 @@ public:
 [[nodiscard]] std::unique_ptr<Command> make_forward_command();
 [[nodiscard]] std::unique_ptr<Command> make_relay_command();
 [[nodiscard]] std::unique_ptr<Command> make_reset_command();
+[[nodiscard]] std::unique_ptr<Command> make_sync_command();
 [[nodiscard]] std::unique_ptr<Command> make_status_command();
 [[nodiscard]] std::unique_ptr<Command> make_failures_command();
 [[nodiscard]] std::unique_ptr<Command> make_log_command();
