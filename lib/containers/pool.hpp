@@ -41,6 +41,7 @@ public:
     Record& operator[](Slot slot) { return records_[slot]; }
     const Record& operator[](Slot slot) const { return records_[slot]; }
     [[nodiscard]] std::size_t capacity() const { return records_.size(); }
+    [[nodiscard]] std::size_t taken() const { return taken_; }
 
     void reserve(std::size_t more) { records_.grow_to(taken_ + more); }
     Slot take() noexcept {

@@ -24,7 +24,7 @@ CachedValue UntypedLookup::value() const {
 std::vector<CachedValue> UntypedLookup::values() const { return driver("values").at(Step::done, "values").values(); }
 
 UntypedBatch UntypedLookup::batch() const {
-    driver("batch").at(Step::load, "batch");
+    driver("batch").told_to_load("batch");
     return {driver_.get()};
 }
 
@@ -33,7 +33,7 @@ std::string_view UntypedLookup::key() const { return driver("key").at(Step::load
 Load& UntypedLookup::load() const { return *driver("load").at(Step::load, "load").runner(); }
 
 void UntypedLookup::complete(CachedValue value) {
-    driver("complete").at(Step::load, "complete").runner()->value = std::move(value);
+    driver("complete").told_to_load("complete").runner()->value = std::move(value);
     driver_->complete(nullptr);
 }
 

@@ -34,6 +34,13 @@ CacheCore::CacheCore(std::string_view entity, CacheOptions options, CacheCommons
     if (std::isnan(options_.ttl_jitter) || options_.ttl_jitter < 0 || options_.ttl_jitter > 1) {
         throw InvalidInput("ttl_jitter is a share of the ttl, from 0 to 1");
     }
+    constexpr std::size_t least_max_bytes = 1024;
+    if (options_.max_bytes != 0 && options_.max_bytes < least_max_bytes) {
+        const std::string given = std::to_string(options_.max_bytes);
+        throw InvalidInput("max_bytes is " + given +
+                           " bytes, and an entry needs room for its key, value and records; " + "give at least " +
+                           std::to_string(least_max_bytes) + ", or " + given + " << 20 for MiB");
+    }
 }
 
 CachedValue CacheCore::look(Read& read, Loading* parent, Instant now, bool count_hit) {
@@ -117,21 +124,32 @@ void CacheCore::finish(Loading& loading, Instant now, Aftermath& aftermath) noex
     Terms& terms = loading.seal();
     terms.expires = std::min(terms.expires, expiry_of(loading));
     if (loading.value && !loading.error && now < terms.expires) {
-        if (options_.max_bytes != 0 && loading.bytes() == 0 && !warned_of_sizes_ && !warned_of_sizes_.exchange(true)) {
-            warn_once("", [&] {
-                return "the cache of " + quote(entities_.front()) +
-                       " has max_bytes, but a loader did not call Load::bytes, so its value counts for nothing";
-            });
-        }
+        const NewEntry entry{loading.key, loading.hash, loading.value, terms.named, terms.expires, loading.bytes()};
+        if (options_.max_bytes != 0) check_size(entry);
         const auto is_current = [&] { return review(loading, terms) && !closed_; };
-        loading.handle =
-            storage_.store({loading.key, loading.hash, loading.value, terms.named, terms.expires, loading.bytes()},
-                           std::cref(is_current), now, aftermath.dropped);
+        loading.handle = storage_.store(entry, std::cref(is_current), now, aftermath.dropped);
     }
     LoadTable::Locked loads(loads_, loading.hash);
     // Again, since a caller may have joined it after an eviction that came after the store.
     review(loading, terms);
     loads.remove(loading, true, aftermath);
+}
+
+void CacheCore::check_size(const NewEntry& entry) noexcept {
+    const auto is_first = [](std::atomic<bool>& warned) { return !warned && !warned.exchange(true); };
+    if (entry.value_bytes == 0 && is_first(warned_of_no_size_)) {
+        warn_once("", [&] {
+            return "the cache of " + quote(entities_.front()) +
+                   " has max_bytes, but a loader did not call Load::bytes, so its value counts for nothing";
+        });
+    }
+    if (entry.bytes() > options_.max_bytes && is_first(warned_of_large_size_)) {
+        warn_once("\t", [&] {
+            return "the cache of " + quote(entities_.front()) + " does not store " + quote(entry.key) +
+                   ", which takes " + std::to_string(entry.bytes()) + " bytes: max_bytes is " +
+                   std::to_string(options_.max_bytes);
+        });
+    }
 }
 
 bool CacheCore::review(const Loading& loading, Terms& terms) const {
@@ -200,7 +218,7 @@ bool CacheCore::drop(KeyHash entity, std::span<const PairHash> pairs, std::vecto
     bool left_garbage = storage_.drop_dependents(pairs);
     if (entity != entity_hash_) return left_garbage;
     for (const PairHash pair : pairs) left_garbage = storage_.drop_key(key_of(pair, entity), dropped) || left_garbage;
-    return left_garbage;
+    return storage_.take_sparse() || left_garbage;
 }
 
 void CacheCore::end_eviction(Instant now) noexcept {

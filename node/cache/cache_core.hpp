@@ -86,6 +86,7 @@ public:
     bool drop(KeyHash entity, std::span<const PairHash> pairs, std::vector<CachedValue>* dropped) noexcept;
     void end_eviction(Instant now) noexcept;
 
+    [[nodiscard]] bool take_sparse() { return storage_.take_sparse(); }
     bool collect(Garbage& garbage) noexcept { return storage_.collect(garbage); }
     [[nodiscard]] CacheStats stats();
     [[nodiscard]] Places& places() { return places_; }
@@ -106,6 +107,7 @@ private:
     [[nodiscard]] bool is_worth_joining(const Read& read, const Loading& loading, Instant now) const;
     /// Adds to `terms` what evictions since the load began mean for it, and says whether it may still be stored.
     bool review(const Loading& loading, Terms& terms) const;
+    void check_size(const NewEntry& entry) noexcept;
     [[nodiscard]] Instant expiry_of(const Loading& loading) const;
 
     ForkGuard fork_;
@@ -124,7 +126,8 @@ private:
     Warn warn_;
     std::mutex warnings_mutex_;
     std::set<std::string, std::less<>> warned_of_;
-    std::atomic<bool> warned_of_sizes_ = false;
+    std::atomic<bool> warned_of_no_size_ = false;
+    std::atomic<bool> warned_of_large_size_ = false;
 };
 
 }  // namespace wipecast::detail

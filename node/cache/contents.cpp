@@ -105,4 +105,30 @@ void Contents::take_retired(std::size_t most, std::vector<CachedValue>& values) 
     }
 }
 
+void Contents::move_to(Contents& other, std::size_t most) {
+    std::vector<PairHash> named;
+    for (; most > 0 && weight().entries > 0; --most) {
+        const Slot slot = std::ranges::min(policy_.oldest());
+        Entry& entry = table_.entries[slot];
+        const EntryDetails& details = table_.details[slot];
+        // The other table does not know which tags are doomed.
+        if (!dependents_.is_doomed(details.first_link)) {
+            named.clear();
+            add_pairs_of(slot, named);
+            NewEntry moved{entry.key.view(), entry.hash, entry.value, named, entry.expires};
+            moved.value_bytes = details.bytes - moved.bytes();
+            other.policy_.restore(other.insert(moved, entry.generation), details.in_main, entry.uses);
+            entry.value = nullptr;
+        }
+        drop(slot);
+    }
+}
+
+bool Contents::is_sparse() const {
+    constexpr std::size_t each = sizeof(Entry) + sizeof(EntryDetails) + sizeof(void*);
+    constexpr std::size_t negligible = std::size_t{32} << 10;
+    const std::size_t used = table_.entries.taken() * each + dependents_.bytes_used();
+    return table_.entries.capacity() * each + dependents_.bytes_reserved() > 2 * used + negligible;
+}
+
 }  // namespace wipecast::detail

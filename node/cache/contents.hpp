@@ -29,7 +29,7 @@ struct NewEntry {
 /// A dropped entry is *retired*: it keeps its value until `take_retired`, so that no user's code runs in here.
 class Contents {
 public:
-    Contents() : policy_(table_) {}
+    explicit Contents(std::uint32_t its_number = 0) : number(its_number), policy_(table_) {}
     Contents(const Contents&) = delete;
     Contents& operator=(const Contents&) = delete;
 
@@ -75,11 +75,16 @@ public:
     Instant drop_expired(Instant now, std::size_t most) noexcept;
     /// The latest first. If `values` cannot grow, the rest stay.
     void take_retired(std::size_t most, std::vector<CachedValue>& values) noexcept;
+    /// Moves the oldest entries, which keep their generations. If it throws std::bad_alloc, each is in one table.
+    void move_to(Contents& other, std::size_t most);
 
+    /// More than half of the table's memory is unused, and that is enough to matter.
+    [[nodiscard]] bool is_sparse() const;
     [[nodiscard]] Weight weight() const { return policy_.weight(); }
     [[nodiscard]] std::size_t doomed() const { return dependents_.doomed(); }
     [[nodiscard]] bool has_garbage() const { return retired_ != no_slot || doomed() > 0; }
 
+    const std::uint32_t number;              ///< Tells it from the tables that its entries were in before.
     std::unique_ptr<Contents> next_cleared;  ///< Lets a reset put it on a list without allocating.
 
 private:

@@ -38,6 +38,9 @@ public:
     void unlink(Slot first_link) noexcept;
     void add_pairs_of(Slot first_link, std::vector<PairHash>& pairs) const;
 
+    [[nodiscard]] std::size_t bytes_used() const { return bytes_of(tags_.taken(), links_.taken()); }
+    [[nodiscard]] std::size_t bytes_reserved() const { return bytes_of(tags_.capacity(), links_.capacity()); }
+
     [[nodiscard]] Slot tag_of(PairHash pair) const { return tags_.find(pair); }
     [[nodiscard]] std::size_t count(Slot tag) const { return tags_[tag].count; }
     [[nodiscard]] Slot any_entry(Slot tag) const { return links_[tags_[tag].first_link].entry; }
@@ -51,6 +54,10 @@ public:
     [[nodiscard]] Slot next_doomed() noexcept;
 
 private:
+    static std::size_t bytes_of(std::size_t tags, std::size_t links) {
+        return tags * sizeof(Tag) + links * sizeof(Link);
+    }
+
     HashedPool<Tag> tags_;
     Pool<Link> links_;
     Slot doomed_tags_ = no_slot;  ///< Not listed, so a new dependent of the same pair makes a new tag.

@@ -27,6 +27,12 @@ void EvictionPolicy::add(Slot slot) noexcept {
     push(slot, is_back);
 }
 
+void EvictionPolicy::restore(Slot slot, bool in_main, std::uint8_t uses) noexcept {
+    unlink(slot);
+    push(slot, in_main);
+    table_->entries[slot].uses.store(uses, std::memory_order_relaxed);
+}
+
 void EvictionPolicy::remove(Slot slot) noexcept {
     // A key that is often read is no less so for having changed.
     if (table_->details[slot].in_main) remember(slot);

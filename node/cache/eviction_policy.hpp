@@ -18,6 +18,8 @@ public:
     /// Makes room to remember as many keys as there are entries. Without it none is remembered.
     void size_ghosts();
     void add(Slot slot) noexcept;
+    /// Gives an entry that was just added the standing that it had in another table.
+    void restore(Slot slot, bool in_main, std::uint8_t uses) noexcept;
     /// For an entry that was invalidated or has expired.
     void remove(Slot slot) noexcept;
     /// Picks the entry that is to go, and removes it. There must be one.

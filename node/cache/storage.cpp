@@ -30,13 +30,17 @@ std::size_t shards_for(Weight limits, std::size_t most) {
 class Storage::Change {
 public:
     /// The values of what it drops go to `dropped`, unless that is null.
-    Change(Shard& changed, Budget& budget, std::vector<CachedValue>* dropped)
-        : shard(&changed), lock_(changed.lock), budget_(&budget), dropped_(dropped), counted_(changed.weight()) {}
+    Change(Shard& changed, Storage& storage, std::vector<CachedValue>* dropped)
+        : shard(&changed), lock_(changed.lock), storage_(&storage), dropped_(dropped), counted_(changed.weight()) {}
     ~Change() {
-        budget_->give_back(take_freed());
-        shard->share.store(budget_->share_of(counted_), std::memory_order_relaxed);
+        storage_->budget_.give_back(take_freed());
+        shard->share.store(storage_->budget_.share_of(counted_), std::memory_order_relaxed);
+        if (dropped_ == nullptr) return;
         // One more than its own, so that retired entries cannot pile up while the collector is held up.
-        if (dropped_ != nullptr && shard->contents) shard->contents->take_retired(drops_ + 1, *dropped_);
+        shard->for_each_table([&](Contents& table) { table.take_retired(drops_ + 1, *dropped_); });
+        if (drops_ > 0 && shard->contents && (shard->draining || shard->contents->is_sparse())) {
+            storage_->sparse_.store(true, std::memory_order_relaxed);
+        }
     }
     Change(const Change&) = delete;
     Change& operator=(const Change&) = delete;
@@ -56,7 +60,7 @@ public:
 
 private:
     std::lock_guard<ShardLock> lock_;
-    Budget* budget_;
+    Storage* storage_;
     std::vector<CachedValue>* dropped_;
     Weight counted_;
     std::size_t drops_ = 0;
@@ -66,23 +70,60 @@ Storage::Shard::~Shard() {
     while (cleared) cleared = std::move(cleared->next_cleared);
 }
 
+Weight Storage::Shard::weight() const {
+    Weight sum;
+    for_each_table([&](const Contents& table) { sum += table.weight(); });
+    return sum;
+}
+
+std::size_t Storage::Shard::doomed() const {
+    std::size_t sum = 0;
+    for_each_table([&](const Contents& table) { sum += table.doomed(); });
+    return sum;
+}
+
+bool Storage::Shard::has_garbage() const {
+    return (contents && contents->has_garbage()) || (draining && draining->has_garbage());
+}
+
+void Storage::Shard::evict() const noexcept {
+    Contents& table = draining && draining->weight().entries > 0 && contents->doomed() == 0 ? *draining : *contents;
+    table.doomed() > 0 ? table.drop_doomed(1) : table.evict();
+}
+
+void Storage::Shard::compact(Garbage& garbage) noexcept {
+    try {
+        if (!draining) {
+            if (!contents || contents->has_garbage() || !contents->is_sparse()) return;
+            draining = std::exchange(contents, std::make_unique<Contents>((contents->number + 1) % table_numbers));
+        }
+        draining->move_to(*contents, drops_for_a_store);
+    } catch (const std::bad_alloc&) {  // It goes on when the collector next runs.
+        return;
+    }
+    if (draining->weight().entries == 0) garbage.cleared = std::move(draining);
+}
+
 Storage::Storage(Weight limits)
     : shards_(shards_for(limits, max_shards)), shard_mask_(shards_.size() - 1), budget_(limits) {}
 
-Handle Storage::handle_of(const Shard& shard, Slot slot, std::uint64_t generation) const {
-    return {.slot = std::uint64_t{slot} * max_shards + (&shard - shards_.data()), .generation = generation};
+Handle Storage::handle_of(const Shard& shard, const Contents& table, Slot slot, std::uint64_t generation) const {
+    const std::uint64_t place = std::uint64_t{slot} * max_shards + (&shard - shards_.data());
+    return {.slot = std::uint64_t{table.number} << table_shift | place, .generation = generation};
 }
 
 CachedValue Storage::find(std::string_view key, KeyHash hash, Instant now, bool count_hit, Provenance& provenance) {
     Shard& shard = shard_of(hash);
     const ShardLock::Reading reading(shard.lock);
     if (!shard.contents) return nullptr;
-    const Slot slot = shard.contents->find(key, hash);
-    const Entry* entry = shard.contents->use(slot, now);
+    const bool is_to_move = shard.draining && shard.draining->find(key, hash) != no_slot;
+    const Contents& table = is_to_move ? *shard.draining : *shard.contents;
+    const Slot slot = table.find(key, hash);
+    const Entry* entry = table.use(slot, now);
     if (entry == nullptr) return nullptr;
-    if (provenance.wants_named) shard.contents->add_pairs_of(slot, provenance.named);
+    if (provenance.wants_named) table.add_pairs_of(slot, provenance.named);
     provenance.expires = entry->expires;
-    provenance.handle = handle_of(shard, slot, entry->generation);
+    provenance.handle = handle_of(shard, table, slot, entry->generation);
     if (count_hit) reading.count();
     return entry->value;
 }
@@ -101,15 +142,17 @@ Handle Storage::store(const NewEntry& entry, const std::function<bool()>& is_cur
     Handle handle;
     try {
         do {
-            Change change(shard, budget_, &dropped);
+            Change change(shard, *this, &dropped);
             if (!is_current()) break;
             if (!shard.contents) shard.contents = std::make_unique<Contents>();
             Contents& contents = *shard.contents;
-            if (const Slot old = contents.find(entry.key, entry.hash); old != no_slot) contents.drop(old);
+            shard.for_each_table([&](Contents& table) {
+                if (const Slot old = table.find(entry.key, entry.hash); old != no_slot) table.drop(old);
+            });
             if (entry.expires != never) contents.drop_expired(now, 2);
             if (!make_room(change, room, needed, least_share)) continue;
             const Slot slot = contents.insert(entry, ++shard.generations);
-            handle = handle_of(shard, slot, shard.generations);
+            handle = handle_of(shard, contents, slot, shard.generations);
             change.note_stored(needed);
             room -= needed;
             expect_expiry(entry.expires);
@@ -126,7 +169,7 @@ bool Storage::make_room(Change& change, Weight& room, Weight needed, double leas
         if (held.entries == 0 || budget_.share_of(held) < least_share || change.drops() >= drops_for_a_store) {
             return false;
         }
-        change.shard->contents->doomed() > 0 ? change.shard->contents->drop_doomed(1) : change.shard->contents->evict();
+        change.shard->evict();
     }
     return true;
 }
@@ -134,7 +177,7 @@ bool Storage::make_room(Change& change, Weight& room, Weight needed, double leas
 bool Storage::make_room_elsewhere(Weight& room, Weight needed, std::vector<CachedValue>& dropped) {
     const auto share = [](const Shard& shard) { return shard.share.load(std::memory_order_relaxed); };
     Shard& heaviest = *std::ranges::max_element(shards_, {}, share);
-    Change change(heaviest, budget_, &dropped);
+    Change change(heaviest, *this, &dropped);
     // A large value takes a little from each shard, and does not empty one. With nothing left to drop, other stores
     // hold the room, and this one gives up.
     return make_room(change, room, needed, share(heaviest) * 0.875) || change.drops() > 0;
@@ -143,9 +186,10 @@ bool Storage::make_room_elsewhere(Weight& room, Weight needed, std::vector<Cache
 void Storage::drop_expired(Instant now, std::vector<CachedValue>& dropped) {
     if (next_expiry_.exchange(never) == never) return;
     for (Shard& shard : shards_) {
-        const Change change(shard, budget_, &dropped);
-        if (!shard.contents) continue;
-        expect_expiry(std::max(shard.contents->drop_expired(now, drops_for_a_store), now + Millis(10)));
+        const Change change(shard, *this, &dropped);
+        shard.for_each_table([&](Contents& table) {
+            expect_expiry(std::max(table.drop_expired(now, drops_for_a_store), now + Millis(10)));
+        });
     }
 }
 
@@ -157,21 +201,21 @@ void Storage::expect_expiry(Instant when) {
 
 bool Storage::drop_key(KeyHash hash, std::vector<CachedValue>* dropped) noexcept {
     Shard& shard = shard_of(hash);
-    const Change change(shard, budget_, dropped);
-    if (!shard.contents) return false;
-    shard.contents->drop_key(hash);
-    return dropped == nullptr && shard.contents->has_garbage();
+    const Change change(shard, *this, dropped);
+    shard.for_each_table([&](Contents& table) { table.drop_key(hash); });
+    return dropped == nullptr && shard.has_garbage();
 }
 
 bool Storage::drop_dependents(std::span<const PairHash> pairs) noexcept {
     bool left_garbage = false;
     for (Shard& shard : shards_) {
         if (!shard.has_dependents) continue;
-        const Change change(shard, budget_, nullptr);
-        if (!shard.contents) continue;
+        const Change change(shard, *this, nullptr);
         std::size_t allowance = drops_for_an_event;
-        for (const PairHash pair : pairs) shard.contents->drop_dependents(pair, allowance);
-        left_garbage = left_garbage || shard.contents->has_garbage();
+        shard.for_each_table([&](Contents& table) {
+            for (const PairHash pair : pairs) table.drop_dependents(pair, allowance);
+        });
+        left_garbage = left_garbage || shard.has_garbage();
     }
     return left_garbage;
 }
@@ -179,11 +223,13 @@ bool Storage::drop_dependents(std::span<const PairHash> pairs) noexcept {
 bool Storage::drop_all() noexcept {
     bool left_garbage = false;
     for (Shard& shard : shards_) {
-        const Change change(shard, budget_, nullptr);
-        if (!shard.contents) continue;
-        shard.contents->next_cleared = std::move(shard.cleared);
-        shard.cleared = std::move(shard.contents);
-        left_garbage = true;
+        const Change change(shard, *this, nullptr);
+        for (std::unique_ptr<Contents>* table : {&shard.contents, &shard.draining}) {
+            if (!*table) continue;
+            (*table)->next_cleared = std::move(shard.cleared);
+            shard.cleared = std::move(*table);
+            left_garbage = true;
+        }
     }
     return left_garbage;
 }
@@ -191,15 +237,19 @@ bool Storage::drop_all() noexcept {
 bool Storage::collect(Garbage& garbage) noexcept {
     for (std::size_t tries = 0; tries < shards_.size(); ++tries) {
         Shard& shard = shards_[next_to_collect_++ & shard_mask_];
-        const Change change(shard, budget_, nullptr);
+        const Change change(shard, *this, nullptr);
         if (shard.cleared) {
             garbage.cleared = std::exchange(shard.cleared, std::move(shard.cleared->next_cleared));
             return true;
         }
-        if (!shard.contents) continue;
-        shard.contents->drop_doomed(drops_for_a_store);
-        shard.contents->take_retired(drops_for_a_store, garbage.values);
-        if (!garbage.values.empty()) return true;
+        const auto take_garbage = [&](Contents& table) {
+            table.drop_doomed(drops_for_a_store);
+            table.take_retired(drops_for_a_store, garbage.values);
+        };
+        if (shard.contents) take_garbage(*shard.contents);
+        shard.compact(garbage);
+        if (shard.draining) take_garbage(*shard.draining);
+        if (!garbage.values.empty() || garbage.cleared) return true;
     }
     return false;
 }
@@ -212,8 +262,7 @@ Storage::Totals Storage::totals() {
         Shard& shard = shards_[index];
         locks[index] = std::unique_lock(shard.lock);
         const Weight held = shard.weight();
-        const std::uint64_t doomed =
-            shard.contents ? std::min<std::uint64_t>(shard.contents->doomed(), held.entries) : 0;
+        const std::uint64_t doomed = std::min<std::uint64_t>(shard.doomed(), held.entries);
         totals.hits += shard.lock.count();
         totals.evictions += shard.evictions;
         totals.held += {held.entries - doomed, held.bytes};

@@ -13,7 +13,7 @@
 
 namespace wipecast::detail {
 
-/// Names one entry for as long as it is held, and never another.
+/// Names one entry until it is dropped or moved, and never another. An entry that is moved keeps its generation.
 struct Handle {
     std::uint64_t slot = 0;
     std::uint64_t generation = 0;  ///< 0 if nothing is named.
@@ -47,7 +47,7 @@ public:
     explicit Storage(Weight limits);
 
     /// Finds nothing from `serve_until` on. It calls `clock` once, while the entry is on its way from memory, since
-    /// each of those takes about as long as the rest of a hit.
+    /// each of those takes about as long as the rest of a hit. It misses an entry that is waiting to be moved.
     template <typename Clock>
     [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, const Clock& clock, Instant serve_until,
                                    bool count_hit) {
@@ -69,9 +69,11 @@ public:
         Shard& shard = shards_[handle.slot & shard_mask_];
         const ShardLock::Reading reading(shard.lock);
         const auto slot = static_cast<Slot>(handle.slot / max_shards);
-        if (!shard.contents || shard.contents->use(shard.contents->find(slot, handle.generation), now) == nullptr) {
-            return false;
-        }
+        const auto serves = [&](const std::unique_ptr<Contents>& table) {
+            return table && table->number == handle.slot >> table_shift &&
+                   table->use(table->find(slot, handle.generation), now) != nullptr;
+        };
+        if (!serves(shard.contents) && !serves(shard.draining)) return false;
         reading.count();
         return true;
     }
@@ -86,19 +88,36 @@ public:
     bool drop_dependents(std::span<const PairHash> pairs) noexcept;
     bool drop_all() noexcept;
 
-    /// Takes a little of what was dropped. False if there was nothing.
+    /// Whether a change since the last call has left a table mostly empty, which is work for `collect`.
+    [[nodiscard]] bool take_sparse() { return sparse_.load(std::memory_order_relaxed) && sparse_.exchange(false); }
+    /// Takes a little of what was dropped, or moves a few entries out of a sparse table. False if there was nothing.
     bool collect(Garbage& garbage) noexcept;
     [[nodiscard]] Totals totals();
 
 private:
     static constexpr std::size_t max_shards = 16;
+    /// A handle's `slot` has the shard and the slot in this many bits, and the table's number above them.
+    static constexpr int table_shift = 36;
+    static constexpr std::uint32_t table_numbers = 1U << (64 - table_shift);
 
     struct Shard {
         ~Shard();
-        [[nodiscard]] Weight weight() const { return contents ? contents->weight() : Weight{}; }
+        template <typename Use>
+        void for_each_table(const Use& use) const {
+            if (draining) use(*draining);
+            if (contents) use(*contents);
+        }
+        [[nodiscard]] Weight weight() const;
+        [[nodiscard]] std::size_t doomed() const;
+        [[nodiscard]] bool has_garbage() const;
+        /// Drops the entry that is least wanted. There must be one.
+        void evict() const noexcept;
+        /// Takes a step towards a table that is no larger than its entries need.
+        void compact(Garbage& garbage) noexcept;
 
         ShardLock lock;
         std::unique_ptr<Contents> contents;  ///< Null until the first store, also after a reset.
+        std::unique_ptr<Contents> draining;  ///< A sparse table, whose entries are being moved to `contents`.
         std::unique_ptr<Contents> cleared;
         std::uint64_t generations = 0;
         std::uint64_t evictions = 0;
@@ -108,7 +127,8 @@ private:
     class Change;
 
     Shard& shard_of(KeyHash hash) { return shards_[(hash >> 60) & shard_mask_]; }
-    [[nodiscard]] Handle handle_of(const Shard& shard, Slot slot, std::uint64_t generation) const;
+    [[nodiscard]] Handle handle_of(const Shard& shard, const Contents& table, Slot slot,
+                                   std::uint64_t generation) const;
     bool make_room(Change& change, Weight& room, Weight needed, double least_share);
     bool make_room_elsewhere(Weight& room, Weight needed, std::vector<CachedValue>& dropped);
     void drop_expired(Instant now, std::vector<CachedValue>& dropped);
@@ -119,6 +139,7 @@ private:
     alignas(64) Budget budget_;
     std::atomic<Instant> next_expiry_ = never;  ///< When a store should next look through all the shards.
     std::atomic<std::size_t> next_to_collect_ = 0;
+    std::atomic<bool> sparse_ = false;
 };
 
 }  // namespace wipecast::detail

@@ -29,13 +29,18 @@ public:
     /// The whole of most hits. If it is null, begin a lookup, which looks again by the exact time.
     [[nodiscard]] CachedValue hit(std::string_view key, const Load* parent) {
         if (parent != nullptr || LoaderFrame::any() || inherited()) return nullptr;
-        return core_.hit(key, [] { return QuickClock::upper_bound(); }, true);
+        return core_.hit(
+            key, [] { return QuickClock::upper_bound(); }, true);
     }
     [[nodiscard]] CachedValue peek(std::string_view key, Load* parent);
     Ticket invalidate(std::string_view key);
     [[nodiscard]] bool fresh() const { return !inherited() && core_.fresh(BootClock::now()); }
     [[nodiscard]] CacheStats stats() { return inherited() ? CacheStats{} : core_.stats(); }
 
+    /// Call it after a store, which may have pushed out most of a table.
+    void compact_if_sparse() {
+        if (!inherited() && core_.take_sparse()) node_->caches().collector.wake();
+    }
     [[nodiscard]] CacheCore& core() { return core_; }
     /// Whether a blocking read on this thread may wait for another's load.
     [[nodiscard]] bool may_wait() const;

@@ -7,7 +7,8 @@
 namespace wipecast::detail {
 
 /// The thread that destroys the values which events have dropped, so that neither a user's destructor nor a million
-/// calls of `free` hold up an acknowledgement. It exists once the node has had a cache. Safe from any thread.
+/// calls of `free` hold up an acknowledgement. It also compacts sparse tables. It exists once the node has had a cache.
+/// Safe from any thread.
 class Collector {
 public:
     Collector();

@@ -67,7 +67,18 @@ void LookupDriver::start(std::vector<std::string> keys) {
     std::ignore = core_.step(now);
 }
 
-Step LookupDriver::step() { return core_.last_step() == Step::wait ? core_.step(BootClock::now()) : core_.last_step(); }
+Step LookupDriver::step() {
+    const Step next = core_.last_step() == Step::wait ? core_.step(BootClock::now()) : core_.last_step();
+    has_stepped_ = true;
+    return next;
+}
+
+LookupCore& LookupDriver::told_to_load(const char* member) {
+    LookupCore& core = at(Step::load, member);
+    if (has_stepped_) return core;
+    throw UsageError(std::string("a lookup's ") + member +
+                     " was called before its step; read the database only after step() has said Step::load");
+}
 
 LookupCore& LookupDriver::at(Step step, const char* member) {
     if (core_.last_step() == step) return core_;
@@ -78,6 +89,7 @@ LookupCore& LookupDriver::at(Step step, const char* member) {
 void LookupDriver::complete(const std::exception_ptr& error) {
     Aftermath aftermath;
     core_.complete(error, BootClock::now(), aftermath);
+    cache_->compact_if_sparse();
     run_callbacks(aftermath.callbacks);
 }
 

@@ -29,6 +29,8 @@ public:
     [[nodiscard]] Step step();
     /// Throws UsageError, which names `member`, unless that is where it stands.
     LookupCore& at(Step step, const char* member);
+    /// The same for Step::load, which `step` must have said: else the value may have been read before the load began.
+    LookupCore& told_to_load(const char* member);
     /// Ends Step::load. A callback may destroy the lookup before this returns.
     void complete(const std::exception_ptr& error);
     void on_ready(std::function<void()> callback);
@@ -42,6 +44,7 @@ private:
     CacheDriver* cache_;
     std::string kept_key_;
     std::vector<std::string> keys_;
+    bool has_stepped_ = false;
     LookupCore core_;
 };
 

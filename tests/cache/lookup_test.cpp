@@ -64,6 +64,22 @@ TEST_CASE("a lookup's failure reaches those who share it, and a wrong step is an
     CHECK(cache.lookup("k").step() == Step::load);
 }
 
+TEST_CASE("a lookup takes no value before it has said Step::load") {
+    Cluster cluster;
+    Cache<int> cache(cluster.join({.name = "reader"}), "cube");
+    Lookup<int> one = cache.lookup("k");
+    BatchLookup<int> many = cache.lookup_many({"a"});
+    CHECK_THROWS_WITH_AS(one.complete(1), doctest::Contains("before its step"), UsageError);
+    CHECK_THROWS_AS(many.batch().put("a", 1), UsageError);
+    CHECK_THROWS_AS(many.complete(), UsageError);
+    CHECK(cache.stats().entries == 0);
+    loading(std::move(one)).complete(2);
+    CHECK(*cache.peek("k") == 2);
+}
+
+static_assert(detail::LoaderResult<const char*, std::string> && detail::LoaderResult<std::unique_ptr<int>, int>);
+static_assert(!detail::LoaderResult<void, int> && !detail::LoaderResult<std::optional<int>, int>);
+
 TEST_CASE("an abandoned load passes to one waiter, and a destroyed waiter is not called") {
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube");
@@ -87,7 +103,7 @@ TEST_CASE("an abandoned load passes to one waiter, and a destroyed waiter is not
 TEST_CASE("a lookup that began before an invalidation is not stored, and a later one does not wait for it") {
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube");
-    Lookup<int> early = cache.lookup("k");
+    Lookup<int> early = loading(cache.lookup("k"));
     tell(cluster, "cube", "k");
     Lookup<int> late = cache.lookup("k");
     REQUIRE(late.step() == Step::load);
@@ -124,7 +140,7 @@ TEST_CASE("a blocking get waits neither for a lookup's load nor for its place") 
 TEST_CASE("lookups get places in order, and those of one key share a load that begins when it gets its place") {
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube", {.max_loads = 1});
-    Lookup<int> holder = cache.lookup("a");
+    Lookup<int> holder = loading(cache.lookup("a"));
     std::optional<Lookup<int>> gone = cache.lookup("gone");
     Lookup<int> second = cache.lookup("b");
     Lookup<int> third = cache.lookup("c");
@@ -151,6 +167,7 @@ TEST_CASE("a long chain of callbacks that each end a load does not grow the stac
             if (lookups[key].step() == Step::load) lookups[key].complete(key);
         });
     }
+    REQUIRE(lookups[0].step() == Step::load);
     lookups[0].complete(0);
     CHECK(std::cmp_equal(cache.stats().entries, count));
 }
@@ -159,7 +176,7 @@ TEST_CASE("lookups outlive their cache and their node") {
     Cluster cluster;
     std::optional<Broadcaster> node(std::in_place, cluster.options({.name = "reader"}));
     std::optional<Cache<int>> cache(std::in_place, *node, "cube");
-    Lookup<int> first = cache->lookup("k");
+    Lookup<int> first = loading(cache->lookup("k"));
     Lookup<int> second = cache->lookup("k");
     cache.reset();
     CHECK_FALSE(node->fresh("cube"));

@@ -1,6 +1,9 @@
 // What a cache keeps when it cannot keep everything, and when it lets values go.
 
+#include <malloc.h>
+
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <random>
 #include <string>
@@ -77,6 +80,44 @@ TEST_CASE("a cache with max_bytes warns once of a loader that gives no size") {
     for (const char* key : {"a", "b"}) table.get(cache, key);
     node.close();
     CHECK(warnings.text() == "warned");
+}
+
+TEST_CASE("a max_bytes that holds no entry is refused, and a value that is too large is named once") {
+    Transcript warnings;
+    Cluster cluster;
+    Broadcaster& node = cluster.join({.name = "reader", .on_diagnostic = [&](const Diagnostic& diagnostic) {
+                                          if (diagnostic.code == Code::usage) warnings.add(diagnostic.message);
+                                      }});
+    CHECK_THROWS_WITH_AS(Cache<int>(node, "cube", {.max_bytes = 200}), doctest::Contains("200 bytes"), InvalidInput);
+    Cache<int> cache(node, "cube", {.max_bytes = 2048});
+    for (const char* key : {"a", "b"}) store_sized(cache, key, 5000);
+    node.close();
+    CHECK(warnings.text() == "the cache of \"cube\" does not store \"a\", which takes 5140 bytes: max_bytes is 2048");
+}
+
+TEST_CASE("a cache gives back the memory of its tables when most entries have gone") {
+    const auto heap = [] { return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+    Cluster cluster;
+    Broadcaster& node = cluster.join({.name = "reader"});
+    Cache<int> cache(node, "cube", {.depends_on = {"tag"}, .max_bytes = 8 << 20});
+    tell(cluster, "tag", "blue");
+    const std::int64_t empty = heap();
+    for (int key = 0; key < 40'000; ++key) {
+        cache.get(std::to_string(key), [&](std::string_view, Load& load) {
+            load.depends_on("tag", key % 100 == 0 ? "red" : "blue");
+            load.bytes(sizeof key);
+            return key;
+        });
+    }
+    const std::int64_t full = heap();
+    SUBCASE("by a tag") { tell(cluster, "tag", "blue"); }
+    SUBCASE("for larger values") { store_sized(cache, "large", 8'300'000); }
+    SUBCASE("by this node's own events") {
+        for (int key = 1000; key < 40'000; ++key) node.notify("cube", Action::update, std::to_string(key));
+    }
+    // A sanitizer's allocator gives no figures.
+    CHECK(eventually([&] { return heap() - empty <= (full - empty) / 4 || full == empty; }));
+    CHECK(cache.stats().entries >= 400);
 }
 
 TEST_CASE("keys that are read often outlast a scan") {

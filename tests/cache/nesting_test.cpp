@@ -32,7 +32,7 @@ TEST_CASE("a loader depends on whatever it reads through another cache, in any w
         read = [&] { users.get_many({"bob", "ada"}, [](Batch<int>&) {}); };
     }
     SUBCASE("a lookup") {
-        read = [&] { users.lookup("ada").complete(1); };
+        read = [&] { loading(users.lookup("ada")).complete(1); };
     }
     pages.get("home", [&](std::string_view) {
         read();
@@ -59,7 +59,7 @@ TEST_CASE("what an inner entry named reaches the outermost, through batches and 
         std::ignore = users.peek("bob", batch.load("c"));
         for (const std::string& key : batch.keys()) batch.put(key, 1);
     });
-    Lookup<int> site = sites.lookup("shop");
+    Lookup<int> site = loading(sites.lookup("shop"));
     site.complete(pages.lookup("a", site.load()).value());
 
     tell(cluster, "user", "bob");
@@ -100,7 +100,7 @@ TEST_CASE("an outer load that begins after the replica's lag, and shares an inne
     Cache<int> users(node, "user", {.replica_lag = 500ms});
     Cache<int> pages(node, "page", {.depends_on = {"user"}, .replica_lag = 500ms});
     node.notify("user", Action::update, "ada");
-    Lookup<int> inner = users.lookup("ada");
+    Lookup<int> inner = loading(users.lookup("ada"));
     REQUIRE(eventually([&] {
         pages.get("probe", [](std::string_view, Load& load) {
             load.depends_on("user", "ada");
@@ -109,7 +109,7 @@ TEST_CASE("an outer load that begins after the replica's lag, and shares an inne
         return pages.peek("probe") != nullptr;
     }));
 
-    Lookup<int> outer = pages.lookup("home");
+    Lookup<int> outer = loading(pages.lookup("home"));
     Lookup<int> shared = users.lookup("ada", outer.load());
     inner.complete(1);
     REQUIRE(shared.step() == Step::done);
@@ -143,7 +143,7 @@ TEST_CASE("nested lookups wait for places, but not for what waits for them") {
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube", {.max_loads = 2});
     Lookup<int> left = cache.lookup("left");
-    Lookup<int> right = cache.lookup("right");
+    Lookup<int> right = loading(cache.lookup("right"));
     CHECK_THROWS_AS(std::ignore = cache.lookup("left", left.load()), UsageError);
     SUBCASE("for a load") {
         Lookup<int> waits = cache.lookup("right", left.load());
@@ -163,7 +163,7 @@ TEST_CASE("a callback that runs inside another's loader is not nested in it") {
     Table table;
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube");
-    Lookup<int> inner = cache.lookup("inner");
+    Lookup<int> inner = loading(cache.lookup("inner"));
     Lookup<int> waiter = cache.lookup("inner");
     int read = 0;
     waiter.on_ready([&] { read = table.get(cache, "outer") + table.get(cache, "unrelated"); });

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include <doctest/doctest.h>
+
 #include <wipecast/wipecast.hpp>
 
 #include "tests/inproc/cluster.hpp"
@@ -67,6 +69,13 @@ private:
 
 /// Starts `get` on a thread of its own, and returns once the cache has counted it as a miss or a bypass.
 [[nodiscard]] std::future<int> start_caller(Cache<int>& cache, std::function<int()> get);
+
+/// The lookup, once it has said Step::load.
+template <typename AnyLookup>
+AnyLookup loading(AnyLookup lookup) {
+    REQUIRE(lookup.step() == Step::load);
+    return lookup;
+}
 
 /// Announces from another node, and waits until every subscriber has applied it.
 void tell(Cluster& cluster, std::string_view entity, std::string_view key);

@@ -107,7 +107,8 @@ TEST_CASE("a cache works after any allocation of lookups that wait for each othe
               first.reset();
               if (queued.step() == Step::load) queued.complete();
               if (nested.step() == Step::load) nested.complete(shop.version);
-              if (nested.step() == Step::done && nested.value()) page.complete(nested.value());
+              if (nested.step() == Step::done && nested.value() && page.step() == Step::load)
+                  page.complete(nested.value());
           }) > 20);
 }
 
@@ -117,6 +118,7 @@ TEST_CASE("an eviction without memory still keeps a load that it overlapped from
     Cache<int> cache(node, "user");
     for (long allowed = 0; allowed < 4; ++allowed) {
         Lookup<int> lookup = cache.lookup("k");
+        REQUIRE(lookup.step() == Step::load);
         const Shortage shortage(nullptr, allowed, LONG_MAX);
         Shortage::attempt([&] { cache.invalidate("k"); });
         lookup.complete(1);

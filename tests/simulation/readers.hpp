@@ -18,7 +18,10 @@ inline constexpr std::size_t largest_value = 2000;
 struct Cache {
     Cache(EntityId entity, const CacheOptions& its_options, CacheCommons& commons)
         : core(entity_names[entity], its_options, commons,
-               [](const std::string& warning) { throw Violation(promise::reads, warning); }),
+               [](const std::string& warning) {
+                   // Some values are meant to be larger than the whole cache.
+                   if (warning.find("max_bytes is") == std::string::npos) throw Violation(promise::reads, warning);
+               }),
           options(its_options) {}
 
     CacheCore core;

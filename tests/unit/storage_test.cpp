@@ -20,8 +20,8 @@ public:
     void store(const std::string& key, const std::vector<PairHash>& named, std::uint64_t bytes) {
         const CachedValue value = std::make_shared<int>();
         std::vector<CachedValue> dropped;
-        const Handle handle =
-            storage_.store({key, quick_hash(key), value, named, never, bytes}, [] { return true; }, long_ago, dropped);
+        const Handle handle = storage_.store(
+            {key, quick_hash(key), value, named, never, bytes}, [] { return true; }, long_ago, dropped);
         REQUIRE(handles_.emplace(handle.slot, handle.generation).second);
         forget_if([&](const auto& held) { return held.first == key; });
         model_[key] = {value, named, handle};
@@ -67,7 +67,8 @@ private:
     };
 
     CachedValue find(const std::string& key) {
-        return storage_.find(key, quick_hash(key), [] { return long_ago; }, never, false);
+        return storage_.find(
+            key, quick_hash(key), [] { return long_ago; }, never, false);
     }
     template <typename Matches>
     void forget_if(const Matches& matches) {
@@ -102,6 +103,62 @@ TEST_CASE("storage holds what a plain map would, within its limits, and no handl
             if (round % 100 == 0) storage.check();
         }
     }
+}
+
+TEST_CASE("while a sparse table is compacted, its entries are found, replaced and dropped as ever") {
+    enum : PairHash { most, many, few };
+    Storage storage({.bytes = 500'000});  // It has one shard.
+    const auto store = [&](int number, PairHash tag) {
+        const std::string key = std::to_string(number);
+        const CachedValue value = std::make_shared<int>(number);
+        std::vector<CachedValue> dropped;
+        return storage.store(
+            {key, quick_hash(key), value, {&tag, 1}, never}, [] { return true; }, long_ago, dropped);
+    };
+    const auto handle_of = [&](int number) {
+        const std::string key = std::to_string(number);
+        Provenance provenance;
+        const CachedValue value = storage.find(key, quick_hash(key), long_ago, false, provenance);
+        REQUIRE((!value || *static_cast<const int*>(value.get()) == number));
+        return provenance.handle;
+    };
+    const auto drop = [&](PairHash tag) { storage.drop_dependents({&tag, 1}); };
+    const auto collect = [&] {
+        Garbage garbage;
+        return storage.collect(garbage);
+    };
+    std::vector<Handle> first;
+    for (int number = 0; number < 2500; ++number) {
+        first.push_back(store(number, number < 1900 ? most : number % 2 + many));
+    }
+    drop(most);
+    while (storage.touch(first[1900], long_ago)) REQUIRE(collect());
+    REQUIRE(handle_of(1900).generation == first[1900].generation);
+    REQUIRE(storage.touch(first[2499], long_ago));
+    CHECK(storage.totals().evictions == 1900);
+
+    std::uint64_t left = 600;
+    SUBCASE("nothing else") {}
+    SUBCASE("a store") { CHECK(store(2499, few).generation != first[2499].generation); }
+    SUBCASE("keys") {
+        for (const char* key : {"1900", "2499"}) storage.drop_key(quick_hash(key), nullptr);
+        left = 598;
+    }
+    SUBCASE("a tag") {
+        drop(few);
+        left = 300;
+    }
+    SUBCASE("everything") {
+        storage.drop_all();
+        left = 0;
+    }
+    do {
+        std::uint64_t found = 0;
+        for (int number = 0; number < 2500; ++number) found += storage.touch(handle_of(number), long_ago) ? 1 : 0;
+        REQUIRE(found == left);
+        REQUIRE(storage.totals().held.entries == left);
+    } while (collect());
+    CHECK(std::ranges::none_of(first, [&](Handle handle) { return storage.touch(handle, long_ago); }));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ public:
     }
 
     [[nodiscard]] Load& load(std::string_view key) const { return batch_.load(key); }
-    /// What is said to this one, or read with it as the parent, counts for every key.
+    /// What is said to this one, or read with it as the parent, counts for every key: `bytes` is the size of each.
     [[nodiscard]] Load& load() const { return batch_.load(); }
 
 private:
@@ -63,7 +63,7 @@ public:
     /// At Step::done, in the order of the keys. Throws what any of the loads failed with.
     [[nodiscard]] std::vector<std::shared_ptr<const V>> values() const { return detail::typed<V>(lookup_.values()); }
 
-    /// At Step::load. It stays valid if the BatchLookup is moved.
+    /// Once `step` has said Step::load. It stays valid if the BatchLookup is moved.
     [[nodiscard]] Batch<V>& batch() {
         batch_->batch_ = lookup_.batch();
         return *batch_;

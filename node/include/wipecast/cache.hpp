@@ -39,7 +39,7 @@ struct CacheOptions {
     /// Entries are still served for this long after freshness lapses. This gives up the promise of no staleness.
     std::chrono::milliseconds max_stale{};
     /// As `max_entries`, for the sum of what loaders say in `Load::bytes`, the keys and the cache's own records.
-    /// A value that is larger by itself is returned and not stored.
+    /// A value that is larger by itself is returned and not stored. It is in bytes, and at least 1,024.
     std::size_t max_bytes = 0;
 };
 
@@ -126,13 +126,19 @@ public:
     /// Errors: a loader's exception reaches those who share its load, and is not cached. UsageError if a loader asks
     /// for its own key. InvalidInput for a key that could not be announced.
     template <typename Loader>
-        requires std::invocable<Loader&, std::string_view> || std::invocable<Loader&, std::string_view, Load&>
     std::shared_ptr<const V> get(std::string_view key, Loader&& loader) {
-        auto typed = [&](std::string_view wanted, [[maybe_unused]] Load& load) {
+        static_assert(std::invocable<Loader&, std::string_view> || std::invocable<Loader&, std::string_view, Load&>,
+                      "a loader takes (std::string_view key) or (std::string_view key, wipecast::Load&); "
+                      "the key is not a std::string");
+        auto typed = [&]([[maybe_unused]] std::string_view wanted,
+                         [[maybe_unused]] Load& load) -> std::shared_ptr<const V> {
             if constexpr (std::invocable<Loader&, std::string_view, Load&>) {
-                return detail::share<V>(loader(wanted, load));
-            } else {
-                return detail::share<V>(loader(wanted));
+                if constexpr (detail::check_result<V, decltype(loader(wanted, load))>()) {
+                    return detail::share<V>(loader(wanted, load));
+                }
+            } else if constexpr (std::invocable<Loader&, std::string_view>) {
+                if constexpr (detail::check_result<V, decltype(loader(wanted))>())
+                    return detail::share<V>(loader(wanted));
             }
         };
         const auto call = [](void* state, std::string_view wanted, Load& load) -> detail::CachedValue {

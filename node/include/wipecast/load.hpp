@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace wipecast {
@@ -13,10 +14,22 @@ namespace detail {
 class Loading;
 using CachedValue = std::shared_ptr<const void>;
 
-/// Takes what a loader returns: a V, what a V can be made from, or a `shared_ptr` to one.
+template <typename Result, typename V>
+concept LoaderResult = std::convertible_to<Result, std::shared_ptr<const V>> || std::is_constructible_v<V, Result>;
+
+template <typename V, typename Result>
+constexpr bool check_result() {
+    static_assert(LoaderResult<Result, V>,
+                  "a value for Cache<V> must be a V, something that a V can be made from, or a shared_ptr to a V; "
+                  "to cache \"not found\", use Cache<std::optional<T>>");
+    return LoaderResult<Result, V>;
+}
+
 template <typename V, typename Result>
 std::shared_ptr<const V> share(Result&& result) {
-    if constexpr (std::convertible_to<Result, std::shared_ptr<const V>>) {
+    if constexpr (!check_result<V, Result>()) {
+        return nullptr;
+    } else if constexpr (std::convertible_to<Result, std::shared_ptr<const V>>) {
         return std::forward<Result>(result);
     } else {
         return std::make_shared<const V>(std::forward<Result>(result));
@@ -41,7 +54,8 @@ public:
     void depends_on(std::string_view entity, std::string_view key);
     /// The value goes to the callers, and is not cached; nor is any value whose load this one is nested in.
     void dont_store();
-    /// How much memory the value holds, for `CacheOptions::max_bytes`. The cache adds the key and its own share.
+    /// How much memory the value holds, with `sizeof(V)`, for `CacheOptions::max_bytes`. A second call replaces the
+    /// first. The cache adds the key and its own share.
     void bytes(std::size_t count);
 
 private:

@@ -83,7 +83,7 @@ public:
     [[nodiscard]] std::string_view key() const { return lookup_.key(); }
     [[nodiscard]] Load& load() const { return lookup_.load(); }
     /// Ends Step::load with what a loader of `Cache::get` may return. The value must have been read from the database
-    /// after `step` said Step::load.
+    /// after `step` said Step::load, so it is a UsageError not to have asked.
     template <typename Result>
     void complete(Result&& result) {
         lookup_.complete(detail::share<V>(std::forward<Result>(result)));
