@@ -5,11 +5,18 @@ target_link_libraries(wipecast_sources PUBLIC wipecast::node)
 if(WIPECAST_POSTGRES)
     find_package(Boost 1.74 REQUIRED)
     target_sources(wipecast_sources PRIVATE
+        outbox/coverage.cpp
         outbox/database.cpp
+        outbox/installation.cpp
+        outbox/open_writers.cpp
         outbox/outbox_cursor.cpp
+        outbox/outbox_survey.cpp
         outbox/outbox_table.cpp
         outbox/relay.cpp
         outbox/schema.cpp
-        outbox/schema_parts.cpp)
+        outbox/schema_parts.cpp
+        outbox/watch_catalog.cpp
+        outbox/watches.cpp
+        outbox/watermarks.cpp)
     target_link_libraries(wipecast_sources PUBLIC wipecast_postgres PRIVATE Boost::headers)
 endif()

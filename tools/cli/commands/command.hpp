@@ -21,6 +21,7 @@ struct Flag {
     std::string help{};
     std::function<void(const std::string& value)> take{};  ///< Throws InvalidInput for a bad value.
     std::string variable{};  ///< The environment variable that stands in for an absent flag.
+    bool repeats = false;    ///< It may be given several times.
 };
 
 // Each of these stores into `target`, which must outlive the flag.

@@ -49,12 +49,15 @@ void give_value(const Flag& flag, const std::string& source, const std::string& 
 void add_flags(CLI::App& app, const std::vector<Flag>& flags) {
     for (const Flag& flag : flags) {
         if (flag.value_name.empty()) {
-            app.add_flag_callback(flag.name, [flag] { flag.take(""); }, flag.help)->disable_flag_override();
+            app.add_flag_callback(
+                   flag.name, [flag] { flag.take(""); }, flag.help)
+                ->disable_flag_override();
             continue;
         }
         const CLI::callback_t take = [flag](const CLI::results_t& values) {
-            if (values.size() > 1) throw InvalidInput(flag.name + " is given more than once; keep one");
-            give_value(flag, flag.name, values.front());
+            if (values.size() > 1 && !flag.repeats)
+                throw InvalidInput(flag.name + " is given more than once; keep one");
+            for (const std::string& value : values) give_value(flag, flag.name, value);
             return true;
         };
         const std::string fallback = flag.variable.empty() ? "" : "; or set " + flag.variable;

@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include <boost/algorithm/hex.hpp>
+
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::sources {
@@ -27,6 +29,12 @@ detail::postgres::Rows Database::run(const std::string& statements) {
 
 std::string Database::snapshot() {
     return connection_.script("SELECT pg_catalog.txid_current_snapshot()::pg_catalog.text").text(0, 0);
+}
+
+std::string sql_for_bigint(std::int64_t number) { return "bigint '" + std::to_string(number) + "'"; }
+
+std::string sql_for_text(const std::string& utf8) {
+    return "convert_from(decode('" + boost::algorithm::hex(utf8) + "', 'hex'), 'UTF8')";
 }
 
 std::int64_t parse_bigint(std::string_view text) {

@@ -30,6 +30,10 @@ private:
     std::string local_settings_;
 };
 
+[[nodiscard]] std::string sql_for_bigint(std::int64_t number);
+/// It travels as hex, so no text can end a quotation around it.
+[[nodiscard]] std::string sql_for_text(const std::string& utf8);
+
 /// Errors: InvalidInput.
 [[nodiscard]] std::int64_t parse_bigint(std::string_view text);
 

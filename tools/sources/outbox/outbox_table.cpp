@@ -12,8 +12,6 @@
 namespace wipecast::sources {
 namespace {
 
-std::string sql_for_bigint(std::int64_t number) { return "bigint '" + std::to_string(number) + "'"; }
-
 std::string sql_for_time(std::int64_t milliseconds) {
     return "to_timestamp(" + sql_for_bigint(milliseconds) + " / 1000.0)";
 }
@@ -132,6 +130,14 @@ void OutboxTable::sweep() {
         scanned_snapshot_.clear();
     }
     if (!missed.is_null(0, 1)) overdue_from_ = parse_bigint(missed.text(0, 1));
+}
+
+void OutboxTable::end_claims(std::int64_t first_id, std::int64_t last_id) {
+    write(
+        "UPDATE wipecast.outbox SET due = now() WHERE id = ANY (ARRAY(SELECT id FROM wipecast.outbox WHERE id "
+        "BETWEEN " +
+        sql_for_bigint(first_id) + " AND " + sql_for_bigint(last_id) +
+        " AND due > now() AND due < 'infinity' AND refusal IS NULL LIMIT 1000 FOR UPDATE SKIP LOCKED))");
 }
 
 void OutboxTable::remove(const Selection& rows) { change(rows, "DELETE FROM wipecast.outbox"); }

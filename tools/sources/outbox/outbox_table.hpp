@@ -50,6 +50,9 @@ public:
     /// is due too late because the clock went back.
     void sweep();
 
+    /// Makes the rows in this range that other relays have claimed due now.
+    void end_claims(std::int64_t first_id, std::int64_t last_id);
+
     void remove(const Selection& rows);
     /// Ends the claim at once.
     void release(const Selection& rows);

@@ -19,6 +19,7 @@ constexpr std::chrono::milliseconds slow_empty_scan{50};
 /// After a batch of this many rows, a longer pause lets more gather. Each batch has a cost to the database.
 constexpr std::size_t busy_batch_rows = 10;
 constexpr std::chrono::milliseconds busy_pause{40};
+constexpr std::chrono::milliseconds take_over_interval{50};
 constexpr std::chrono::milliseconds reconnect_pause{250};
 constexpr std::chrono::seconds check_interval{1};
 constexpr std::chrono::seconds old_backlog_age{5};
@@ -36,9 +37,13 @@ Relay::Relay(const RelaySettings& settings, const Options& options, const detail
              DiagnosticHandler report)
     : settings_(settings),
       database_(settings.url, settings.timeout),
-      pump_({.waits_in = "the outbox", .keeps_unsent = true}, options, interrupted, std::move(report)),
+      pump_({.source = settings.source, .waits_in = "the outbox", .keeps_unsent = true}, options, interrupted,
+            std::move(report)),
+      take_over_(take_over_interval),
       sweep_(overdue_interval),
-      backlog_count_(PeriodicTask::Clock::duration::zero()) {}
+      backlog_count_(PeriodicTask::Clock::duration::zero()) {
+    if (pump_.source() != nullptr) watermarks_.emplace(database_, pump_, settings.entities, settings.install);
+}
 
 void Relay::run() {
     if (!prepare_database()) return;
@@ -47,12 +52,18 @@ void Relay::run() {
     while (!pump_.is_interrupted()) {
         Clock::time_point next_batch;
         const bool worked = try_database([&] {
+            if (watermarks_) watermarks_->take_mark();
             next_batch = relay_batch();
             if (pump_.is_interrupted()) return;
+            if (watermarks_) next_batch = std::min(next_batch, watermarks_->advance());
             sweep_.run_if_due([&] { outbox_.sweep(); });
             run_checks();
         });
-        pump_.pause_until(worked ? next_batch : Clock::now() + reconnect_pause);
+        if (worked) {
+            pump_.wait_until(next_batch);
+        } else {
+            pump_.pause_until(Clock::now() + reconnect_pause);
+        }
     }
 }
 
@@ -98,15 +109,26 @@ Relay::Clock::time_point Relay::relay_batch() {
     }
     pump_.database_answered(database_.name());
     if (batch.rows.empty()) {
+        if (watermarks_) take_over_claims();
         const auto end = Clock::now();
         const Clock::duration rest = end - start >= slow_empty_scan
                                          ? std::min<Clock::duration>(4 * (end - start), overdue_interval)
                                          : Clock::duration::zero();
         return std::max(start + settings_.poll, end + rest);
     }
+    if (watermarks_) watermarks_->note_id(batch.rows.back().id);
     deliver(batch.rows);
     if (batch.is_full) return start;
     return Clock::now() + (batch.rows.size() < busy_batch_rows ? settings_.poll : std::max(settings_.poll, busy_pause));
+}
+
+void Relay::take_over_claims() {
+    const std::vector<IdSpan> overdue = watermarks_->overdue_rows();
+    if (overdue.empty()) return;
+    take_over_.run_if_due([&] {
+        for (const IdSpan& span : overdue) outbox_.end_claims(span.first, span.last);
+        next_claim_ = {};
+    });
 }
 
 void Relay::deliver(const std::vector<OutboxRow>& rows) {
@@ -176,6 +198,7 @@ void Relay::run_checks() {
 
 void Relay::check_backlog() {
     const OutboxBacklog backlog = outbox_.backlog();
+    if (Source* source = pump_.source()) source->set_backlog(backlog.events);
     if (backlog.age >= old_backlog_age) {
         old_backlog_.raise(Code::timed_out, "age", describe_backlog(backlog));
     } else {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "tools/sources/outbox/database.hpp"
 #include "tools/sources/outbox/outbox_table.hpp"
 #include "tools/sources/outbox/periodic_task.hpp"
+#include "tools/sources/outbox/watermarks.hpp"
 #include "tools/sources/pump/pump.hpp"
 #include "tools/sources/pump/standing_warning.hpp"
 
@@ -21,6 +23,8 @@ struct RelaySettings {
     bool install = false;
     std::chrono::milliseconds timeout{};  ///< The longest that the database may be silent.
     std::chrono::milliseconds poll{};     ///< How often to look for new rows.
+    std::string source{};                 ///< Empty for a relay that vouches for nothing.
+    std::vector<std::string> entities{};  ///< Those that writers announce in SQL.
 };
 
 /// One run of `relay`: it moves the outbox's rows to the broker, a batch at a time.
@@ -43,6 +47,8 @@ private:
     void install();
     /// Returns when to call it again.
     [[nodiscard]] Clock::time_point relay_batch();
+    /// Ends the claims that hold up a mark, since the relay that made them may have died.
+    void take_over_claims();
     void deliver(const std::vector<OutboxRow>& rows);
     [[nodiscard]] Ticket announce(const OutboxRow& row);
     void postpone(const OutboxTable::Selection& rows, const std::string& reason);
@@ -56,6 +62,8 @@ private:
     Database database_;
     OutboxTable outbox_{database_};
     Pump pump_;
+    std::optional<Watermarks> watermarks_;  ///< Absent without a source.
+    PeriodicTask take_over_;
     PeriodicTask sweep_;
     PeriodicTask backlog_count_;
 

@@ -34,20 +34,21 @@ bool holds_in(Database& database, const std::string& condition) {
     return database.run("SELECT (" + condition + ")::text").text(0, 0) == "true";
 }
 
+}  // namespace
+
 std::int64_t installed_revision(Database& database) {
     if (!holds_in(database, sql_for_has_function("_revision"))) return 1;
     return parse_bigint(database.run("SELECT wipecast._revision()::text").text(0, 0));
 }
 
-}  // namespace
-
-void install_schema(Database& database) {
+void install_schema(Database& database, Replace replace) {
     // The number of the lock is "wipecast" in ASCII.
     std::string steps = "PERFORM pg_advisory_xact_lock(x'7769706563617374'::bigint);\n";
     steps += "IF " + sql_for_has_function("_format") + " THEN\n";
     steps += "    IF wipecast._format() <> " + std::to_string(schema_format) + " THEN RETURN; END IF;\n";
     steps += "    outdated := NOT " + sql_for_has_function("_revision") + ";\n";
-    steps += "    IF NOT outdated THEN outdated := wipecast._revision() < " + std::to_string(schema_revision) +
+    steps += "    IF NOT outdated THEN outdated := wipecast._revision() " +
+             std::string(replace == Replace::all_functions ? "<= " : "< ") + std::to_string(schema_revision) +
              "; END IF;\nEND IF;\n";
     // New parts get the owner of the old ones, who can then upgrade them all. Readers of the view queue behind us.
     steps += "IF outdated THEN SET LOCAL lock_timeout = '1s';\n";
