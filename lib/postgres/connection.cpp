@@ -47,11 +47,17 @@ std::string one_line(const char* message) {
 std::string with_plain_scheme(const std::string& url) { return "postgresql" + url.substr(url.find("://")); }
 
 /// Blocks, for a name lookup too. Only this way does libpq give each host of a list its own timeout.
-std::shared_ptr<PGconn> open_connection(const std::string& url, const std::string& application) {
+std::shared_ptr<PGconn> open_connection(const std::string& url, const std::string& application, bool replication) {
     // The URL overrides what comes before it.
-    const std::array<const char*, 6> keys{"connect_timeout", "target_session_attrs", "fallback_application_name",
-                                          "dbname",          "client_encoding",      nullptr};
-    const std::array<const char*, 6> values{"2", "read-write", application.c_str(), url.c_str(), "UTF8", nullptr};
+    const std::array<const char*, 7> keys{"connect_timeout",
+                                          "target_session_attrs",
+                                          "fallback_application_name",
+                                          "dbname",
+                                          "client_encoding",
+                                          "replication",
+                                          nullptr};
+    const std::array<const char*, 7> values{
+        "2", "read-write", application.c_str(), url.c_str(), "UTF8", replication ? "database" : nullptr, nullptr};
     return {PQconnectdbParams(keys.data(), values.data(), 1), PQfinish};
 }
 
@@ -107,7 +113,8 @@ bool refuses_login(const std::string& url) {
     return PQstatus(login.get()) != CONNECTION_OK;
 }
 
-Connection::Connection(Settings settings) : settings_(std::move(settings)), name_(describe_url(settings_.url)) {}
+Connection::Connection(Settings settings)
+    : settings_(std::move(settings)), name_(describe_url(settings_.url)), copied_(nullptr, PQfreemem) {}
 
 void Connection::give_up(const std::string& cause) {
     close();
@@ -122,9 +129,8 @@ void Connection::connect_if_need_be() {
     if (handle_) return;
     if (!attempt_.valid()) {
         auto task = std::make_shared<std::packaged_task<Handle()>>(
-            [url = with_plain_scheme(settings_.url), application = settings_.application] {
-                return open_connection(url, application);
-            });
+            [url = with_plain_scheme(settings_.url), application = settings_.application,
+             replication = settings_.replication] { return open_connection(url, application, replication); });
         start_thread("wipecast-pg", [task] { (*task)(); }).detach();
         attempt_ = task->get_future();
     }
@@ -133,7 +139,8 @@ void Connection::connect_if_need_be() {
     if (PQstatus(handle_.get()) != CONNECTION_OK || PQsetnonblocking(handle_.get(), 1) != 0) {
         give_up(one_line(PQerrorMessage(handle_.get())));
     }
-    PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+    PQsetNoticeProcessor(
+        handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
     if (settings_.leave_session_alone) return;
     try {
         set_up_session();
@@ -195,13 +202,75 @@ Rows Connection::run_script(const std::string& sql) {
     return await_result();
 }
 
-Rows Connection::await_result() {
+Rows Connection::long_script(const std::string& sql, const std::function<void()>& while_waiting) {
+    send_and_flush(sql);
+    try {
+        for (; PQisBusy(handle_.get()) != 0; read_input()) {
+            if (!await_socket(handle_.get(), POLLIN, Millis(100))) while_waiting();
+        }
+    } catch (...) {
+        close();
+        throw;
+    }
+    return await_result();
+}
+
+void Connection::start_copy(const std::string& command) {
+    send_and_flush(command);
+    await_traffic(POLLIN, [&] { return PQisBusy(handle_.get()) == 0; });
+    const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(handle_.get()), PQclear);
+    if (PQresultStatus(result.get()) != PGRES_COPY_BOTH) give_up(one_line(PQerrorMessage(handle_.get())));
+}
+
+std::optional<std::string_view> Connection::read_copy() {
     PGconn* handle = handle_.get();
+    char* data = nullptr;
+    int size = PQgetCopyData(handle, &data, 1);
+    if (size == 0) {
+        if (PQconsumeInput(handle) == 0) give_up(one_line(PQerrorMessage(handle)));
+        size = PQgetCopyData(handle, &data, 1);
+    }
+    copied_.reset(data);
+    if (size > 0) return std::string_view(data, static_cast<std::size_t>(size));
+    if (size == 0) return std::nullopt;
+    // The server's reason, if it gave one, is the result of the command.
+    if (PQisBusy(handle) == 0) PQclear(PQgetResult(handle));
+    const std::string cause = one_line(PQerrorMessage(handle));
+    give_up(cause.empty() ? "the server has ended the stream" : cause);
+}
+
+void Connection::write_copy(std::initializer_list<std::string_view> messages) {
+    PGconn* handle = handle_.get();
+    for (const std::string_view message : messages) {
+        if (PQputCopyData(handle, message.data(), static_cast<int>(message.size())) != 1) {
+            give_up(one_line(PQerrorMessage(handle)));
+        }
+    }
+    if (PQflush(handle) < 0) give_up(one_line(PQerrorMessage(handle)));
+}
+
+int Connection::descriptor() const { return PQsocket(handle_.get()); }
+
+// The last read may itself have begun a TLS record, so silence on the socket does not prove that nothing waits.
+Millis Connection::longest_poll() const { return is_encrypted(handle_.get()) ? Millis(10) : settings_.patience; }
+
+void Connection::send_and_flush(const std::string& sql) {
+    connect_if_need_be();
+    if (PQsendQuery(handle_.get(), sql.c_str()) == 0) give_up(one_line(PQerrorMessage(handle_.get())));
+    flush();
+}
+
+void Connection::flush() {
     await_traffic(POLLIN | POLLOUT, [&] {
-        const int unsent = PQflush(handle);
-        if (unsent < 0) give_up(one_line(PQerrorMessage(handle)));
+        const int unsent = PQflush(handle_.get());
+        if (unsent < 0) give_up(one_line(PQerrorMessage(handle_.get())));
         return unsent == 0;
     });
+}
+
+Rows Connection::await_result() {
+    PGconn* handle = handle_.get();
+    flush();
     Rows rows(nullptr);
     std::optional<std::pair<std::string, std::string>> failure;
     // Read to the very end, since an error at the commit follows the rows.
@@ -239,8 +308,7 @@ void Connection::read_input() {
 }
 
 void Connection::await_traffic(short events, const std::function<bool()>& is_done) {
-    // The last read may itself have begun a record, so silence on the socket does not prove that nothing waits.
-    const Millis longest_wait = is_encrypted(handle_.get()) ? Millis(10) : settings_.patience;
+    const Millis longest_wait = longest_poll();
     for (Instant heard = BootClock::now(); !is_done(); read_input()) {
         if (await_socket(handle_.get(), events, longest_wait)) {
             heard = BootClock::now();

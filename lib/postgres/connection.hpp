@@ -3,8 +3,11 @@
 #include <chrono>
 #include <functional>
 #include <future>
+#include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -52,6 +55,7 @@ public:
         /// With this, a pool's session gets neither our settings nor `set_up`. Each transaction sets ours for itself,
         /// and then runs this one statement.
         std::string pooled_set_up{};
+        bool replication = false;  ///< A logical replication connection, which takes scripts but no `query`.
     };
 
     /// Throws InvalidInput for a malformed URL.
@@ -61,6 +65,20 @@ public:
     Rows query(const std::string& sql, const std::vector<Value>& values = {});
     /// Several statements, sent at once and run as one transaction. Of the last one's rows, only text can be read.
     Rows script(const std::string& sql);
+    /// A script that may be silent for any time. `while_waiting` is called ten times a second; if it throws, the
+    /// connection is closed.
+    Rows long_script(const std::string& sql, const std::function<void()>& while_waiting);
+
+    /// Runs a command that begins to copy in both directions. Then only the members below may be used, and no longer
+    /// after one has thrown.
+    void start_copy(const std::string& command);
+    /// The next message if it has arrived whole, valid until the next call. The end of the copy is an Error.
+    [[nodiscard]] std::optional<std::string_view> read_copy();
+    /// Sends them together, and does not wait: what the socket does not take goes with the next call.
+    void write_copy(std::initializer_list<std::string_view> messages);
+    /// Poll it when `read_copy` has nothing, for `longest_poll` at most.
+    [[nodiscard]] int descriptor() const;
+    [[nodiscard]] std::chrono::milliseconds longest_poll() const;
 
     [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -71,6 +89,8 @@ private:
     void close() { handle_.reset(); }
     void set_up_session();
     Rows run_script(const std::string& sql);
+    void send_and_flush(const std::string& sql);
+    void flush();
     [[nodiscard]] Rows await_result();
     void read_input();
     /// Reads until `is_done`, for as long as the server is not silent.
@@ -80,8 +100,9 @@ private:
     Settings settings_;
     std::string name_;
     Handle handle_;
-    std::future<Handle> attempt_;           ///< Outlives the call that began it, if that could not wait.
-    std::vector<std::string> before_each_;  ///< What begins each transaction, if the session is not ours.
+    std::future<Handle> attempt_;                    ///< Outlives the call that began it, if that could not wait.
+    std::vector<std::string> before_each_;           ///< What begins each transaction, if the session is not ours.
+    std::unique_ptr<char, void (*)(void*)> copied_;  ///< What `read_copy` returned last.
 };
 
 }  // namespace wipecast::detail::postgres

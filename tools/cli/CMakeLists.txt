@@ -10,6 +10,7 @@ add_executable(wipecast-cli
     commands/command.cpp
     commands/command_line.cpp
     commands/failures.cpp
+    commands/follow.cpp
     commands/forward.cpp
     commands/keygen.cpp
     commands/listen.cpp

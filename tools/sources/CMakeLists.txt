@@ -20,3 +20,20 @@ if(WIPECAST_POSTGRES)
         outbox/watermarks.cpp)
     target_link_libraries(wipecast_sources PUBLIC wipecast_postgres PRIVATE Boost::headers)
 endif()
+
+# What `follow` does without I/O, apart so that the unit tests and the fuzzer need no libpq.
+find_package(Boost 1.74 REQUIRED)
+add_library(wipecast_follow_core STATIC follow/pgoutput.cpp follow/settings.cpp follow/snapshot.cpp follow/transactions.cpp)
+target_include_directories(wipecast_follow_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(wipecast_follow_core PUBLIC wipecast::node PRIVATE Boost::headers)
+target_link_libraries(wipecast_sources PUBLIC wipecast_follow_core)
+if(WIPECAST_POSTGRES)
+    target_sources(wipecast_sources PRIVATE
+        follow/catalog.cpp
+        follow/follower.cpp
+        follow/log_reader.cpp
+        follow/log_stream.cpp
+        follow/publication.cpp
+        follow/server.cpp
+        follow/table_watch.cpp)
+endif()

@@ -63,6 +63,7 @@ public:
 [[nodiscard]] std::unique_ptr<Command> make_announce_command();
 [[nodiscard]] std::unique_ptr<Command> make_listen_command();
 [[nodiscard]] std::unique_ptr<Command> make_forward_command();
+[[nodiscard]] std::unique_ptr<Command> make_follow_command();
 [[nodiscard]] std::unique_ptr<Command> make_relay_command();
 [[nodiscard]] std::unique_ptr<Command> make_reset_command();
 [[nodiscard]] std::unique_ptr<Command> make_sync_command();
