@@ -21,6 +21,7 @@ add_library(wipecast_broker STATIC
     core/syncs.cpp
     election/elector.cpp
     runtime/broker.cpp
+    runtime/cache_totals.cpp
     runtime/checks.cpp
     runtime/driver.cpp
     runtime/submissions.cpp

@@ -43,6 +43,24 @@ groups:
         annotations:
           summary: "Nodes not fresh at {{ $labels.instance }}: {{ $value }}; wipecast status says why"
 
+      # While it lasts, every read of those entities goes to the database.
+      - alert: WipecastSourceLagging
+        expr: wipecast_source_withheld_entities > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Source {{ $labels.source }} lags at {{ $labels.instance }}, so caches are bypassed; wipecast status says why"
+
+      # A series that begins above zero has no increase, so the second half looks for those.
+      - alert: WipecastUnannouncedWrite
+        expr: >-
+          increase(wipecast_cache_unannounced_writes_total[15m]) > 0
+          or (wipecast_cache_unannounced_writes_total > 0
+              unless last_over_time(wipecast_cache_unannounced_writes_total[1h] offset 15m))
+        labels: {severity: warning}
+        annotations:
+          summary: "A cache of {{ $labels.entity }} held a stale value that no event was for; wipecast failures names the key"
+
       # No "for": a lost node has already been silent for two leases, and is counted for only five minutes.
       - alert: WipecastNodeLost
         expr: wipecast_lost_nodes > 0

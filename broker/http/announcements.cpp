@@ -83,6 +83,21 @@ detail::Submission read_kylin_route(std::string_view route, const std::string& b
     return events;
 }
 
+Response answer_to_sync(const HeldReceipt& held, std::chrono::milliseconds timeout,
+                        const std::optional<Error>& trouble) {
+    const Receipt& receipt = *held.receipt;
+    if (receipt.settled()) return {.body = json::of_sync(held)};
+    if (receipt.state != Receipt::State::queued) {
+        return {.status = receipt.state == Receipt::State::refused ? 400U : 503U,
+                .body = json::of_unsettled_sync(receipt.state, Error(receipt.reason, receipt.code))};
+    }
+    const std::string cause =
+        trouble ? trouble->what() : "a source has yet to vouch, or a node to catch up or lose its lease";
+    const Error error("not settled within " + format_duration(timeout) + ": " + cause,
+                      trouble ? trouble->code() : Code::timed_out);
+    return {.status = 504, .body = json::of_unsettled_sync(receipt.state, error)};
+}
+
 }  // namespace
 
 std::optional<Announcement> read_announcement(const Request& request) {
@@ -100,15 +115,23 @@ std::optional<Announcement> read_announcement(const Request& request) {
     } else if (path == "/v1/events") {
         expect_method(request, "POST");
         announcement.events = json::parse_events(request.body);
+    } else if (path == "/v1/sync") {
+        expect_method(request, "POST");
+        announcement.entities = json::parse_sync(request.body);
+        announcement.is_sync = announcement.until_settled = true;
     } else {
         return std::nullopt;
     }
     announcement.count = announcement.events.events();
     read_query(request, announcement);
+    if (announcement.is_sync && !announcement.until_settled) {
+        throw InvalidInput("a sync always waits until it has settled; leave out wait=accepted");
+    }
     return announcement;
 }
 
 Response answer_to(const Announcement& announcement, const HeldReceipt& held, const std::optional<Error>& trouble) {
+    if (announcement.is_sync) return answer_to_sync(held, announcement.timeout, trouble);
     const Receipt& receipt = *held.receipt;
     const std::size_t events = announcement.count;
     if (announcement.until_settled ? receipt.settled() : receipt.accepted()) {

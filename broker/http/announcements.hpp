@@ -7,7 +7,7 @@
 
 namespace wipecast::http {
 
-/// What a request to one of the announcing routes asks for; nothing if its path is another.
+/// What a request to one of the announcing routes, or to /v1/sync, asks for; nothing if its path is another.
 /// Errors: Refusal for the wrong method, and InvalidInput.
 [[nodiscard]] std::optional<Announcement> read_announcement(const Request& request);
 

@@ -40,12 +40,14 @@ struct Response {
     Headers headers{};
 };
 
-/// A request to announce, whose answer must wait.
+/// A request to announce or to sync, whose answer must wait.
 struct Announcement {
     detail::Submission events{};  ///< Emptied once the broker has them.
     std::size_t count = 0;
     bool until_settled = false;
     std::chrono::milliseconds timeout{10'000};
+    bool is_sync = false;
+    std::vector<std::string> entities{};  ///< Of a sync. Emptied once the broker has them.
 };
 
 /// Ends a request with this status, and with its message and code as the JSON error.

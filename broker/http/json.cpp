@@ -9,6 +9,7 @@
 
 #include "lib/json/forms.hpp"
 #include "lib/text/utf8.hpp"
+#include "lib/wire/guard_checks.hpp"
 
 namespace wipecast::http {
 
@@ -112,6 +113,38 @@ detail::Submission parse_events(std::string_view body) {
     return std::move(reader.events);
 }
 
+std::vector<std::string> parse_sync(std::string_view body) {
+    if (body.find('\0') != std::string_view::npos) throw InvalidInput("the body has a NUL byte; send UTF-8");
+    std::vector<std::string> entities;
+    bool has_list = false;
+    // The first wrong token ends it, so a hostile body builds no tree.
+    const auto take = [&](int depth, Json::parse_event_t event, const Json& token) {
+        using Token = Json::parse_event_t;
+        if (depth == 0 && (event == Token::object_start || event == Token::object_end)) return true;
+        if (depth == 1 && (event == Token::array_start || event == Token::array_end)) return true;
+        if (event == Token::key && detail::equal_ignoring_case(token.get<std::string>(), "entities")) {
+            if (std::exchange(has_list, true)) throw InvalidInput("entities is given twice");
+            return true;
+        }
+        if (depth != 2 || !token.is_string()) throw InvalidInput(R"(expected a body such as {"entities":["product"]})");
+        entities.push_back(token.get<std::string>());
+        if (entities.size() > detail::max_entities_per_source) {
+            throw InvalidInput("a sync takes at most " + std::to_string(detail::max_entities_per_source) + " entities",
+                               Code::over_limit);
+        }
+        return true;
+    };
+    try {
+        std::ignore = Json::parse(body, take);
+    } catch (const Json::parse_error& error) {
+        throw InvalidInput("the body is not valid JSON at byte " + std::to_string(error.byte));
+    } catch (const Json::out_of_range&) {
+        throw InvalidInput("the body has a number where only names of entities belong");
+    }
+    detail::check_sync(entities);
+    return entities;
+}
+
 std::string of_error(const Error& error) { return dumped(json_of_error(error)); }
 
 std::string of_status(const Status& status, const detail::SettleTimes& times, const std::string& trouble) {
@@ -141,6 +174,18 @@ std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::o
     form["applied"] = receipt.applied;
     form["stragglers"] = array_of(receipt.stragglers);
     if (held.stragglers_omitted > 0) form["stragglers_omitted"] = held.stragglers_omitted;
+    return dumped(form);
+}
+
+std::string of_sync(const HeldReceipt& settled) {
+    Json form = detail::json_of_sync(*settled.receipt);
+    if (settled.stragglers_omitted > 0) form["stragglers_omitted"] = settled.stragglers_omitted;
+    return dumped(form);
+}
+
+std::string of_unsettled_sync(Receipt::State state, const Error& error) {
+    Json form{{"state", to_string(state)}};
+    form.update(json_of_error(error));
     return dumped(form);
 }
 

@@ -17,6 +17,8 @@ namespace wipecast::http::json {
 
 /// Reads one event or an array of them. Throws InvalidInput, naming the event and the cause.
 [[nodiscard]] detail::Submission parse_events(std::string_view body);
+/// The entities of a sync. Throws InvalidInput.
+[[nodiscard]] std::vector<std::string> parse_sync(std::string_view body);
 
 [[nodiscard]] std::string of_error(const Error& error);
 [[nodiscard]] std::string of_status(const Status& status, const detail::SettleTimes& times, const std::string& trouble);
@@ -26,5 +28,7 @@ namespace wipecast::http::json {
 [[nodiscard]] std::string of_events(const std::vector<LoggedEvent>& events);
 [[nodiscard]] std::string of_receipt(std::size_t events, const HeldReceipt& held,
                                      const std::optional<Error>& error = {});
+[[nodiscard]] std::string of_sync(const HeldReceipt& settled);
+[[nodiscard]] std::string of_unsettled_sync(Receipt::State state, const Error& error);
 
 }  // namespace wipecast::http::json

@@ -1,6 +1,7 @@
 #include "broker/http/metrics.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <vector>
 
@@ -44,9 +45,60 @@ MetricFamily histogram_of(const detail::SettleTimes& times) {
 
 double seconds_in(std::chrono::milliseconds time) { return std::chrono::duration<double>(time).count(); }
 
+/// Gives `family` a sample for each item, in place of its one.
+template <typename Item>
+MetricFamily labelled(MetricFamily family, const char* label, std::string Item::*name, const std::vector<Item>& items,
+                      auto value) {
+    family.metric.clear();
+    for (const Item& item : items) {
+        prometheus::ClientMetric& sample = family.metric.emplace_back();
+        sample.label.push_back({label, item.*name});
+        sample.counter.value = sample.gauge.value = static_cast<double>(std::invoke(value, item));
+    }
+    return family;
+}
+
+std::vector<MetricFamily> metrics_of_sources(const std::vector<SourceStatus>& sources) {
+    const auto by_source = [&](const char* name, const char* help, auto value) {
+        return labelled(gauge(name, help, 0), "source", &SourceStatus::name, sources, value);
+    };
+    return {
+        by_source("source_lag_seconds", "The age of the source's oldest watermark.",
+                  [](const SourceStatus& source) { return seconds_in(source.lag); }),
+        by_source("source_max_lag_seconds", "The max-lag of the source's guard.",
+                  [](const SourceStatus& source) { return seconds_in(source.max_lag); }),
+        by_source("source_withheld_entities", "Guarded entities that the source has not vouched for within max-lag.",
+                  [](const SourceStatus& source) { return source.withheld.size(); }),
+        by_source("source_processes", "Processes that serve the source.",
+                  [](const SourceStatus& source) { return source.processes.size(); }),
+        by_source("source_backlog", "Changes that the source has still to announce.", &SourceStatus::backlog),
+    };
+}
+
+std::vector<MetricFamily> metrics_of_caches(const std::vector<CacheStatus>& caches) {
+    const auto by_entity = [&](MetricType type, const char* name, const char* help, auto value) {
+        return labelled(metric(type, name, help, 0), "entity", &CacheStatus::entity, caches, value);
+    };
+    using enum MetricType;
+    return {
+        by_entity(Counter, "cache_hits_total", "Reads that a cache answered.", &CacheStatus::hits),
+        by_entity(Counter, "cache_misses_total", "Reads that found no entry.", &CacheStatus::misses),
+        by_entity(Counter, "cache_bypasses_total", "Reads that loaded because the node was not fresh.",
+                  &CacheStatus::bypasses),
+        by_entity(Counter, "cache_evictions_total", "Entries dropped by an event, a reset, a limit or age.",
+                  &CacheStatus::evictions),
+        by_entity(Counter, "cache_verified_total", "Hits that were compared with a load.", &CacheStatus::verified),
+        by_entity(Counter, "cache_unannounced_writes_total", "Entries found stale with no event on its way.",
+                  &CacheStatus::unannounced),
+        by_entity(Gauge, "cache_entries", "Entries held.", &CacheStatus::entries),
+        by_entity(Gauge, "cache_bytes", "The size of the entries held.", &CacheStatus::bytes),
+    };
+}
+
 }  // namespace
 
-std::string metrics_of(const Status& status, const detail::SettleTimes& times, bool ready) {
+std::string metrics_of(const Status& status, const std::vector<CacheStatus>& caches, const detail::SettleTimes& times,
+                       bool ready) {
     std::size_t unfresh = 0;
     std::uint64_t lag_events = 0;
     std::chrono::milliseconds lag{};
@@ -57,7 +109,8 @@ std::string metrics_of(const Status& status, const detail::SettleTimes& times, b
         lag = std::max(lag, node.lag);
     }
     const Counters& counters = status.broker.counters;
-    return prometheus::TextSerializer().Serialize({
+    const prometheus::TextSerializer text;
+    const std::string of_broker = text.Serialize({
         counter("events_total", "Events accepted.", counters.events),
         counter("retransmissions_total", "Attempts after the first.", counters.retransmissions),
         counter("failures_total", "Times that a node used up its attempts.", counters.failures),
@@ -81,6 +134,7 @@ std::string metrics_of(const Status& status, const detail::SettleTimes& times, b
         gauge("store_bytes", "The size of the store on disk.", status.broker.store_bytes),
         histogram_of(times),
     });
+    return of_broker + text.Serialize(metrics_of_sources(status.sources)) + text.Serialize(metrics_of_caches(caches));
 }
 
 }  // namespace wipecast::http

@@ -227,7 +227,7 @@ private:
     }
 
     /// Frees the room that the oldest slow transfer of one kind holds. `held` is the member that counts that kind.
-    void close_slow_transfer(std::size_t Connection::* held, const char* refusal) {
+    void close_slow_transfer(std::size_t Connection::*held, const char* refusal) {
         const auto slow = std::ranges::find_if(shared_->connections, [&](const Connection* open) {
             return open->*held > 0 && began_ - open->began_ > transfer_grace;
         });
@@ -260,7 +260,7 @@ private:
         std::optional<Announcement> announcement = read_announcement(request_);
         if (!announcement) {
             show_view();
-        } else if (announcement->count == 0) {
+        } else if (announcement->count == 0 && !announcement->is_sync) {
             const Receipt settled{.state = Receipt::State::settled, .reached_log = true};
             respond(answer_to(*announcement, {std::make_shared<const Receipt>(settled)}, std::nullopt));
         } else {
@@ -280,8 +280,12 @@ private:
     void announce(Announcement announcement) {
         if (shared_->waiting >= max_waiting) throw Unavailable("too many announcements are waiting for an answer");
         auto turn = std::make_shared<Connection*>(this);
-        shared_->admin->submit(std::exchange(announcement.events, {}), "http " + client_,
-                               {receipt_handler(turn), announcement.until_settled});
+        if (announcement.is_sync) {
+            shared_->admin->sync(std::exchange(announcement.entities, {}), receipt_handler(turn));
+        } else {
+            shared_->admin->submit(std::exchange(announcement.events, {}), "http " + client_,
+                                   {receipt_handler(turn), announcement.until_settled});
+        }
         turn_ = std::move(turn);
         ++shared_->waiting;
         release_body();

@@ -32,7 +32,8 @@ Response status(AdminApi& admin) {
 }
 
 Response metrics(AdminApi& admin) {
-    return {.body = metrics_of(admin.status(), admin.settle_times(), admin.trouble().empty()),
+    const Status now = admin.status();
+    return {.body = metrics_of(now, admin.cache_totals(now), admin.settle_times(), admin.trouble().empty()),
             .type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 

@@ -76,6 +76,11 @@ SettleTimes BrokerDriver::settle_times() {
     return core != nullptr ? core->settle_times() : SettleTimes();
 }
 
+std::vector<CacheStatus> BrokerDriver::cache_totals(const Status& status) {
+    const std::lock_guard lock(core_mutex_);
+    return cache_totals_.update(status.nodes, std::chrono::steady_clock::now());
+}
+
 void BrokerDriver::set_allowed_keys(const std::vector<AllowedKey>& allowed) {
     if (options_.secret_key.empty()) throw UsageError("a broker without a secret key has no allow-list");
     check_allowed_keys(allowed);
@@ -107,6 +112,13 @@ void BrokerDriver::submit(const Submission& submission, const std::string& origi
     if (BrokerCore* core = runs_->core()) core->set_wall_time(wall_time());
     submissions_.follow(runs_->announce_own(std::move(chunks), origin, BootClock::now()), count, std::move(waiter));
     waker_.wake();
+}
+
+void BrokerDriver::sync(std::vector<std::string> entities, ReceiptHandler handler) {
+    const std::lock_guard lock(core_mutex_);
+    if (stopping_) throw Unavailable("the broker is stopping");
+    waker_.wake();  // Even a call that throws may leave effects, if it finds that we no longer lead.
+    submissions_.follow_sync(runs_->sync_own(std::move(entities), BootClock::now()), std::move(handler));
 }
 
 void BrokerDriver::stop() {
@@ -156,6 +168,8 @@ Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {
 }
 
 void BrokerDriver::handle(Incoming&& incoming) {
+    const Hello* hello = incoming.message ? std::get_if<Hello>(&incoming.message->body) : nullptr;
+    if (hello != nullptr && hello->run != 0) cache_totals_.note_return(hello->id, std::chrono::steady_clock::now());
     runs_->on_message(std::move(incoming), BootClock::now());
     carry_out_effects();
 }
@@ -194,6 +208,8 @@ void BrokerDriver::send(RunEffects& effects) {
     submissions_.on_accepted(std::exchange(effects.own_accepted, 0));
     for (const auto& [receipt, ranges] : effects.own_settled) submissions_.on_settled(receipt, ranges);
     effects.own_settled.clear();
+    for (const Synced& synced : effects.own_synced) submissions_.on_synced(synced);
+    effects.own_synced.clear();
     if (effects.own_closed) submissions_.close_all(effects.own_closed->what(), effects.own_closed->code());
     effects.own_closed.reset();
     report(effects.diagnostics);

@@ -10,6 +10,7 @@
 #include "broker/core/run_controller.hpp"
 #include "broker/election/elector.hpp"
 #include "broker/runtime/admin_api.hpp"
+#include "broker/runtime/cache_totals.hpp"
 #include "broker/store/committer.hpp"
 #include "broker/transport/channels.hpp"
 #include "lib/os/fork_guard.hpp"
@@ -39,8 +40,10 @@ public:
     [[nodiscard]] std::vector<Failure> failures() override;
     [[nodiscard]] std::vector<LoggedEvent> latest_events(std::size_t count) override;
     [[nodiscard]] SettleTimes settle_times() override;
+    [[nodiscard]] std::vector<CacheStatus> cache_totals(const Status& status) override;
     [[nodiscard]] std::string trouble() override;
     void submit(const Submission& submission, const std::string& origin, Waiter waiter) override;
+    void sync(std::vector<std::string> entities, ReceiptHandler handler) override;
 
 private:
     [[nodiscard]] BrokerSettings core_settings(EarlierBroker earlier_broker) const;
@@ -67,6 +70,7 @@ private:
     std::mutex core_mutex_;  ///< Held for each turn, so that other threads can use the core and sockets between two.
     std::optional<RunController> runs_;  ///< Made once the store is open.
     Submissions submissions_;
+    CacheTotals cache_totals_{options_.max_nodes};
 
     std::atomic<bool> stopping_ = false;
     std::once_flag stopped_;

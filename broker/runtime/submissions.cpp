@@ -8,6 +8,14 @@
 #include "lib/wire/stragglers.hpp"
 
 namespace wipecast::detail {
+namespace {
+
+Straggler straggler_of(ChunkStraggler node) {
+    const auto outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset;
+    return {std::move(node.node), outcome, std::move(node.reason), node.node_id};
+}
+
+}  // namespace
 
 void Submission::add(std::string_view entity, std::uint8_t code, std::string_view key) {
     check_entity(entity);
@@ -52,9 +60,8 @@ void Submissions::on_settled(const ChunkReceipt& chunk, const StragglerRanges& r
     Receipt& receipt = found->second.receipt;
     receipt.applied = std::exchange(receipt.detailed, true) ? std::min(receipt.applied, chunk.applied) : chunk.applied;
     for (ChunkStraggler& node : stragglers_of(chunk, ranges)) {
-        if (!found->second.named.insert(node.node_id).second) continue;
-        const auto outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset;
-        receipt.stragglers.push_back({std::move(node.node), outcome, std::move(node.reason), node.node_id});
+        if (found->second.named.insert(node.node_id).second)
+            receipt.stragglers.push_back(straggler_of(std::move(node)));
     }
     if (--found->second.unsettled > 0) return;
     receipt.state = Receipt::State::settled;
@@ -62,7 +69,25 @@ void Submissions::on_settled(const ChunkReceipt& chunk, const StragglerRanges& r
     by_last_id_.erase(found);
 }
 
+void Submissions::follow_sync(std::uint64_t id, ReceiptHandler handler) { syncs_[id] = std::move(handler); }
+
+void Submissions::on_synced(const Synced& synced) {
+    const auto waiting = syncs_.extract(synced.id);
+    if (!waiting) return;
+    Receipt receipt{.state = synced.refused ? Receipt::State::refused : Receipt::State::settled};
+    receipt.applied = synced.applied;
+    receipt.reason = synced.reason;
+    receipt.code = synced.code;
+    for (const ChunkStraggler& node : synced.stragglers) receipt.stragglers.push_back(straggler_of(node));
+    waiting.mapped()(receipt);
+}
+
 void Submissions::close_all(const std::string& reason, Code code) {
+    const std::string cause = code == Code::no_leader ? "stopped leading; sync again, with the next leader"
+                                                      : "began a new history; sync again";
+    for (const auto& [id, handler] : std::exchange(syncs_, {})) {
+        handler({.state = Receipt::State::closed, .reason = "the broker " + cause, .code = code});
+    }
     for (const auto& [id, followed] : std::exchange(by_last_id_, {})) {
         followed.waiter.handler({.state = Receipt::State::closed,
                                  .reason = reason,

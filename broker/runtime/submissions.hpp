@@ -41,13 +41,15 @@ struct Waiter {
     bool until_settled = true;
 };
 
-/// The submissions that have not settled.
+/// The submissions and syncs that have not settled.
 class Submissions {
 public:
     /// The submission's chunks have the ids that end at `last_id`.
     void follow(std::uint64_t last_id, std::size_t chunks, Waiter waiter);
     void on_accepted(std::uint64_t through);
     void on_settled(const ChunkReceipt& chunk, const StragglerRanges& ranges);
+    void follow_sync(std::uint64_t id, ReceiptHandler handler);
+    void on_synced(const Synced& synced);
     void close_all(const std::string& reason, Code code);
 
 private:
@@ -59,6 +61,7 @@ private:
         Waiter waiter{};
     };
     std::map<std::uint64_t, Followed> by_last_id_;
+    std::map<std::uint64_t, ReceiptHandler> syncs_;
     std::uint64_t accepted_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 #include <ctime>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -31,7 +32,21 @@ std::string time_text(WallTime time) {
     return text.data() + std::to_string(1000 + (time - whole).count()).substr(1) + 'Z';
 }
 
+Json json_of_cache(const CacheStatus& cache) {
+    return {{"entity", cache.entity},     {"hits", cache.hits},           {"misses", cache.misses},
+            {"bypasses", cache.bypasses}, {"evictions", cache.evictions}, {"entries", cache.entries},
+            {"bytes", cache.bytes},       {"verified", cache.verified},   {"unannounced", cache.unannounced}};
+}
+
+Json json_of_source(const SourceStatus& source) {
+    return {{"name", source.name},           {"entities", source.entities}, {"max_lag_ms", source.max_lag.count()},
+            {"lag_ms", source.lag.count()},  {"withheld", source.withheld}, {"reason", source.reason},
+            {"processes", source.processes}, {"backlog", source.backlog}};
+}
+
 Json json_of_node(const NodeStatus& node) {
+    Json caches = Json::array();
+    for (const CacheStatus& cache : node.caches) caches.push_back(json_of_cache(cache));
     return {{"name", node.name},
             {"id", id_text(node.id)},
             {"host", node.host},
@@ -45,7 +60,8 @@ Json json_of_node(const NodeStatus& node) {
             {"lag_ms", node.lag.count()},
             {"retransmissions", node.retransmissions},
             {"silent_ms", node.silent_for.count()},
-            {"unheard_events", node.unheard_events}};
+            {"unheard_events", node.unheard_events},
+            {"caches", std::move(caches)}};
 }
 
 Json json_of_lost(const LostNode& node) {
@@ -114,6 +130,8 @@ Json json_of(const Status& status) {
     Json form{{"broker", json_of_broker(status.broker)}, {"nodes", Json::array()}, {"lost", Json::array()}};
     for (const NodeStatus& node : status.nodes) form["nodes"].push_back(json_of_node(node));
     for (const LostNode& node : status.lost) form["lost"].push_back(json_of_lost(node));
+    form["sources"] = Json::array();
+    for (const SourceStatus& source : status.sources) form["sources"].push_back(json_of_source(source));
     return form;
 }
 

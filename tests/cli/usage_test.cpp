@@ -10,7 +10,8 @@ TEST_CASE("the program and each command have help with examples, on stdout") {
     const Outcome overview = run(cli(nobody.endpoint(), {"--help"}));
     CHECK(overview.exit_code == 0);
     CHECK(has(overview.out, "Exit codes"));
-    for (const std::string command : {"announce", "listen", "forward", "relay", "reset", "status", "failures", "log"}) {
+    for (const std::string command :
+         {"announce", "listen", "forward", "relay", "reset", "sync", "status", "failures", "log"}) {
         CAPTURE(command);
         CHECK(has(overview.out, "\n  " + command + " "));
         const Outcome help = run(cli(nobody.endpoint(), {command, "--help"}));
@@ -57,6 +58,8 @@ TEST_CASE("bad usage is exit code 2 and one line that names the cause") {
         {{"listen", "--count", "1e3"}, "--count: \"1e3\""},
         {{"listen", "cu\nbe"}, "control"},
         {{"reset"}, "ENTITY"},
+        {{"sync"}, "ENTITY"},
+        {{"sync", "cube", ""}, "entity is empty"},
         {{"relay"}, "one URL"},
         {{"relay", "mysql://127.0.0.1/shop"}, "postgresql://USER@HOST"},
         {{"relay", "postgresql://127.0.0.1/a", "postgresql://127.0.0.1/b"}, "one URL"},
@@ -76,7 +79,7 @@ TEST_CASE("bad usage is exit code 2 and one line that names the cause") {
 TEST_CASE("with no broker a command fails and names the address that it tried") {
     const ReservedPort nobody;
     for (Words arguments : {Words{"announce", "cube", "update", "k"}, Words{"announce", "-"}, Words{"reset", "cube"},
-                            Words{"status"}, Words{"failures"}}) {
+                            Words{"sync", "cube"}, Words{"status"}, Words{"failures"}}) {
         arguments.insert(arguments.end(), {"--timeout", "100ms"});
         Command command = cli(nobody.endpoint(), arguments, "cube,update,k\n");
         command.keep_input_open = true;

@@ -1,9 +1,11 @@
 """Nodes and commands of one version against a broker of the other, and the release's source against this tree."""
 
 import re
+import signal
 from types import SimpleNamespace
 
 from harness import Case, Program, eventually
+from sqlite_shop import Shop
 from versions import LEASE_SECONDS, NEW, OLD, RECOMPILED, changes, heard, output_of, run
 
 ODD_KEY = 'sales/2024 "销售"\n\\'
@@ -156,6 +158,86 @@ class OldSourceOnNewHeaders(Examples, SharedBroker):
     def test_the_readme_example_runs_on_the_embedded_broker(self):
         address = Program(self, [RECOMPILED.folder / "embed"]).await_log(r"listening on (\S+)\n")[1]
         self.assertEqual(output_of(RECOMPILED.folder / "readme_example", address), "loaded sales\n")
+
+
+class Guards(Case):
+    def start(self, shop):
+        self.broker = NEW.broker(self, *shop.flags(), lease="1s")
+        self.old, self.new = (version.cli(self, self.broker.address) for version in (OLD, NEW))
+
+    def start_old_listeners(self):
+        """One names the entity, and one takes every entity. The entity has had no event, so its head is 0."""
+        self.listeners = [self.old.start("listen", "--json", f"--name={name}", *entities)
+                          for name, entities in (("named", ["price"]), ("every", []))]
+        eventually(lambda: len(self.old.json("status")["nodes"]) == 2, "the nodes")
+
+    def await_freshness(self, wanted):
+        def is_fresh(listener):
+            return [False, *(line.get("fresh", True) for line in listener.json_lines()
+                             if line["type"] in ("ready", "fresh"))][-1]
+        eventually(lambda: all(is_fresh(listener) == wanted for listener in self.listeners), f"fresh to be {wanted}")
+
+    def assert_withheld(self, price):
+        self.assertEqual(self.new.json("sync", "price")["code"], "source_lagging")
+        self.assertEqual([self.cache.get("tea") for _ in range(3)], [f"tea={price} from the database"] * 3)
+        self.await_freshness(False)
+        self.assertEqual(self.old.run("status", "--check").returncode, 3)
+        self.assertEqual(self.old.run("status").stdout.count('source "shop" has not vouched for "price"'), 3)
+
+    def assert_fresh(self, price):
+        self.await_freshness(True)
+        self.cache.await_hit("tea", price)
+        eventually(lambda: self.old.run("status", "--check").returncode == 0, "the check to pass")
+
+    def test_old_nodes_are_fresh_only_while_the_source_vouches(self):
+        shop = Shop(self)
+        self.start(shop)
+        self.start_old_listeners()
+        self.assertEqual(self.new.json("sync", "price")["code"], "source_lagging")
+        self.assertEqual([listener.json_lines("ready") for listener in self.listeners], [[], []])
+        source = shop.source(self.broker)
+        self.cache = shop.cache(self.broker, folder=OLD.folder)
+        self.assert_fresh(3)
+        source.freeze()
+        shop.commit("tea", 5)
+        self.assert_withheld(5)
+
+        # The answer to a subscription is a grant too, and the head is above 0 by now.
+        late = [self.old.start("listen", "--json", *entities) for entities in (["price"], [])]
+        eventually(lambda: len(self.old.json("status")["nodes"]) == 5, "the late nodes")
+        self.new.json("announce", "cube", "update", "a")
+        heard(late[1], "cube", "update a")
+        self.assertEqual([listener.json_lines("ready") for listener in late], [[], []])
+        self.listeners += late
+        source.thaw()
+        self.assert_fresh(5)
+
+    def test_a_guard_that_sighup_adds_reaches_old_nodes_that_are_fresh(self):
+        shop = Shop(self)
+        shop.config.write_text("")
+        self.start(shop)
+        self.start_old_listeners()
+        self.cache = shop.cache(self.broker, folder=OLD.folder)
+        self.assert_fresh(3)
+        shop.guard()
+        self.broker.process.send_signal(signal.SIGHUP)
+        self.broker.await_log("reloaded the guards")
+        self.assert_withheld(3)
+        shop.source(self.broker)
+        self.assert_fresh(3)
+
+    def test_an_old_broker_refuses_sync_and_takes_the_events_of_a_source_that_warns(self):
+        broker = OLD.broker(self)
+        cli, shop = NEW.cli(self, broker.address), Shop(self)
+        refused = cli.run("sync", "price")
+        self.assertEqual((refused.returncode, refused.stderr.splitlines()[-1]),
+                         (1, "wipecast: refused: the broker is too old for sync; upgrade it"))
+        listener = cli.listener("query-1", "price")
+        shop.source(broker).await_log("the broker is too old for guards")
+        shop.commit("tea", 5)
+        self.assertCountEqual(heard(listener, "price", "update tea"), ["reset", "update tea"])
+        status = cli.json("status", "--check")
+        self.assertEqual((status["sources"], status["broker"]["malformed"]), ([], 0))
 
 
 class Usage(Case):

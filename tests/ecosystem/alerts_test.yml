@@ -110,3 +110,35 @@ tests:
           - exp_labels: {severity: warning, group: ill}
             exp_annotations: {summary: "Takeovers in ill in 15 minutes: 4; the brokers' logs say why"}
       - {eval_time: 16m, alertname: WipecastLeadershipFlapping}
+
+  - name: a source that lags for a moment is let be
+    interval: 1m
+    input_series:
+      - {series: 'wipecast_source_withheld_entities{instance="a", source="well"}', values: 0 1 0x5}
+      - {series: 'wipecast_source_withheld_entities{instance="a", source="ill"}', values: 0 2 2 0x5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: WipecastSourceLagging}
+      - eval_time: 2m
+        alertname: WipecastSourceLagging
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, source: ill}
+            exp_annotations: {summary: "Source ill lags at a, so caches are bypassed; wipecast status says why"}
+      - {eval_time: 3m, alertname: WipecastSourceLagging}
+
+  - name: an unannounced write counts even in a series' first sample; an old one does not, even after a gap
+    interval: 1m
+    input_series:
+      - {series: 'wipecast_cache_unannounced_writes_total{entity="well"}', values: 0x60}
+      - {series: 'wipecast_cache_unannounced_writes_total{entity="old"}', values: 3x5 _x14 3x40}
+      - {series: 'wipecast_cache_unannounced_writes_total{entity="grown"}', values: 0x28 1x30}
+      - {series: 'wipecast_cache_unannounced_writes_total{entity="new"}', values: _x29 1x30}
+    alert_rule_test:
+      - {eval_time: 28m, alertname: WipecastUnannouncedWrite}
+      - eval_time: 30m
+        alertname: WipecastUnannouncedWrite
+        exp_alerts:
+          - exp_labels: {severity: warning, entity: grown}
+            exp_annotations: {summary: "A cache of grown held a stale value that no event was for; wipecast failures names the key"}
+          - exp_labels: {severity: warning, entity: new}
+            exp_annotations: {summary: "A cache of new held a stale value that no event was for; wipecast failures names the key"}
+      - {eval_time: 46m, alertname: WipecastUnannouncedWrite}

@@ -5,8 +5,11 @@ import http.client
 import json
 import re
 import resource
+import select
+import signal
 import socket
 import subprocess
+import unittest.mock
 from urllib.parse import quote, urlsplit
 
 import msgpack  # type: ignore[import]
@@ -14,10 +17,12 @@ import zmq
 
 from group import BrokerPair, status_of
 from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Broker, Case, Program, eventually
+from sqlite_shop import Shop
 
 API = json.loads((ROOT / "docs" / "openapi.json").read_text())
 KEYS = ["a/b/c", "two words", "100%", "%2F", "a+b", "销售 / 2024+%", "a?b#c&d", '"quoted"']
 MIB = 1 << 20
+SYNC = {"entities": ["price"]}
 TYPES = {"object": dict, "array": list, "string": str, "integer": int, "number": (int, float), "boolean": bool}
 
 
@@ -391,12 +396,13 @@ class DescribedCase(HttpCase):
 
 class Description(DescribedCase):
     def test_it_lists_exactly_the_routes_that_are_served(self):
-        self.start()
+        self.start(*Shop(self).flags())
         self.assertEqual(self.ask("GET", "/openapi.json"), (200, API))
         for path, methods in API["paths"].items():
             for method in ("get", "put", "post", "delete"):
                 if method in methods:
-                    self.assertEqual(self.described(method, path, body=event("k"))[0], 200, path)
+                    body = SYNC if path == "/v1/sync" else event("k")
+                    self.assertEqual(self.described(method, path, body=body)[0], 200, path)
                 else:
                     self.assertEqual(self.ask(method.upper(), path.format(**event("k")))[0], 405, path)
         # No request can list the routes, so the other direction reads the paths that the source names.
@@ -460,6 +466,63 @@ class Codes(DescribedCase):
         self.assert_code(self.described("post", "/v1/events", "?timeout=50ms", event("k")), 504, "store_failed")
 
 
+class Sync(DescribedCase):
+    def sync(self, body=SYNC, query=""):
+        return self.described("post", "/v1/sync", query, body)
+
+    def test_it_settles_with_the_source_and_without_it(self):
+        shop = Shop(self)
+        self.start(*shop.flags())
+        source = shop.source(self.broker)
+        listener = self.broker.listener("query-1", "price")
+        shop.commit("tea", 5)
+        self.assertEqual(self.sync(), (200, {"state": "settled", "applied": 1, "stragglers": []}))
+        self.assertEqual(self.ask("GET", "/v1/recent")[1]["events"][-1]["behind"], [])
+        eventually(lambda: [line["key"] for line in listener.json_lines("event")] == ["tea"], "the event")
+        source.stop()
+        status, receipt = self.sync()
+        self.assertEqual((status, receipt["code"], [node["node"] for node in receipt["stragglers"]]),
+                         (200, "source_lagging", ["query-1"]))
+        self.assertEqual(self.described("get", "/v1/status")[1]["sources"][0]["withheld"], ["price"])
+
+    def test_an_error_names_its_cause_and_waiting_syncs_are_bounded(self):
+        shop = Shop(self)
+        self.start(*shop.flags(), lease="1h")  # Nothing settles during the first lease.
+        for status, code, cause, *request in [
+            (400, "unguarded", 'no guard for "cube"', {"entities": ["price", "cube"]}),
+            (400, "invalid_input", "needs 1 to 1024", {"entities": []}),
+            (400, "invalid_input", "needs 1 to 1024", {}),
+            (400, "invalid_input", "entity is empty", {"entities": [""]}),
+            (400, "over_limit", "at most 1024", {"entities": ["price"] * 1025}),
+            (400, "invalid_input", "not valid JSON", b""),
+            (400, "invalid_input", "NUL", b'{"entities":["price"]}\0x'),
+            (400, "invalid_input", "a number", b'{"entities":[1e999]}'),
+            (400, "invalid_input", "twice", b'{"entities":["price"],"Entities":["cube"]}'),
+            *((400, "invalid_input", "expected a body such as", body) for body in (
+                ["price"], "price", {"entities": "price"}, {"entities": [1]}, {"entity": ["price"]},
+                {"entities": {"entities": "price"}}, b'{"entities":' + b"[" * 100_000)),
+            (400, "invalid_input", "leave out wait=accepted", SYNC, "?wait=accepted"),
+            (504, "timed_out", "not settled within 50ms", SYNC, "?timeout=50ms"),
+        ]:
+            with self.subTest(request=str(request)[:60]):
+                answer = self.sync(*request)
+                self.assert_error(answer, status, cause)
+                self.assertEqual(answer[1]["code"], code)
+
+        def is_refused(body):
+            status, answer = self.sync(body, "?timeout=1ms")
+            return status == 503 and answer["error"]
+
+        self.assertIn("too many syncs", eventually(lambda: is_refused({"entities": ["price"] * 1024}), "the limit"))
+        waiting = [self.send("POST", "/v1/sync?timeout=5m", SYNC) for _ in range(257)]
+        [surplus] = eventually(lambda: select.select(waiting, [], [], 0)[0], "the other limit")
+        self.assert_error(self.answer_on(surplus), 503, "waiting for an answer")
+        waiting.remove(surplus)
+        shop.config.write_text("")
+        self.broker.process.send_signal(signal.SIGHUP)
+        self.assertEqual({self.answer_on(client)[1]["code"] for client in waiting}, {"unguarded"})
+
+
 class Queries(HttpCase):
     def test_a_value_is_decoded_once_and_read_whole(self):
         self.start()
@@ -486,7 +549,7 @@ class Roles(DescribedCase):
         metrics = self.ask("GET", "/metrics")[1].decode().splitlines()
         self.assertLessEqual({f"wipecast_leading {leads:d}", f"wipecast_term {term}"}, set(metrics))
         checked = broker.cli("status", "--json", "--check")
-        self.assertEqual(checked.returncode, 0 if leads else 3, checked)
+        self.assertEqual(checked.returncode, 0 if leads and not json.loads(checked.stdout)["sources"] else 3, checked)
         for name in ("role", "term", "leader", "reason"):
             self.assertEqual(json.loads(checked.stdout)["broker"][name], status[name])
         return status
@@ -495,7 +558,8 @@ class Roles(DescribedCase):
         self.assertEqual(self.assert_shows(Broker(self), "leader", 0)["leader"], "")
 
     def test_only_the_leader_is_ready_and_nobody_is_without_the_database(self):
-        pair = BrokerPair(self, lease="1h")  # Nothing settles during the first lease.
+        with unittest.mock.patch.dict(ENVIRONMENT, WIPECAST_BROKER_CONFIG=str(Shop(self).config)):
+            pair = BrokerPair(self, lease="1h")  # Nothing settles during the first lease.
 
         def check(leader, standby, term):
             self.assertIn(leader.address, self.assert_shows(leader, "leader", term)["leader"])
@@ -506,17 +570,20 @@ class Roles(DescribedCase):
             self.assertNotIn("no node", words)
             self.assert_error(self.ask("GET", "/readyz"), 503, f"stands by: {leader.address}")
             self.assert_error(self.ask("PUT", "/cache/cube/k/update"), 503, f"stands by: {leader.address}")
+            self.assert_error(self.ask("POST", "/v1/sync", SYNC), 503, f"stands by: {leader.address}")
 
             self.turn_to(leader)
+            syncing = self.send("POST", "/v1/sync?timeout=5m", SYNC)
             waiting = self.send("PUT", "/cache/cube/k/update?wait=settled&timeout=5m")
             eventually(lambda: status_of(leader)["events"], "it to be accepted")
-            return waiting
+            return waiting, syncing
 
-        waiting = pair.within_a_term(check)
+        clients = pair.within_a_term(check)
         pair.database.stop()
-        status, receipt = self.answer_on(waiting)
-        self.assertEqual((status, receipt["state"]), (503, "closed"), receipt)
-        self.assertEqual(receipt["code"], "no_leader")
+        for client, advice in zip(clients, ("announce again", "sync again")):
+            status, receipt = self.answer_on(client)
+            self.assertEqual((status, receipt["state"], receipt["code"]), (503, "closed", "no_leader"), receipt)
+            self.assertIn(advice, receipt["error"])
         for broker in pair.brokers:
             self.turn_to(broker)
             eventually(lambda: [status_of(broker)[name] for name in ("role", "leader")] == ["standby", ""], "no leader")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -10,6 +11,7 @@ from selenium.webdriver.common.keys import Keys
 
 from group import BrokerPair
 from harness import Broker, Case, eventually
+from sqlite_shop import Shop
 
 MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>"
 
@@ -82,6 +84,27 @@ class PageTest(Case):
             self.await_text(selector, text)
         self.assertEqual(self.texts("body script, body img"), [])
         self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 360)
+
+    def test_it_follows_a_source_and_a_cache_whose_names_stay_text(self) -> None:
+        shop = Shop(self)
+        broker = Broker(self, *shop.flags())
+        self.browser.get(broker.url)
+        self.await_text("#headline", "1 source lagging")
+        self.await_text("#why", "no process serves it")
+        self.assertFalse(self.shown("caches-section"))
+        shop.source(broker)
+        cache = shop.cache(broker, name=MARKUP)
+        cache.await_hit("tea", 3)
+        self.await_text("#headline", "The only node is fresh")
+        self.await_text("#sources .good", "sqlite-source")
+        eventually(lambda: self.texts("#caches td:is(:nth-child(-n+2), :nth-child(4))") == ["price", MARKUP, "1"],
+                   "the hit")
+
+        shop.guard(source=MARKUP)
+        broker.process.send_signal(signal.SIGHUP)
+        self.await_text("#headline", "1 source lagging, 1 node not fresh")
+        self.await_text("#sources .bad", MARKUP)
+        self.assertEqual(self.texts("body script, body img"), [])
 
     def test_the_form_announces_by_keyboard_and_asks_before_wiping_all(self) -> None:
         node = self.broker.listener("query-1", "cube")

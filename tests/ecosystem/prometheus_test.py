@@ -7,6 +7,7 @@ import urllib.parse
 
 from group import get
 from harness import PATIENCE, ROOT, Broker, Case, Program, eventually
+from sqlite_shop import Shop
 
 RULES = ROOT / "broker" / "alerts.yml"
 
@@ -20,7 +21,12 @@ class PrometheusTest(Case):
         self.promtool("test", "rules", str(ROOT / "tests" / "ecosystem" / "alerts_test.yml"))
 
     def test_the_metrics_are_well_formed_and_hold_all_that_the_rules_read(self) -> None:
-        metrics = get(Broker(self).url + "/metrics")
+        shop = Shop(self, source='a "shop" \\')
+        broker = Broker(self, *shop.flags())
+        self.promtool("check", "metrics", text=get(broker.url + "/metrics"))
+        shop.cache(broker)
+        eventually(lambda: 'entity="price"' in get(broker.url + "/metrics"), "the cache's counters")
+        metrics = get(broker.url + "/metrics")
         self.promtool("check", "metrics", text=metrics)
         read = set(re.findall(r"wipecast_\w+", RULES.read_text()))
         self.assertTrue(read)

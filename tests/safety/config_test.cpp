@@ -99,6 +99,39 @@ TEST_CASE("a mistake in the allow-list is refused with its cause") {
     check_invalid(check_config({"--key-file", directory.file("broker.key")}), "go together");
 }
 
+TEST_CASE("a mistake in a guard names its line") {
+    TempDirectory directory;
+    const std::string named = "[[guard]]\nsource = 'shop'\n";
+    const std::string whole = named + "entities = ['price']\n";
+    std::string many;
+    for (int guard = 0; guard < 65; ++guard)
+        many += "[[guard]]\nentities = ['e']\nsource = " + std::to_string(guard) + "\n";
+    const std::vector<std::pair<std::string, std::string>> mistakes{
+        {named, "line 1: this [[guard]] lacks \"entities\""},
+        {"[[guard]]\nentities = ['price']", "line 1: this [[guard]] lacks \"source\""},
+        {"[[guard]]\nsource = ''", "line 2: source: a source is named like an entity"},
+        {named + "entities = []", "line 3: entities: list at least one"},
+        {named + "entities = 'price'", "line 3: entities: list at least one"},
+        {named + "entities = ['price', 'all']", "line 3: entities: \"all\" is a built-in entity"},
+        {whole + "maxlag = '1s'", "line 4: unknown key \"maxlag\"; did you mean max-lag?"},
+        {whole + "max-lag = 'soon'", "line 4: max-lag: "},
+        {whole + "max-lag = '1ms'", "line 4: max-lag: max-lag of the guard of \"shop\" must be from 20ms to 24h"},
+        {whole + "lease = '3s'", "line 4: lease is no part of a guard; move it above"},
+        {whole + whole, "line 4: source \"shop\" has two guards"},
+        {many, "line 193: the limit is 64 guards"},
+        {"[guard]\nsource = 'shop'", "line 1: guard: begin each entry with [[guard]]"},
+        {"[[guards]]\nsource = 'shop'", "line 1: unknown key \"guards\"; did you mean guard?"},
+    };
+    for (const auto& mistake : mistakes) {
+        check_invalid(check_config({"--config", directory.write("broker.toml", mistake.first)}), mistake.second);
+    }
+    const std::string odd =
+        saved_on_windows("[[Guard]]\nSource = 'shop'\n\nentities = ['pr*']\nmax_lag = '1s'\n", false);
+    const Outcome outcome = check_config({"--config", directory.write("broker.toml", odd)});
+    CHECK(outcome.exit_code == 0);
+    check_holds(outcome.err, "\"pr*\" guards only an entity of that very name");
+}
+
 TEST_CASE("--check-config binds no address and makes no store") {
     const BrokerProcess owner;
     const TempDirectory directory;

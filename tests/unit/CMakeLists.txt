@@ -1,6 +1,7 @@
 wipecast_add_test(unit_tests
     SOURCES
         block_test.cpp
+        cache_totals_test.cpp
         codec_test.cpp
         endpoint_test.cpp
         growth_test.cpp

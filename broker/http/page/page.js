@@ -16,6 +16,11 @@ function duration(ms) {
   return `${number(ms / size)} ${unit}`;
 }
 
+function size(bytes) {
+  const [least, unit] = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]].find(([each]) => bytes >= each) ?? [1, "B"];
+  return `${number(bytes / least)} ${unit}`;
+}
+
 function clock(time) {
   const date = new Date(time);
   const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString()} `;
@@ -65,9 +70,39 @@ function newRow(table, id) {
   return row;
 }
 
-// Nodes
+// Sources
+
+function showSources(sources) {
+  const rows = sources.map((source) => {
+    const [state, tone] = source.withheld.length ? ["lagging", "bad"] : ["current", "good"];
+    const all = (names) => listed(names, names.length);
+    return {
+      id: `${state} ${source.name}`,
+      tone,
+      cells: [source.name, state, source.lag_ms ? duration(source.lag_ms) : "0", duration(source.max_lag_ms),
+              number(source.backlog), all(source.processes) || "(none)", all(source.entities), all(source.withheld),
+              source.reason],
+    };
+  });
+  byId("sources-section").hidden = !rows.length;
+  fillTable("sources", rows.sort((a, b) => (b.tone === "bad") - (a.tone === "bad")), "");
+}
+
+// Nodes and their caches
 
 let nodeRows = [];
+let cacheRows = [];
+
+function rowOfCache(node, cache) {
+  const reads = cache.hits + cache.misses + cache.bypasses;
+  // Rounded down, so that 100% means every read.
+  const rate = reads ? `${(Math.floor(1000 * cache.hits / reads) / 10).toFixed(1)}%` : "–";
+  const counts = [cache.hits, cache.misses, cache.bypasses, cache.evictions, cache.entries].map(number);
+  const checks = cache.verified || cache.unannounced ? [cache.verified, cache.unannounced].map(number) : ["", ""];
+  const tone = cache.unannounced ? "bad" : "";
+  const cells = [cache.entity, node.name, rate, ...counts, size(cache.bytes), ...checks];
+  return {id: `${tone} ${node.id} ${cache.entity}`, tone, cells, entities: [], entity: cache.entity};
+}
 
 function rowOfNode(node) {
   const [state, tone] = node.observer ? ["observer", ""] : node.fresh ? ["fresh", "good"] : ["not fresh", "bad"];
@@ -91,6 +126,8 @@ function showNodes() {
   const sought = byId("filter").value.toLowerCase();
   const matches = (row) => [...row.cells, ...row.entities].some((text) => text.toLowerCase().includes(sought));
   fillTable("nodes", nodeRows.filter(matches), nodeRows.length ? "No node matches." : "None.");
+  byId("caches-section").hidden = !cacheRows.length;
+  fillTable("caches", cacheRows.filter(matches), "No cache matches.");
 }
 
 function showVerdict(tone, headline, lines) {
@@ -121,27 +158,45 @@ function showStandby({leader, reason}) {
   }
 }
 
-function showLeader({broker, nodes, lost}) {
+function showLeader({broker, nodes, lost, sources}) {
   const rows = [...nodes.map(rowOfNode), ...lost.map(rowOfLost)];
   const [ailing, fresh, observers] = ["bad", "good", ""].map((tone) => rows.filter((row) => row.tone === tone));
   nodeRows = [...ailing, ...fresh, ...observers];
+  cacheRows = nodes.flatMap((node) => node.caches.map((cache) => rowOfCache(node, cache)))
+    .sort((a, b) => (b.tone === "bad") - (a.tone === "bad") || (a.entity > b.entity) - (a.entity < b.entity));
   showNodes();
+  showSources(sources);
 
   const trouble = broker.trouble && `The broker is not accepting announcements: ${broker.trouble}`;
   const unfresh = ailing.length - lost.length;
-  if (ailing.length) {
-    const counts = [unfresh && `${counted(unfresh, "node")} not fresh`,
+  const lagging = sources.filter((source) => source.withheld.length);
+  const stale = [...new Set(cacheRows.filter((row) => row.tone === "bad").map((row) => row.entity))];
+  const unannounced = stale.length && `Verifying has found unannounced writes to ${listed(stale, stale.length)}.`;
+  if (ailing.length || lagging.length) {
+    const counts = [lagging.length && `${counted(lagging.length, "source")} lagging`,
+                    unfresh && `${counted(unfresh, "node")} not fresh`,
                     lost.length && `${counted(lost.length, "node")} lost`];
+    // A node that only waits for a source would repeat the source's reason.
+    const causes = lagging.map((source) => source.reason);
+    const reasons = [...causes, ...ailing.filter((row) => !causes.includes(row.reason))
+      .map((row) => `${row.name}: ${row.reason}`)];
     showVerdict("bad", counts.filter(Boolean).join(", "), [
       trouble,
-      ...ailing.slice(0, MOST_REASONS).map((row) => `${row.name}: ${row.reason}`),
-      ailing.length > MOST_REASONS && `and ${number(ailing.length - MOST_REASONS)} more`,
+      ...reasons.slice(0, MOST_REASONS),
+      reasons.length > MOST_REASONS && `and ${number(reasons.length - MOST_REASONS)} more`,
+      lagging.length && "Reads of a withheld entity go to the database until its source is current.",
+      unannounced,
     ]);
   } else if (trouble) {
-    showVerdict("bad", "The broker is not accepting announcements", [broker.trouble]);
+    showVerdict("bad", "The broker is not accepting announcements", [broker.trouble, unannounced]);
   } else if (fresh.length) {
-    showVerdict("good", fresh.length === 1 ? "The only node is fresh" : `All ${number(fresh.length)} nodes are fresh`,
-                [`Every event accepted more than ${duration(broker.lease_ms)} ago is applied, or covered by a reset.`]);
+    const bound = broker.lease_ms + Math.max(...sources.map((source) => source.max_lag_ms));
+    const headline = fresh.length === 1 ? "The only node is fresh" : `All ${number(fresh.length)} nodes are fresh`;
+    showVerdict(unannounced ? "warn" : "good", headline, [
+      `Every event accepted more than ${duration(broker.lease_ms)} ago is applied, or covered by a reset.`,
+      sources.length && `So is every commit to a guarded entity made more than ${duration(bound)} ago.`,
+      unannounced,
+    ]);
   } else {
     showVerdict("warn", "No node holds a lease", ["Start one with: wipecast listen"]);
   }

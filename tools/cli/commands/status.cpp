@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <wipecast/wipecast.hpp>
 
@@ -61,6 +62,63 @@ std::string advice_on(const Status& status) {
            "--advertise-events\n";
 }
 
+std::string format_sources(const std::vector<SourceStatus>& sources) {
+    if (sources.empty()) return {};
+    std::vector<Row> rows;
+    rows.reserve(sources.size());
+    for (const SourceStatus& source : sources) {
+        rows.push_back({{source.name},
+                        source.withheld.empty() ? Cell{"current", Colour::green} : Cell{"lagging", Colour::red},
+                        {format_duration(source.lag)},
+                        {format_duration(source.max_lag)},
+                        {grouped(source.backlog)},
+                        {source.processes.empty() ? "(none)" : joined(source.processes, names_in_a_list)},
+                        {joined(source.entities, names_in_a_list)},
+                        {joined(source.withheld, names_in_a_list)},
+                        {source.reason}});
+    }
+    const std::vector<Column> columns{{"SOURCE"},    {"STATE"},    {"LAG", true}, {"MAX-LAG", true}, {"BACKLOG", true},
+                                      {"PROCESSES"}, {"ENTITIES"}, {"WITHHELD"},  {"REASON"}};
+    return format_table(columns, std::move(rows)) + "\n";
+}
+
+/// Rounded down, so that 100% means every read.
+std::string hit_rate_of(const CacheStatus& cache) {
+    const auto hits = static_cast<double>(cache.hits);
+    const double reads = hits + static_cast<double>(cache.misses) + static_cast<double>(cache.bypasses);
+    if (reads == 0) return "-";
+    const auto tenths = static_cast<unsigned>(1000 * hits / reads);
+    return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + "%";
+}
+
+std::string format_caches(const std::vector<NodeStatus>& nodes) {
+    std::vector<Row> rows;
+    for (const NodeStatus& node : nodes) {
+        for (const CacheStatus& cache : node.caches) {
+            // Empty cells leave the two columns out, unless some cache verifies.
+            const bool verifies = cache.verified != 0 || cache.unannounced != 0;
+            rows.push_back(
+                {{cache.entity},
+                 {node.name},
+                 {hit_rate_of(cache)},
+                 {grouped(cache.hits)},
+                 {grouped(cache.misses)},
+                 {grouped(cache.bypasses)},
+                 {grouped(cache.evictions)},
+                 {grouped(cache.entries)},
+                 {format_size(cache.bytes)},
+                 {verifies ? grouped(cache.verified) : ""},
+                 {verifies ? grouped(cache.unannounced) : "", cache.unannounced == 0 ? Colour::none : Colour::red}});
+        }
+    }
+    if (rows.empty()) return {};
+    std::ranges::stable_sort(rows, {}, [](const Row& row) -> const std::string& { return row.front().text; });
+    const std::vector<Column> columns{{"CACHE"},        {"NODE"},           {"HIT RATE", true},   {"HITS", true},
+                                      {"MISSES", true}, {"BYPASSES", true}, {"EVICTIONS", true},  {"ENTRIES", true},
+                                      {"SIZE", true},   {"VERIFIED", true}, {"UNANNOUNCED", true}};
+    return "\n" + format_table(columns, std::move(rows));
+}
+
 std::string format_status(const Status& status) {
     if (status.broker.role == BrokerRole::standby) return describe_standby(status.broker);
     std::vector<Row> rows;
@@ -85,7 +143,8 @@ std::string format_status(const Status& status) {
     }
     const std::vector<Column> columns{{"NODE"},         {"HOST"},     {"STATE"}, {"BEHIND", true},
                                       {"RESENT", true}, {"ENTITIES"}, {"REASON"}};
-    return describe_leader(status.broker) + "\n" + (rows.empty() ? "no node listens\n" : format_table(columns, rows)) +
+    return describe_leader(status.broker) + "\n" + format_sources(status.sources) +
+           (rows.empty() ? "no node listens\n" : format_table(columns, rows)) + format_caches(status.nodes) +
            advice_on(status);
 }
 
@@ -94,6 +153,9 @@ std::string why_check_fails(const Status& status) {
     if (status.broker.role == BrokerRole::standby) return "this broker stands by, so it cannot vouch for any node";
     if (!status.broker.reason.empty()) return "the broker accepts nothing: " + printable(status.broker.reason);
     std::vector<std::string> ailing;
+    for (const SourceStatus& source : status.sources) {
+        if (!source.withheld.empty()) ailing.push_back(source.reason);
+    }
     for (const NodeStatus& node : status.nodes) {
         if (!node.fresh && !node.observer) ailing.push_back(node.name + " is not fresh");
     }
@@ -107,8 +169,10 @@ public:
         return {
             .name = "status",
             .summary = "Show who listens, and who is behind",
-            .flags = {switch_flag("--check",
-                                  "Exit 3 on a standby or a failing store, or if a node is lost or not fresh", check_),
+            .flags = {switch_flag(
+                          "--check",
+                          "Exit 3 on a standby or a failing store, or if a source lags, or a node is lost or not fresh",
+                          check_),
                       timeout_flag(timeout_), json_flag(json_)},
             .examples = R"(  wipecast status
   wipecast status --check --timeout 2s >/dev/null
