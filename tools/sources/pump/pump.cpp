@@ -60,16 +60,22 @@ bool Pump::await_room(const Meanwhile& meanwhile) {
 bool Pump::await_all(const Meanwhile& meanwhile) { return await_at_most(0, meanwhile); }
 
 bool Pump::await_at_most(std::size_t bytes, const Meanwhile& meanwhile) {
-    while (!unanswered_.empty()) {
+    for (forget_answered(); unanswered_bytes_ > bytes; forget_answered()) {
+        // A copy, since `meanwhile` may call us and so forget the event.
+        const Ticket oldest = unanswered_.front().ticket;
+        if (await_answer(oldest, meanwhile).state == Receipt::State::queued) return false;
+    }
+    return true;
+}
+
+void Pump::forget_answered() {
+    for (; !unanswered_.empty(); unanswered_.pop_front()) {
         const Unanswered& oldest = unanswered_.front();
-        const Receipt receipt =
-            unanswered_bytes_ > bytes ? await_answer(oldest.ticket, meanwhile) : oldest.ticket.receipt();
-        if (receipt.state == Receipt::State::queued) break;
+        const Receipt receipt = oldest.ticket.receipt();
+        if (receipt.state == Receipt::State::queued) return;
         if (receipt.accepted()) audience_.note(oldest.entity, oldest.ticket);
         unanswered_bytes_ -= oldest.bytes;
-        unanswered_.pop_front();
     }
-    return unanswered_bytes_ <= bytes;
 }
 
 Receipt Pump::await_answer(const Ticket& ticket, const Meanwhile& meanwhile) {
@@ -112,7 +118,7 @@ void Pump::sleep_until(Clock::time_point end, int first_descriptor, int second_d
 }
 
 void Pump::check_audience() {
-    await_at_most(unanswered_bytes_, {});
+    forget_answered();
     audience_.warn_of_unheard(node_, wait_for_audience);
 }
 

@@ -75,7 +75,8 @@ private:
     };
 
     Ticket track(Ticket ticket, std::string_view entity, std::size_t key_bytes);
-    /// Forgets the events that have been answered, oldest first, and waits while more than `bytes` are left.
+    void forget_answered();
+    /// Waits while more than `bytes` are unanswered.
     bool await_at_most(std::size_t bytes, const Meanwhile& meanwhile);
     [[nodiscard]] Receipt await_answer(const Ticket& ticket, const Meanwhile& meanwhile);
     void sleep_until(Clock::time_point end, int first_descriptor, int second_descriptor) const;
