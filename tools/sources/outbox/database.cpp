@@ -14,7 +14,7 @@ namespace {
 constexpr const char* relay_settings =
     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; "
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; "
-    "SET LOCAL tcp_user_timeout = 5000; ";
+    "SET LOCAL tcp_user_timeout = 5000; SET LOCAL quote_all_identifiers = off; ";
 
 }  // namespace
 

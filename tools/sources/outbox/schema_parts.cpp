@@ -263,6 +263,49 @@ $$;
 )",
                                          2};
 
+// A record keeps a watch by its table's name, so that a relay can tell a table that lost its triggers from one that was
+// unwatched. It is an empty function with a comment: a new table would stop a subscriber to all tables, which lacks it.
+// Anybody may call this, so it records only what is true.
+constexpr SchemaPart record_watch_part{"_record_watch", PartKind::public_function, R"(
+CREATE OR REPLACE FUNCTION wipecast._record_watch(relation regclass, entity text, key_column text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+DECLARE
+    record_name text := concat_ws('_', '_watch', wipecast._digest(entity), wipecast._digest(relation::text),
+                                  wipecast._digest(key_column));
+    watch text[] := (SELECT ARRAY[entity, nspname::text, relname::text, key_column]
+                     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_trigger ON tgrelid = c.oid
+                     WHERE c.oid = relation AND relpersistence <> 't' AND tgfoid = 'wipecast.announce_change'::regproc
+                       AND tgname = concat_ws('_', 'wipecast', wipecast._digest(entity),
+                                              wipecast._digest(key_column))::name);
+BEGIN
+    IF watch IS NULL THEN RETURN; END IF;
+    EXECUTE format('CREATE FUNCTION wipecast.%I() RETURNS void LANGUAGE sql AS %L', record_name, '');
+    EXECUTE format('COMMENT ON FUNCTION wipecast.%I() IS %L', record_name, watch);
+EXCEPTION WHEN duplicate_function OR unique_violation THEN
+    NULL;
+END $$;
+)",
+                                       2};
+
+// Anybody may call this, so it asks for the lock that the caller took to drop the triggers.
+constexpr SchemaPart forget_watch_part{"_forget_watch", PartKind::public_function, R"(
+CREATE OR REPLACE FUNCTION wipecast._forget_watch(watched regclass, entity text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+DECLARE
+    prefix name := concat_ws('_', '_watch', wipecast._digest(entity), wipecast._digest(watched::text));
+    found_record regprocedure;
+BEGIN
+    FOR found_record IN SELECT oid FROM pg_proc WHERE pronamespace = 'wipecast'::regnamespace AND
+                                                      proname > prefix AND proname < (prefix || 'z')::name LOOP
+        IF EXISTS (SELECT FROM pg_locks
+                   WHERE pid = pg_backend_pid() AND relation = watched AND mode = 'AccessExclusiveLock') THEN
+            EXECUTE format('DROP FUNCTION %s', found_record);
+        END IF;
+    END LOOP;
+END $$;
+)",
+                                       2};
+
 // PostgreSQL copies a row trigger to each partition, but not to an heir, and a TRUNCATE trigger to neither.
 // ENABLE ALWAYS makes them fire for logical replication too.
 constexpr SchemaPart watch_part{"watch", PartKind::public_function, R"(
@@ -313,6 +356,7 @@ BEGIN
             END IF;
         END LOOP;
     END LOOP;
+    PERFORM wipecast._record_watch(relation, entity, key_column);
     IF loose_equality IS NOT NULL THEN
         RAISE WARNING USING
             MESSAGE = format('wipecast: equal keys in %I of %s can have several spellings, because of %s; '
@@ -336,6 +380,7 @@ BEGIN
             EXECUTE format('DROP TRIGGER %I ON %s', trigger_name, member);
             watched := true;
         END LOOP;
+        PERFORM wipecast._forget_watch(member, entity);
     END LOOP;
     IF NOT watched THEN
         RAISE undefined_object USING MESSAGE =
@@ -344,10 +389,11 @@ BEGIN
 END $$;
 )"};
 
-constexpr std::array all_parts{
-    outbox_part,  format_part,   revision_part,       backlog_part,        utf8_part,           check_entity_part,
-    next_id_part, announce_part, announce_reset_part, insert_change_part,  other_spelling_part, print_keys_part,
-    trigger_part, family_part,   digest_part,         loose_equality_part, watch_part,          unwatch_part};
+constexpr std::array all_parts{outbox_part,         format_part,        revision_part,       backlog_part,
+                               utf8_part,           check_entity_part,  next_id_part,        announce_part,
+                               announce_reset_part, insert_change_part, other_spelling_part, print_keys_part,
+                               trigger_part,        family_part,        digest_part,         loose_equality_part,
+                               record_watch_part,   forget_watch_part,  watch_part,          unwatch_part};
 
 }  // namespace
 

@@ -18,6 +18,14 @@ std::string sql_for_argument(const std::string& text) {
     return "convert_to(" + text + ", getdatabaseencoding()) || decode('00', 'hex')";
 }
 
+/// As wipecast._record_watch names it. Each argument is SQL.
+std::string sql_for_is_recorded(const std::string& entity, const std::string& table, const std::string& key_column) {
+    return "EXISTS (SELECT FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace WHERE nspname = 'wipecast' AND "
+           "proname = concat_ws('_', '_watch', " +
+           sql_for_digest(entity) + ", " + sql_for_digest(table + "::regclass::text") + ", " +
+           sql_for_digest(key_column) + ")::name)";
+}
+
 // In tgtype, 29 is AFTER INSERT OR UPDATE OR DELETE FOR EACH ROW, and 32 is AFTER TRUNCATE. A partition needs no
 // TRUNCATE trigger, because that gives it a new relfilenode. An xmin shows a change even after it is undone.
 std::string sql_for_inspection(const std::string& values) {
@@ -43,7 +51,9 @@ SELECT place::text, member::text, (r.oid IS NOT NULL)::text, concat(t.oid),
                 THEN format('the TRUNCATE trigger on %s is missing, changed or disabled', member::regclass)
             ELSE '' END,
        concat(CASE WHEN row_changed THEN format('DROP TRIGGER IF EXISTS %I ON %s;', r.tgname, member::regclass) END,
-              CASE WHEN truncate_changed THEN format('DROP TRIGGER IF EXISTS %I ON %s;', t.tgname, member::regclass) END)
+              CASE WHEN truncate_changed THEN format('DROP TRIGGER IF EXISTS %I ON %s;', t.tgname, member::regclass) END),
+       (depth = 0 AND )" +
+           sql_for_is_recorded("entity", "member", "key_column") + R"()::text
 FROM family JOIN pg_class c ON c.oid = member
 CROSS JOIN LATERAL (SELECT 'wipecast_' || )" +
            sql_for_digest("entity") + " || '_' AS prefix, " + sql_for_argument("entity") + " AS entity_argument, " +
@@ -82,7 +92,13 @@ FROM ours JOIN pg_class c ON c.oid = tgrelid JOIN pg_namespace n ON n.oid = reln
 WHERE relpersistence <> 't' AND (tgrelid, entity, key_column) NOT IN (TABLE inherited) AND (is_row OR )" +
                                     (with_remains ? "true" : "false") + R"( AND (relkind = 'p' OR
     (entity, key_column) NOT IN (SELECT entity, key_column FROM ours JOIN pg_class p ON p.oid = tgrelid
-                                 WHERE p.relkind = 'p'))))");
+                                 WHERE p.relkind = 'p')))
+UNION ALL
+SELECT watch[1], watch[2], watch[3], watch[4]
+FROM (SELECT obj_description(oid, 'pg_proc')::text[] AS watch FROM pg_proc
+      WHERE proname > '_watch_' AND proname < '_watch_z' AND
+            pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'wipecast') OFFSET 0) AS records
+WHERE cardinality(watch) = 4)");
     std::vector<Watch> watches;
     watches.reserve(static_cast<std::size_t>(found.size()));
     for (int row = 0; row < found.size(); ++row)
@@ -105,6 +121,7 @@ std::vector<WatchState> inspect_watches(Database& database, const std::vector<Wa
         WatchState& state = states.at(static_cast<std::size_t>(parse_bigint(found.text(row, 0))));
         if (state.table_oid.empty()) {
             state.table_oid = found.text(row, 1);
+            state.is_recorded = found.text(row, 7) == "true";
             state.has_row_trigger = found.text(row, 2) == "true";
             state.truncate_trigger_oid = found.text(row, 3);
         }
@@ -116,12 +133,18 @@ std::vector<WatchState> inspect_watches(Database& database, const std::vector<Wa
     return states;
 }
 
+void record_watch(Database& database, const Watch& watch, const WatchState& state) {
+    database.run("SELECT wipecast._record_watch('" + state.table_oid + "'::oid, " + sql_for_text(watch.entity) + ", " +
+                 sql_for_text(watch.key_column) + ")::text");
+}
+
 // The commit does not wait for a disk or a standby, since it holds the lock meanwhile. The owner may have called
-// unwatch since we looked, so the table and its TRUNCATE trigger must still be the ones that we saw.
+// unwatch since we looked, so the table and its record or TRUNCATE trigger must still be there.
 void mend_watch(Database& database, const Watch& watch, const WatchState& state) {
     const bool must_drop = !state.drops.empty();
     const std::string still_watched =
-        state.truncate_trigger_oid.empty()
+        state.is_recorded ? sql_for_is_recorded(sql_for_text(watch.entity), "relation", sql_for_text(watch.key_column))
+        : state.truncate_trigger_oid.empty()
             ? "true"
             : "EXISTS (SELECT FROM pg_trigger WHERE oid = '" + state.truncate_trigger_oid + "')";
     database.run(R"(

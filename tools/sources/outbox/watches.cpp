@@ -8,7 +8,9 @@
 namespace wipecast::sources {
 
 bool Watches::Known::was_unwatched() const {
-    return !table_oid.empty() && state.table_oid == table_oid && !state.has_row_trigger &&
+    if (state.is_recorded || state.has_row_trigger) return false;
+    if (was_recorded) return true;
+    return state.table_oid == table_oid &&
            (state.truncate_trigger_oid.empty() || state.truncate_trigger_oid != truncate_trigger_oid);
 }
 
@@ -41,6 +43,7 @@ std::map<std::string, EntityFeed> Watches::look() {
             known_.erase(watch);
             continue;
         }
+        known.was_recorded = state.is_recorded;
         EntityFeed& feed = feeds[watch.entity];
         feed.fingerprint += state.fingerprint;
         if (state.trouble.empty()) {
@@ -56,9 +59,13 @@ std::map<std::string, EntityFeed> Watches::look() {
 
 void Watches::mend() {
     for (auto& [watch, known] : known_) {
-        if (known.state.trouble.empty()) continue;
+        const WatchState& state = known.state;
         try {
-            mend_watch(database_, watch, known.state);
+            if (!state.trouble.empty()) {
+                mend_watch(database_, watch, state);
+            } else if (state.has_row_trigger && !state.is_recorded && !std::exchange(known.has_tried_to_record, true)) {
+                record_watch(database_, watch, state);
+            }
         } catch (const detail::postgres::Error& error) {
             if (error.sqlstate().empty()) throw;
             known.mend_failure = error.what();

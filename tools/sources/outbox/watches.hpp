@@ -17,7 +17,7 @@ struct EntityFeed {
     std::string trouble{};
 };
 
-/// The watches that this relay has seen. A migration can take every trace of one from the catalog, so each is
+/// The watches that this relay has seen. One that has no record can vanish from the catalog, so each is
 /// remembered by its table's name until it is unwatched. Errors: detail::postgres::Error.
 class Watches {
 public:
@@ -25,7 +25,7 @@ public:
 
     /// Takes up new and removed watches. Returns the entities that have a table.
     [[nodiscard]] std::map<std::string, EntityFeed> look();
-    /// Tries to mend those that the last look found broken. The next look tells how it went.
+    /// Tries to mend those that the last look found broken, and to record the others. The next look tells how it went.
     void mend();
     /// SQL for the oids of all the tables of the last look.
     [[nodiscard]] std::string sql_for_tables() const;
@@ -36,9 +36,11 @@ private:
         // These are from the last look that found the row trigger.
         std::string table_oid{};
         std::string truncate_trigger_oid{};
+        bool was_recorded = false;
+        bool has_tried_to_record = false;
         std::string mend_failure{};
 
-        /// Only unwatch, or its like, takes both triggers from a table that stays.
+        /// Without a record, the sign of an unwatch is that both triggers have left a table that stays.
         [[nodiscard]] bool was_unwatched() const;
     };
 
