@@ -55,11 +55,14 @@ class RelayCase(Case):
     server: Server
 
     def setUp(self):
-        self.broker = Broker(self)
+        self.broker = self.new_broker()
         self.url = self.server.url
         self.session = Session(self, self.url)
         self.sql("SET client_min_messages = warning; DROP SCHEMA IF EXISTS wipecast, public CASCADE;"
                  "CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC")
+
+    def new_broker(self):
+        return Broker(self)
 
     def use_new_database(self, options):
         self.url = url_of(self.server.port, self.server.new_database(options))
