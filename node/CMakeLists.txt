@@ -18,6 +18,7 @@ add_library(wipecast_node STATIC
     cache/places.cpp
     cache/recent_changes.cpp
     cache/storage.cpp
+    cache/verifier.cpp
     cache/waits.cpp
     core/backlog.cpp
     core/chunk_outcome.cpp

@@ -111,6 +111,7 @@ void BrokerCore::handle(Member& member, const Ack& ack) {
 
 void BrokerCore::handle(Member& member, const Heartbeat& heartbeat) {
     grants::on_heartbeat(state_, member, heartbeat.beat);
+    reports::on_heartbeat(state_, member, heartbeat);
     const bool heard = std::exchange(member.unheard, fit_text(heartbeat.unheard, max_reason_bytes)).empty();
     if (heard && !member.unheard.empty()) retransmission::on_unheard(member);
     for (auto& [name, progress] : member.progress) {

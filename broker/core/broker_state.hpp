@@ -96,6 +96,12 @@ struct BrokerState {
         if (member.session != 0) out.replies.push_back({member.peer.route, message(member.session, std::move(body))});
     }
 
+    void record(Failure failure) {
+        out.failures.push_back(failure);
+        failures.push_back(std::move(failure));
+        if (failures.size() > settings.max_failures) failures.pop_front();
+    }
+
     void report(Diagnostic::Level level, Code code, std::string text) {
         out.diagnostics.push_back({level, std::move(text), code});
     }

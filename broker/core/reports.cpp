@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <wipecast/error.hpp>
 #include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
@@ -26,7 +27,8 @@ NodeStatus status_of(const BrokerState& state, const Member& member) {
                     .reason = member.hello.observer ? "an observer holds no lease" : "",
                     .retransmissions = member.retransmissions,
                     .silent_for = std::chrono::floor<Millis>(state.now - member.last_heard),
-                    .unheard_events = member.unheard};
+                    .unheard_events = member.unheard,
+                    .caches = member.caches};
     if (!member.refused.empty()) {
         node.fresh = false;
         node.reason = "a subscription was refused: " + member.refusal;
@@ -49,6 +51,7 @@ std::size_t wire_size(const NodeStatus& node) {
     std::size_t bytes =
         sizeof node + node.name.size() + node.host.size() + node.reason.size() + node.unheard_events.size();
     for (const std::string& entity : node.entities) bytes += entity.size() + sizeof(std::string);
+    for (const CacheStatus& cache : node.caches) bytes += cache.entity.size() + sizeof cache;
     return bytes;
 }
 
@@ -63,7 +66,44 @@ std::size_t wire_size(const Failure& failure) {
     return sizeof failure + failure.node.size() + failure.entity.size() + failure.key.size() + failure.reason.size();
 }
 
+void record_unannounced(BrokerState& state, const Member& member, const UnannouncedWrite& write) {
+    try {
+        check_entity(write.entity);
+        check_key(write.key);
+    } catch (const InvalidInput&) {
+        ++state.counters.malformed;
+        return;
+    }
+    const std::string reason = "unannounced write: the cached value differed from the database, and no event came";
+    state.report(Diagnostic::Level::warning, Code::unannounced_write,
+                 "node " + quote(member.hello.name) + ", key " + quote(write.key) + " of " + quote(write.entity) +
+                     ": " + reason);
+    state.record({.node = member.hello.name,
+                  .entity = write.entity,
+                  .key = write.key,
+                  .reason = reason,
+                  .node_id = member.hello.id,
+                  .time = state.wall});
+}
+
 }  // namespace
+
+void on_heartbeat(BrokerState& state, Member& member, const Heartbeat& heartbeat) {
+    member.caches.clear();
+    for (const CacheStatus& cache : heartbeat.caches) {
+        // Each becomes a label of the metrics, so it must be an entity of the node's, and stand once.
+        const bool is_next = member.caches.empty() || member.caches.back().entity < cache.entity;
+        if (is_next && member.progress.contains(cache.entity)) member.caches.push_back(cache);
+        if (member.caches.size() == max_caches_per_heartbeat) break;
+    }
+    for (std::size_t index = 0; index < std::min(heartbeat.unannounced.size(), max_unannounced_per_heartbeat);
+         ++index) {
+        const UnannouncedWrite& write = heartbeat.unannounced[index];
+        if (write.number <= member.last_unannounced) continue;
+        member.last_unannounced = write.number;
+        record_unannounced(state, member, write);
+    }
+}
 
 Status status(const BrokerState& state) {
     Status status{.broker = {.version = std::string(version()),

@@ -80,9 +80,7 @@ void record_failure(BrokerState& state, Progress& progress, Sequence sequence, c
                  "node " + quote(node.name) + " failed at key " + quote(failure.key) + " of " + quote(failure.entity) +
                      ": " + printable(reason));
     ++state.counters.failures;
-    state.out.failures.push_back(failure);
-    state.failures.push_back(std::move(failure));
-    if (state.failures.size() > state.settings.max_failures) state.failures.pop_front();
+    state.record(std::move(failure));
 }
 
 void order_reset(BrokerState& state, Progress& progress, std::string reason) {

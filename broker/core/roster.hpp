@@ -154,6 +154,8 @@ struct Member {
     Subscribed last_subscribed{};                  ///< Sent again if the node asks again.
     std::uint64_t last_ack = 0;
     Arrival arrival{};
+    std::vector<CacheStatus> caches{};
+    std::uint64_t last_unannounced = 0;  ///< The number of the last such write that it reported.
 
     Fifo<Progress*> replays{};
     std::size_t replay_bytes = 0;  ///< The sum of its progress's `in_flight`.

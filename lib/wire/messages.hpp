@@ -31,6 +31,8 @@ using Block = std::shared_ptr<const std::string>;
 /// A list is split over several messages once it reaches this many bytes.
 inline constexpr std::size_t page_bytes = std::size_t{64} << 10;
 inline constexpr std::size_t max_cursors_per_request = 1024;
+inline constexpr std::size_t max_caches_per_heartbeat = 256;
+inline constexpr std::size_t max_unannounced_per_heartbeat = 8;
 /// For one source, guard or sync.
 inline constexpr std::size_t max_entities_per_source = 1024;
 /// In `Start::head`: the subscription is confirmed, but its grant is withheld.
@@ -121,12 +123,23 @@ struct Ack {
     static auto fields(auto& m) { return std::tie(m.number, m.entities); }
 };
 
+/// A cached value differed from the database, and no event came.
+struct UnannouncedWrite {
+    std::uint64_t number = 0;  ///< Grows with each, so that one which is sent again is recorded once.
+    std::string entity{};
+    std::string key{};
+    bool operator==(const UnannouncedWrite&) const = default;
+    static auto fields(auto& m) { return std::tie(m.number, m.entity, m.key); }
+};
+
 struct Heartbeat {
     static constexpr std::string_view type = "heartbeat";
     std::uint64_t beat = 0;
     std::string unheard{};  ///< The events address, while the node cannot hear it and wants its events on control.
+    std::vector<CacheStatus> caches{};  ///< Sorted by entity.
+    std::vector<UnannouncedWrite> unannounced{};
     static constexpr std::size_t required = 1;
-    static auto fields(auto& m) { return std::tie(m.beat, m.unheard); }
+    static auto fields(auto& m) { return std::tie(m.beat, m.unheard, m.caches, m.unannounced); }
 };
 
 enum class Subject : std::uint8_t { status, failures, log };

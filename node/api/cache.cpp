@@ -73,6 +73,10 @@ UntypedLookup UntypedCache::lookup_many(Keys keys, Load* parent) {
 
 CachedValue UntypedCache::peek(std::string_view key, Load* parent) const { return driver_->peek(key, parent); }
 
+void UntypedCache::verify(double share, std::function<bool(const void*, const void*)> equal) {
+    driver_->verify(share, std::move(equal));
+}
+
 Ticket UntypedCache::invalidate(std::string_view key) { return driver_->invalidate(key); }
 
 bool UntypedCache::fresh() const { return driver_->fresh(); }

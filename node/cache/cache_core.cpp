@@ -70,6 +70,14 @@ CachedValue CacheCore::peek(std::string_view key, Loading* parent, Instant now) 
 void CacheCore::plan(Read& read, Loading* parent, bool may_wait, const std::function<std::shared_ptr<Loading>()>& make,
                      Instant now) {
     LoadTable::Locked loads(loads_, read.hash);
+    if (read.to_verify) {
+        // Another's load may have read the row before the entry's did.
+        std::shared_ptr<Loading> loading = make();
+        loading->verifies = true;
+        loads.add(*loading, now);
+        read.own = std::move(loading);
+        return;
+    }
     // A load stores its value before it leaves the table, so we cannot miss both.
     if (read.fresh) read.value = find(read, parent, now, read.arrived == 0);
     read.done = read.value != nullptr;
@@ -123,7 +131,7 @@ void CacheCore::begin(Loading& loading, Instant now) noexcept {
 void CacheCore::finish(Loading& loading, Instant now, Aftermath& aftermath) noexcept {
     Terms& terms = loading.seal();
     terms.expires = std::min(terms.expires, expiry_of(loading));
-    if (loading.value && !loading.error && now < terms.expires) {
+    if (loading.value && !loading.error && !loading.verifies && now < terms.expires) {
         const NewEntry entry{loading.key, loading.hash, loading.value, terms.named, terms.expires, loading.bytes()};
         if (options_.max_bytes != 0) check_size(entry);
         const auto is_current = [&] { return review(loading, terms) && !closed_; };
@@ -177,6 +185,33 @@ void CacheCore::abandon(Loading& loading, Aftermath& aftermath) noexcept {
     LoadTable::Locked(loads_, loading.hash).remove(loading, false, aftermath);
 }
 
+void CacheCore::compare(const Read& read, Instant now) noexcept {
+    try {
+        if (verifier_.differs(read.to_verify.get(), read.value.get())) {
+            verifier_.suspect(read.key, read.verified_generation, now);
+        }
+    } catch (const std::bad_alloc&) {  // A later hit will tell.
+    } catch (...) {
+        warn_once("\r", [&] {
+            return "the cache of " + quote(entities_.front()) + " could not verify " + quote(read.key) +
+                   ", as the comparison threw";
+        });
+    }
+}
+
+std::vector<std::string> CacheCore::take_unannounced(Grace grace, Instant now) {
+    // While the node is not fresh, an event may be any time on its way.
+    const bool is_in_touch = fresh(now) && grace.from != never;
+    verifier_.restart_waits(is_in_touch ? grace.from : now);
+    std::vector<std::string> keys;
+    for (Verifier::Suspect& suspect : verifier_.take_due(grace.length + bounded(options_.replica_lag), now)) {
+        if (!storage_.holds(suspect.key, hash(suspect.key), suspect.generation, now)) continue;
+        keys.push_back(std::move(suspect.key));
+        verifier_.count_unannounced();
+    }
+    return keys;
+}
+
 bool CacheCore::hears(std::string_view entity) const {
     return std::ranges::find(entities_, entity) != entities_.end() || is_built_in(entity);
 }
@@ -225,14 +260,16 @@ void CacheCore::end_eviction(Instant now) noexcept {
     changes_.end_eviction(now, [this] { return loads_.oldest(); });
 }
 
-CacheStats CacheCore::stats() {
-    const Storage::Totals totals = storage_.totals();
+CacheStats CacheCore::stats(Storage::Tally tally) {
+    const Storage::Totals totals = storage_.totals(tally);
     return {.hits = totals.hits,
             .misses = loads_.misses(),
             .bypasses = loads_.bypasses(),
             .evictions = totals.evictions,
             .entries = totals.held.entries,
-            .bytes = totals.held.bytes};
+            .bytes = totals.held.bytes,
+            .verified = verifier_.verified(),
+            .unannounced = verifier_.unannounced()};
 }
 
 }  // namespace wipecast::detail

@@ -15,7 +15,9 @@
 #include "lib/containers/quick_hash.hpp"
 #include "node/cache/load_table.hpp"
 #include "node/cache/places.hpp"
+#include "node/cache/verifier.hpp"
 #include "node/cache/waits.hpp"
+#include "node/core/cache_reports.hpp"
 #include "node/core/fresh_until.hpp"
 
 namespace wipecast::detail {
@@ -73,6 +75,13 @@ public:
     void finish(Loading& loading, Instant now, Aftermath& aftermath) noexcept;
     void abandon(Loading& loading, Aftermath& aftermath) noexcept;
 
+    [[nodiscard]] Verifier& verifier() { return verifier_; }
+    /// Compares what a read has loaded with its `to_verify`. It runs the user's code, so no lock may be held.
+    void compare(const Read& read, Instant now) noexcept;
+    /// The keys of the entries that differed, and are still held after the grace. The caller evicts them. Call it a few
+    /// times in a lease, since a lapse of freshness that it sees begins the grace anew.
+    [[nodiscard]] std::vector<std::string> take_unannounced(Grace grace, Instant now);
+
     /// Throws UsageError for an entity that this cache does not hear.
     [[nodiscard]] PairHash dependency(std::string_view entity, std::string_view key) const;
     [[nodiscard]] PairHash pair_of_own(KeyHash key) const { return pair_of(entity_hash_, key); }
@@ -88,7 +97,7 @@ public:
 
     [[nodiscard]] bool take_sparse() { return storage_.take_sparse(); }
     bool collect(Garbage& garbage) noexcept { return storage_.collect(garbage); }
-    [[nodiscard]] CacheStats stats();
+    [[nodiscard]] CacheStats stats(Storage::Tally tally = Storage::Tally::at_once);
     [[nodiscard]] Places& places() { return places_; }
     [[nodiscard]] Waits& waits() { return *waits_; }
     [[nodiscard]] const ForkGuard& fork_guard() const { return fork_; }
@@ -120,6 +129,7 @@ private:
     Waits* waits_;
     std::atomic<bool> closed_ = false;
     Storage storage_;
+    Verifier verifier_;
     RecentChanges changes_;
     LoadTable loads_;
     Places places_;

@@ -1,7 +1,10 @@
 #include "node/cache/cache_group.hpp"
 
 #include <array>
+#include <map>
 #include <new>
+#include <string>
+#include <utility>
 
 namespace wipecast::detail {
 
@@ -87,6 +90,41 @@ bool CacheGroup::evict_events(const Job& job, Instant now) {
         left_garbage = evict(hearers, entity, {pairs.data(), has_reset ? 0 : count}, now, nullptr) || left_garbage;
     }
     return left_garbage;
+}
+
+std::vector<UnannouncedWrite> CacheGroup::evict_unannounced(Grace grace, Instant now) {
+    std::vector<UnannouncedWrite> writes;
+    const std::lock_guard lock(mutex_);
+    for (CacheCore* cache : all_) {
+        const std::string& entity = cache->entities().front();
+        for (std::string& key : cache->take_unannounced(grace, now)) {
+            const PairHash stale = cache->pair_of_own(hash(key));
+            evict(hearers_of(entity), hash(entity), {&stale, 1}, now, nullptr);
+            writes.push_back({.entity = entity, .key = std::move(key)});
+        }
+    }
+    return writes;
+}
+
+std::vector<CacheStatus> CacheGroup::counters() {
+    std::map<std::string_view, CacheStatus> sums;
+    const std::lock_guard lock(mutex_);
+    for (CacheCore* cache : all_) {
+        const CacheStats stats = cache->stats(Storage::Tally::by_shard);
+        CacheStatus& sum = sums[cache->entities().front()];
+        sum.hits += stats.hits;
+        sum.misses += stats.misses;
+        sum.bypasses += stats.bypasses;
+        sum.evictions += stats.evictions;
+        sum.entries += stats.entries;
+        sum.bytes += stats.bytes;
+        sum.verified += stats.verified;
+        sum.unannounced += stats.unannounced;
+    }
+    std::vector<CacheStatus> counters;
+    counters.reserve(sums.size());
+    for (const auto& [entity, sum] : sums) counters.emplace_back(sum).entity = entity;
+    return counters;
 }
 
 }  // namespace wipecast::detail

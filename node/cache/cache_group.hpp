@@ -34,6 +34,12 @@ public:
     /// Evicts all that is left of the job.
     bool evict(const Job& job, Instant now) noexcept;
 
+    /// Evicts the entries that verifying has found stale for longer than `grace`, with all that inherited from them,
+    /// and returns those writes. It leaves the values to collect.
+    [[nodiscard]] std::vector<UnannouncedWrite> evict_unannounced(Grace grace, Instant now);
+    /// Summed by entity, and sorted.
+    [[nodiscard]] std::vector<CacheStatus> counters();
+
 private:
     using Hearers = std::span<CacheCore* const>;
 

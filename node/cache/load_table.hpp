@@ -36,6 +36,9 @@ struct Read {
     std::list<Read*>::iterator among_waiters{};
     std::shared_ptr<Loading> answer{};  ///< A load whose outcome it may take.
 
+    CachedValue to_verify{};  ///< What it hit, if it is to load all the same.
+    std::uint64_t verified_generation = 0;
+
     bool done = false;
     CachedValue value{};
     Handle handle{};

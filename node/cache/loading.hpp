@@ -73,6 +73,8 @@ public:
     const KeyHash hash;
     const std::shared_ptr<Loading> parent;  ///< Its batch, or the load that it is nested in.
 
+    bool verifies = false;  ///< It is to be compared with an entry, and so must not replace that.
+
     // The LoadTable's, under its lock.
     Moment registered{};
     Moment began{};

@@ -17,8 +17,12 @@ constexpr std::size_t max_links_of_a_batch = std::size_t{1} << 22;
 
 }  // namespace
 
-LookupCore::LookupCore(CacheCore& cache, Manner manner, std::shared_ptr<Loading> parent)
-    : cache_(&cache), manner_(manner), parent_(std::move(parent)), caller_{.blocking = manner != Manner::async} {}
+LookupCore::LookupCore(CacheCore& cache, Manner manner, std::shared_ptr<Loading> parent, std::uint64_t draw)
+    : cache_(&cache),
+      manner_(manner),
+      parent_(std::move(parent)),
+      draw_(draw),
+      caller_{.blocking = manner != Manner::async} {}
 
 void LookupCore::start(std::string_view key, Instant now) {
     only_ = {.key = key, .hash = cache_->hash(key), .caller = &caller_};
@@ -59,6 +63,12 @@ void LookupCore::check(const Read& read) const {
 void LookupCore::look(Read& read, Instant now) {
     if (inherited()) return;
     read.value = cache_->look(read, parent_.get(), now, true);
+    if (read.value && read.fresh && cache_->verifier().picks(draw_)) {
+        read.to_verify = std::move(read.value);
+        read.verified_generation = read.handle.generation;
+    }
+    // Far enough that the keys of a batch do not repeat the draws of the lookups after it.
+    draw_ += std::uint64_t{1} << 40;
     read.done = read.value != nullptr;
 }
 
@@ -150,9 +160,20 @@ void LookupCore::complete(const std::exception_ptr& error, Instant now, Aftermat
         if (error) loading.omitted = false;
         if (!inherited()) cache_->finish(loading, now, aftermath);
         take(read, loading);
+        // What could not be stored, such as a transaction's own write, says nothing about the entry.
+        if (error || !loading.terms().may_store || loading.terms().overlapped) read.to_verify = nullptr;
     }
     end_runner(aftermath);
+    compare_verified(now);
     step_ = std::ranges::all_of(reads_, &Read::done) ? Step::done : Step::wait;
+}
+
+void LookupCore::compare_verified(Instant now) noexcept {
+    for (Read& read : reads_) {
+        if (!read.done || !read.to_verify) continue;
+        if (!inherited()) cache_->compare(read, now);
+        read.to_verify = nullptr;
+    }
 }
 
 void LookupCore::pass_terms_to_parts() noexcept {

@@ -25,7 +25,8 @@ public:
         impatient,  ///< Blocking, and it never waits.
     };
 
-    LookupCore(CacheCore& cache, Manner manner, std::shared_ptr<Loading> parent);
+    /// `draw` decides which of its hits are verified, and differs from one lookup to the next.
+    LookupCore(CacheCore& cache, Manner manner, std::shared_ptr<Loading> parent, std::uint64_t draw);
     LookupCore(const LookupCore&) = delete;
     LookupCore& operator=(const LookupCore&) = delete;
 
@@ -70,12 +71,14 @@ private:
     /// False while it waits for one.
     [[nodiscard]] bool get_place(Instant now);
     void end_runner(Aftermath& aftermath) noexcept;
+    void compare_verified(Instant now) noexcept;
     void pass_terms_to_parts() noexcept;
     void take(Read& read, const Loading& loading) noexcept;
 
     CacheCore* cache_;
     Manner manner_;
     std::shared_ptr<Loading> parent_;
+    std::uint64_t draw_;
     Caller caller_;
     Step step_ = Step::wait;
     bool is_waiting_ = false;  ///< `step` has said Step::wait, so the signal will be raised.

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 
 namespace wipecast::detail {
@@ -126,6 +127,17 @@ CachedValue Storage::find(std::string_view key, KeyHash hash, Instant now, bool 
     provenance.handle = handle_of(shard, table, slot, entry->generation);
     if (count_hit) reading.count();
     return entry->value;
+}
+
+bool Storage::holds(std::string_view key, KeyHash hash, std::uint64_t generation, Instant now) {
+    Shard& shard = shard_of(hash);
+    const ShardLock::Reading reading(shard.lock);
+    bool held = false;
+    shard.for_each_table([&](const Contents& table) {
+        const Entry* entry = table.use(table.find(key, hash), now);
+        held = held || (entry != nullptr && entry->generation == generation);
+    });
+    return held;
 }
 
 Handle Storage::store(const NewEntry& entry, const std::function<bool()>& is_current, Instant now,
@@ -254,13 +266,17 @@ bool Storage::collect(Garbage& garbage) noexcept {
     return false;
 }
 
-Storage::Totals Storage::totals() {
-    // All at once, or room that moves from one shard to another would be counted twice.
+Storage::Totals Storage::totals(Tally tally) {
     std::array<std::unique_lock<ShardLock>, max_shards> locks;
     Totals totals;
     for (std::size_t index = 0; index < shards_.size(); ++index) {
         Shard& shard = shards_[index];
-        locks[index] = std::unique_lock(shard.lock);
+        std::optional<ShardLock::Reading> reading;
+        if (tally == Tally::at_once) {
+            locks[index] = std::unique_lock(shard.lock);
+        } else {
+            reading.emplace(shard.lock);
+        }
         const Weight held = shard.weight();
         const std::uint64_t doomed = std::min<std::uint64_t>(shard.doomed(), held.entries);
         totals.hits += shard.lock.count();

@@ -43,6 +43,11 @@ public:
         Weight held{};
     };
 
+    enum class Tally : std::uint8_t {
+        at_once,   ///< It holds up every read for a moment.
+        by_shard,  ///< It holds up none, but room that moves from one shard to another may be counted twice.
+    };
+
     /// Zero is no limit.
     explicit Storage(Weight limits);
 
@@ -64,6 +69,8 @@ public:
     }
     [[nodiscard]] CachedValue find(std::string_view key, KeyHash hash, Instant now, bool count_hit,
                                    Provenance& provenance);
+    /// Whether that very entry could still be served.
+    [[nodiscard]] bool holds(std::string_view key, KeyHash hash, std::uint64_t generation, Instant now);
     /// A hit, for a caller that keeps the value itself. False if the entry may no longer be served.
     [[nodiscard]] bool touch(Handle handle, Instant now) {
         Shard& shard = shards_[handle.slot & shard_mask_];
@@ -92,7 +99,7 @@ public:
     [[nodiscard]] bool take_sparse() { return sparse_.load(std::memory_order_relaxed) && sparse_.exchange(false); }
     /// Takes a little of what was dropped, or moves a few entries out of a sparse table. False if there was nothing.
     bool collect(Garbage& garbage) noexcept;
-    [[nodiscard]] Totals totals();
+    [[nodiscard]] Totals totals(Tally tally = Tally::at_once);
 
 private:
     static constexpr std::size_t max_shards = 16;

@@ -61,6 +61,8 @@ public:
     /// Throws InvalidInput for bad entities.
     Claim sync(std::vector<std::string> entities) { return syncs_.add(std::move(entities)); }
     [[nodiscard]] Sources& sources() { return sources_; }
+    [[nodiscard]] CacheReports& cache_reports() { return session_.cache_reports(); }
+    [[nodiscard]] Grace grace() const { return session_.grace(subscriber_.max_lag()); }
     /// Asks once, if there is a session; the answer comes as `reports`.
     void ask(const Query& query);
 

@@ -77,6 +77,9 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
         on_rejected("its welcome has no usable lease, ack timeout or history");
         return false;
     }
+    // A grant of the last session may outlast one of this.
+    const Millis outlasts = welcome_.history == 0 ? Millis() : std::max(welcome_.lease - welcome.lease, Millis());
+    grace_from_ = std::max(grace_from_, now + outlasts);
     welcome_ = welcome;
     number_ = message.session;
     hello_.position = message.run == hello_.run ? std::max(hello_.position, message.position) : message.position;
@@ -121,6 +124,7 @@ bool Session::hears(const BrokerMessage& message, Instant now) {
     if (!joined_ || message.run != hello_.run || message.session != number_) return false;
     hello_.position = std::max(hello_.position, message.position);
     redial_due_ = now + longest_silence();
+    if (const auto* grant = std::get_if<Grant>(&message.body)) cache_reports_.on_answered(grant->beat);
     return true;
 }
 
@@ -138,6 +142,12 @@ void Session::set_unheard(std::string address, Instant now) {
     if (address == unheard_) return;
     unheard_ = std::move(address);
     if (joined_) beat(now);
+}
+
+Grace Session::grace(Millis max_lag) const {
+    // One lease is for a writer to have its event accepted, and the rest is what the broker promises from then on.
+    const Duration length = (2 * welcome_.lease) + max_lag;
+    return {.from = joined_ ? grace_from_ : never, .length = length + (length / 50)};
 }
 
 void Session::say_goodbye() {
@@ -164,7 +174,9 @@ void Session::advance(Instant now) {
 void Session::beat(Instant now) {
     while (!beats_.empty() && grant_until(beats_.front().sent) <= now) beats_.pop_front();
     beats_.push_back({.number = ++last_beat_, .sent = now});
-    send(Heartbeat{last_beat_, unheard_});
+    Heartbeat heartbeat{last_beat_, unheard_};
+    cache_reports_.fill(heartbeat);
+    send(std::move(heartbeat));
     send_due_ = now + (Duration(welcome_.lease) / 3);
 }
 

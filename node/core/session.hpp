@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lib/containers/fifo.hpp"
+#include "node/core/cache_reports.hpp"
 #include "node/core/effects.hpp"
 #include "node/core/reason.hpp"
 
@@ -33,6 +34,10 @@ public:
     /// Tells the broker, at once and in every heartbeat, which events address we cannot hear; empty if we can.
     void set_unheard(std::string address, Instant now);
     [[nodiscard]] bool hears_events() const { return unheard_.empty(); }
+
+    [[nodiscard]] CacheReports& cache_reports() { return cache_reports_; }
+    /// For a broker whose longest guard is `max_lag`. It begins anew with each session.
+    [[nodiscard]] Grace grace(Millis max_lag) const;
 
     /// Asks for a new session over the same connection.
     void rejoin(Instant now);
@@ -94,6 +99,8 @@ private:
     Fifo<Beat> beats_;
     std::string unheard_;
     std::uint64_t draws_ = 0;
+    CacheReports cache_reports_;
+    Instant grace_from_ = long_ago;
 };
 
 }  // namespace wipecast::detail

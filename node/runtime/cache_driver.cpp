@@ -5,12 +5,25 @@
 
 namespace wipecast::detail {
 
+namespace {
+
+std::uint64_t& next_draw() {
+    thread_local std::uint64_t draw = 0;
+    // Or else threads that read only a few keys each would all make the same choices.
+    if (draw == 0) draw = quick_hash({}, BootClock::now().time_since_epoch().count());
+    return draw;
+}
+
+}  // namespace
+
 CacheDriver::CacheDriver(std::shared_ptr<Node> node, std::string_view entity, const CacheOptions& options)
     : node_(std::move(node)),
       registration_(std::make_shared<Registration>()),
       core_(
           entity, options, node_->caches().group.commons(),
-          [this](std::string text) { node_->report({Diagnostic::Level::warning, std::move(text), Code::usage}); },
+          [this](std::string text) {
+              node_->report({Diagnostic::Level::warning, std::move(text), Code::usage});
+          },
           node_->fork_guard()) {
     registration_->kind = Registration::Kind::cache;
     registration_->entities = core_.entities();
@@ -42,6 +55,18 @@ void CacheDriver::close() noexcept {
 CachedValue CacheDriver::peek(std::string_view key, Load* parent) {
     return inherited() ? nullptr : core_.peek(key, LoaderFrame::parent(parent).get(), BootClock::now());
 }
+
+void CacheDriver::verify(double share, Verifier::Equal equal) {
+    if (!inherited()) core_.verifier().set(share, std::move(equal));
+}
+
+bool CacheDriver::is_to_verify() {
+    if (core_.verifier().picks(next_draw())) return true;
+    ++next_draw();
+    return false;
+}
+
+std::uint64_t CacheDriver::draw() { return core_.verifier().is_on() ? next_draw()++ : 0; }
 
 Ticket CacheDriver::invalidate(std::string_view key) {
     return node_->announce(core_.entities().front(), static_cast<std::uint8_t>(Action::update), key);

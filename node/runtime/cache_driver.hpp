@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -29,10 +30,15 @@ public:
     /// The whole of most hits. If it is null, begin a lookup, which looks again by the exact time.
     [[nodiscard]] CachedValue hit(std::string_view key, const Load* parent) {
         if (parent != nullptr || LoaderFrame::any() || inherited()) return nullptr;
+        if (core_.verifier().is_on() && is_to_verify()) [[unlikely]]
+            return nullptr;
         return core_.hit(
             key, [] { return QuickClock::upper_bound(); }, true);
     }
     [[nodiscard]] CachedValue peek(std::string_view key, Load* parent);
+    void verify(double share, Verifier::Equal equal);
+    /// A number for a lookup, or the one by which this thread's last `hit` chose to leave its key to a lookup.
+    [[nodiscard]] std::uint64_t draw();
     Ticket invalidate(std::string_view key);
     [[nodiscard]] bool fresh() const { return !inherited() && core_.fresh(BootClock::now()); }
     [[nodiscard]] CacheStats stats() { return inherited() ? CacheStats{} : core_.stats(); }
@@ -47,6 +53,8 @@ public:
     [[nodiscard]] bool inherited() const { return core_.fork_guard().inherited(); }
 
 private:
+    [[nodiscard]] [[gnu::noinline]] bool is_to_verify();
+
     std::shared_ptr<Node> node_;
     std::shared_ptr<Registration> registration_;
     bool counted_ = false;

@@ -7,6 +7,8 @@
 
 #include <wipecast/text.hpp>
 
+#include "lib/text/utf8.hpp"
+
 namespace wipecast::detail {
 namespace {
 
@@ -76,7 +78,13 @@ void Driver::run() {
 bool Driver::turn(std::unique_lock<std::mutex>& lock, Ready& ready) {
     receive(ready);
     if (core_.may_have_eviction()) evict(lock);
-    const Instant now = BootClock::now();
+    Instant now = BootClock::now();
+    // More often than heartbeats, so it needs no timer: we wake for each of those.
+    if (now >= surveyed_at_ + (core_.session().welcome().lease / 4)) {
+        surveyed_at_ = now;
+        survey_caches(lock);
+        now = BootClock::now();
+    }
     if (std::exchange(link_changed_, false)) core_.on_link(link_up_, now);
     if (now >= give_way_at_) {
         give_way_ = true;
@@ -142,6 +150,27 @@ void Driver::evict(std::unique_lock<std::mutex>& lock) {
         lock.lock();
         now = BootClock::now();
         core_.finish_eviction(*eviction, now);
+    }
+}
+
+void Driver::survey_caches(std::unique_lock<std::mutex>& lock) {
+    std::vector<UnannouncedWrite> writes;
+    std::vector<CacheStatus> counters;
+    if (caches_->count > 0) {
+        const Grace grace = core_.grace();
+        lock.unlock();
+        writes = caches_->group.evict_unannounced(grace, BootClock::now());
+        if (!writes.empty()) caches_->collector.wake();
+        counters = caches_->group.counters();
+        lock.lock();
+    }
+    core_.cache_reports().set_counters(std::move(counters));
+    for (const UnannouncedWrite& write : writes) {
+        if (!core_.cache_reports().add(write)) break;
+        effects_.report(Diagnostic::Level::warning, Code::unannounced_write,
+                        "the cached value of key " + quote(write.key) + " of " + quote(write.entity) +
+                            " differed from the database, and no event came; see that writers announce it, spelt "
+                            "as it is read, and that its loader names all that it depends on");
     }
 }
 

@@ -82,6 +82,8 @@ private:
     void on_out_of_memory() noexcept;
     void receive(const Ready& ready);
     void evict(std::unique_lock<std::mutex>& lock);
+    /// Evicts what verifying has found, and gives that and the caches' counters to the next heartbeat.
+    void survey_caches(std::unique_lock<std::mutex>& lock);
     void dial();
     void watch_handshakes();
     [[nodiscard]] std::string describe_failed_handshake() const;
@@ -103,6 +105,7 @@ private:
     std::condition_variable work_;
     std::atomic<bool> give_way_ = false;
     Instant give_way_at_ = long_ago;
+    Instant surveyed_at_ = long_ago;
 
     bool link_up_ = false;
     bool link_changed_ = false;

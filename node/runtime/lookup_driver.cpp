@@ -41,12 +41,12 @@ const char* name_of(Step step) {
 LookupDriver::LookupDriver(std::shared_ptr<CacheDriver> cache, Load* parent)
     : kept_cache_(std::move(cache)),
       cache_(kept_cache_.get()),
-      core_(cache_->core(), LookupCore::Manner::async, LoaderFrame::parent(parent)) {}
+      core_(cache_->core(), LookupCore::Manner::async, LoaderFrame::parent(parent), cache_->draw()) {}
 
 LookupDriver::LookupDriver(CacheDriver& cache)
     : cache_(&cache),
       core_(cache.core(), cache.may_wait() ? LookupCore::Manner::blocking : LookupCore::Manner::impatient,
-            LoaderFrame::parent(nullptr)) {}
+            LoaderFrame::parent(nullptr), cache.draw()) {}
 
 LookupDriver::~LookupDriver() {
     Aftermath aftermath;

@@ -14,4 +14,5 @@ wipecast_add_test(cache_tests
         options_test.cpp
         table.cpp
         threads_test.cpp
+        verify_test.cpp
     LIBRARIES wipecast_test_cluster)

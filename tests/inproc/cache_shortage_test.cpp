@@ -87,6 +87,15 @@ TEST_CASE("a cache works after any allocation of a nested get has failed") {
           }) > 20);
 }
 
+TEST_CASE("a cache works after any allocation of verifying has failed") {
+    CHECK(fail_each_allocation([](Shop& shop) {
+              shop.user(long_key);
+              shop.users.verify(1);
+              ++shop.version;
+              shop.user(long_key);
+          }) > 5);
+}
+
 TEST_CASE("a cache works after any allocation of get_many has failed") {
     CHECK(fail_each_allocation([](Shop& shop) {
               shop.pages.get_many({"a", "b", "a", "c"}, [&](Batch<int>& batch) {

@@ -1,5 +1,7 @@
 #include "tests/simulation/caches.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 namespace wipecast::sim {
@@ -20,6 +22,16 @@ void Caches::open(EntityId entity, std::vector<std::shared_ptr<const FreshUntil>
     if (random_->percent(10)) options.ttl = 2 * stage_->mix.broker.lease / random_->one_of({1, 8});
     if (random_->percent(15)) options.replica_lag = stage_->mix.broker.lease / 4;
     auto cache = std::make_unique<Cache>(entity, options, group_.commons());
+    if (random_->percent(40)) {
+        cache->core.verifier().set(random_->percent(50) ? 1 : 0.3, [this](const void* cached, const void* loaded) {
+            const Value& old = *static_cast<const Value*>(cached);
+            const Value& found = *static_cast<const Value*>(loaded);
+            stage_->world.saw(Seen::verified_hits);
+            if (old.row == found.row && old.shown_user == found.shown_user) return true;
+            if (!found.uncommitted) old.differed_at = std::min(old.differed_at, process_->now());
+            return false;
+        });
+    }
     cache->core.open(std::move(freshness));
     group_.add(cache->core, process_->now());
     caches_[entity] = std::move(cache);
@@ -30,6 +42,14 @@ void Caches::drop(EntityId entity) {
     readers_.give_up_forgotten(entity);
     const std::unique_ptr<Cache> cache = std::move(caches_[entity]);
     group_.remove(cache->core, process_->now());
+}
+
+void Caches::get(EntityId entity, KeyId key) {
+    if (caches_[entity]->core.verifier().is_on() && held(entity, key) && random_->percent(20)) {
+        const Write write = stage_->database.commit({.entity = entity, .key = key});
+        process_->log([&] { return "never announces write " + std::to_string(write.version); });
+    }
+    readers_.read(entity, key);
 }
 
 void Caches::on_announce(const Write& write, PackedEvent event) {
@@ -45,8 +65,62 @@ void Caches::evict(const Job& job) {
     }
 }
 
+std::shared_ptr<const Value> Caches::held(EntityId entity, KeyId key) const {
+    if (!has(entity)) return nullptr;
+    return std::static_pointer_cast<const Value>(caches_[entity]->core.peek(key_names[key], nullptr, process_->now()));
+}
+
+void Caches::survey(NodeCore& node) {
+    const Instant now = process_->now();
+    const Millis lease = node.session().welcome().lease;
+    if (now < surveyed_at_ + (lease / 4)) return;
+    surveyed_at_ = now;
+    PerEntity<std::array<std::shared_ptr<const Value>, key_count>> before;
+    for (EntityId entity = user; entity < entity_count; ++entity) {
+        if (!has(entity)) continue;
+        if (!caches_[entity]->core.fresh(now) || !node.session().joined()) out_of_touch_at_ = now;
+        for (KeyId key = 0; key < key_count; ++key) before[entity][key] = held(entity, key);
+    }
+    surveying_ = true;
+    const std::vector<UnannouncedWrite> writes = group_.evict_unannounced(node.grace(), now);
+    surveying_ = false;
+    const Duration least_grace = lease + node.subscriber().max_lag();
+    for (const UnannouncedWrite& write : writes) {
+        const EntityId entity = id_of(write.entity);
+        const KeyId key = std::ranges::find(key_names, write.key) - key_names.begin();
+        check_verdict(entity, key, before[entity][key].get(), least_grace);
+        node.cache_reports().add(write);
+    }
+    for (EntityId entity = user; entity < entity_count; ++entity) {
+        for (KeyId key = 0; key < key_count; ++key) {
+            const std::shared_ptr<const Value> value = held(entity, key);
+            if (value &&
+                std::max({value->differed_at, out_of_touch_at_, node.grace().from}) < now - (3 * least_grace)) {
+                throw Violation(promise::reads,
+                                process_->name() + " keeps " + name_of(entity) + ", which it knows to differ");
+            }
+        }
+    }
+    node.cache_reports().set_counters(group_.counters());
+}
+
+void Caches::check_verdict(EntityId entity, KeyId key, const Value* value, Duration least_grace) {
+    const std::string row = name_of(entity) + '/' + std::string(key_names[key]);
+    stage_->world.saw(Seen::unannounced_writes);
+    process_->log([&] { return "reports an unannounced write of " + row; });
+    const auto require = [&](bool truth, const char* complaint) {
+        if (!truth) throw Violation(promise::reads, process_->name() + " reports " + row + complaint);
+    };
+    require(value != nullptr, ", which it could not have served");
+    require(value->differed_at <= process_->now() - least_grace, " while its event may be on its way");
+    require(!held(entity, key), ", and keeps it");
+    for (KeyId shown_on = 0; entity == user && shown_on < key_count; ++shown_on) {
+        require(user_shown_on(shown_on) != key || !held(page, shown_on), ", and keeps a page that shows it");
+    }
+}
+
 void Caches::read_during_eviction() {
-    if (!has(page) || !has(user) || !random_->percent(10)) return;
+    if (surveying_ || !has(page) || !has(user) || !random_->percent(10)) return;
     stage_->world.saw(Seen::loads_during_evictions);
     readers_.read_at_once(page, random_->below(key_count));
 }
@@ -64,7 +138,8 @@ void Caches::check_contents(EntityId entity, Cache& cache) {
     std::size_t entries = 0;
     std::size_t bytes = 0;
     for (KeyId key = 0; key < key_count; ++key) {
-        const CachedValue found = cache.core.hit(key_names[key], [&] { return now; }, false);
+        const CachedValue found = cache.core.hit(
+            key_names[key], [&] { return now; }, false);
         if (!found) continue;
         const Value& value = *static_cast<const Value*>(found.get());
         ReadFloor(entity, key, stage_->database.settled, announced_here_).check(process_->name(), value);

@@ -253,6 +253,7 @@ void Node::flush() {
         on_closed();
         return;
     }
+    caches_.survey(core_);
     core_.advance(process_.now());
     carry_out_effects();
     evictor_.wake();

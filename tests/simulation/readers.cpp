@@ -47,7 +47,8 @@ void Readers::read_at_once(EntityId entity, KeyId key) {
 }
 
 void Readers::start(Request request) {
-    const auto get = std::make_shared<Get>(*(*caches_)[request.entity], request.manner, std::move(request.parent));
+    const auto get =
+        std::make_shared<Get>(*(*caches_)[request.entity], request.manner, std::move(request.parent), ++draws_);
     get->entity = request.entity;
     get->is_batch = request.is_batch;
     get->at_once = request.at_once;
@@ -161,7 +162,8 @@ Value Readers::read_row(Cache& cache, EntityId entity, KeyId key) {
 void Readers::query(const GetPtr& get) {
     Values values;
     for (const std::string& key : get->is_batch ? get->lookup.batch_keys() : get->keys) {
-        if (get->is_batch && random_->percent(5)) continue;
+        // To a cache that verifies, a row that is left out has been deleted.
+        if (get->is_batch && !get->cache->core.verifier().is_on() && random_->percent(5)) continue;
         Value& value = values.emplace_back(key_id_of(key), read_row(*get->cache, get->entity, key_id_of(key))).second;
         Load& load = get->is_batch ? get->lookup.part_of_batch(key) : *get->lookup.runner();
         load.bytes(value.bytes);
@@ -193,7 +195,10 @@ void Readers::add_users(const GetPtr& get, Values pages) {
         if (!outer) return;
         Values whole;
         for (std::size_t index = 0; index < found.size(); ++index) {
-            if (!found[index]) continue;
+            if (!found[index]) {
+                if (outer->cache->core.verifier().is_on()) outer->lookup.runner()->dont_store();
+                continue;
+            }
             whole.push_back(pages[index]);
             whole.back().second.show(*static_cast<const Value*>(found[index].get()));
         }

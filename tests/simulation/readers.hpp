@@ -52,8 +52,8 @@ private:
     /// A value for each key, or null for one that is absent; nothing if the read failed.
     using Then = std::function<void(const std::vector<CachedValue>&)>;
     struct Get {
-        Get(Cache& of, LookupCore::Manner how, std::shared_ptr<Loading> parent)
-            : cache(&of), manner(how), nested(parent != nullptr), lookup(of.core, how, std::move(parent)) {}
+        Get(Cache& of, LookupCore::Manner how, std::shared_ptr<Loading> parent, std::uint64_t draw)
+            : cache(&of), manner(how), nested(parent != nullptr), lookup(of.core, how, std::move(parent), draw) {}
 
         Cache* cache;
         LookupCore::Manner manner;
@@ -103,6 +103,7 @@ private:
     PerEntity<std::unique_ptr<Cache>>* caches_;
     const Rows* announced_here_;
     std::list<GetPtr> under_way_;
+    std::uint64_t draws_ = 0;
     bool forgets_;  ///< Some of its lookups never end, so its async ones wait for only so long.
     Time slow_until_{};
 };

@@ -63,8 +63,9 @@ std::vector<std::string> samples() {
              Hello{2, 3, 4, 5, "näme", "host", true, 6, 7, 8, 9},
              Subscribe{1, {"a", "b"}, {{"c", true, 300, 200}}, true, true, Scan::from_start, "after"},
              Announce{1, {{2, "cube", 1, block}, {3, "table", 1, block}}},
-             Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble"}}}, Heartbeat{1, "unheard"}, Query{1, Subject::failures},
-             Goodbye{}}) {
+             Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble"}}},
+             Heartbeat{1, "unheard", {{"cube", 2, 3, 4, 5, 6, 7, 8, 9}}, {{10, "cube", "key"}}},
+             Query{1, Subject::failures}, Goodbye{}}) {
         frames.push_back(encoded(NodeMessage{UINT64_MAX, 300, 1ULL << 40U, body}));
     }
     for (const auto& body : std::vector<decltype(BrokerMessage::body)>{

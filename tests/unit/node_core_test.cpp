@@ -4,6 +4,8 @@
 
 #include <doctest/doctest.h>
 
+#include <wipecast/limits.hpp>
+
 #include "lib/wire/codec.hpp"
 
 namespace wipecast::detail {
@@ -287,6 +289,28 @@ TEST_CASE("subscriber: a grant counts from its heartbeat, and only once its head
     node.run({.done = 1});
     CHECK(node.core.freshness().fresh_until("cube") > before);
     CHECK(node.core.freshness().fresh_until("cube") < asked + ScriptedNode::lease);
+}
+
+TEST_CASE("session: what caches report fits a frame, and a write is repeated until its heartbeat is answered") {
+    SubscribedNode node;
+    const std::string entity(limits::max_entity_bytes, 'e');
+    CacheReports& reports = node.core.cache_reports();
+    reports.set_counters(std::vector<CacheStatus>(limits::max_entities_per_node, {.entity = entity}));
+    std::size_t waiting = 0;
+    while (waiting < 1000 && reports.add({.entity = entity, .key = std::string(limits::max_key_bytes, 'k')})) ++waiting;
+    CHECK(waiting == 64);
+    const auto next_heartbeat = [&] {
+        node.hear(Grant{});
+        node.pass(ScriptedNode::lease / 3);
+        return node.take<Heartbeat>().back();
+    };
+    const Heartbeat first = next_heartbeat();
+    std::string frame;
+    encode(NodeMessage{.body = first}, frame);
+    CHECK(frame.size() < limits::max_frame_bytes / 4);
+    CHECK(next_heartbeat().unannounced == first.unannounced);
+    node.hear(Grant{.beat = first.beat});
+    CHECK(next_heartbeat().unannounced.at(0).number == first.unannounced.back().number + 1);
 }
 
 TEST_CASE("subscriber: a new session resumes from the cursor, unless the history is new, which means a reset") {

@@ -54,6 +54,7 @@ struct LostNode {
 };
 
 /// A node used up its attempts at an event; or, with `node` empty, the broker refused an announcement.
+/// With a node and no `attempts`, it is an unannounced write that `Cache::verify` found.
 struct Failure {
     std::string node{};
     std::string entity{};

@@ -46,11 +46,13 @@ struct CacheOptions {
 /// Each key that is read is one hit, miss or bypass. A `peek` is not counted.
 struct CacheStats {
     std::uint64_t hits = 0;
-    std::uint64_t misses = 0;     ///< Fresh, but without the entry.
-    std::uint64_t bypasses = 0;   ///< Not fresh, so loaded and not stored.
-    std::uint64_t evictions = 0;  ///< Entries dropped by an event, a reset, a limit or `ttl`.
-    std::uint64_t entries = 0;    ///< Held now.
-    std::uint64_t bytes = 0;      ///< Held now, as `max_bytes` counts them.
+    std::uint64_t misses = 0;       ///< Fresh, but without the entry.
+    std::uint64_t bypasses = 0;     ///< Not fresh, so loaded and not stored.
+    std::uint64_t evictions = 0;    ///< Entries dropped by an event, a reset, a limit or `ttl`.
+    std::uint64_t entries = 0;      ///< Held now.
+    std::uint64_t bytes = 0;        ///< Held now, as `max_bytes` counts them.
+    std::uint64_t verified = 0;     ///< Hits that `Cache::verify` has compared with the database.
+    std::uint64_t unannounced = 0;  ///< Entries that it has evicted, because they differed and no event came.
 };
 
 namespace detail {
@@ -82,6 +84,7 @@ public:
     [[nodiscard]] UntypedLookup lookup(std::string_view key, Load* parent);
     [[nodiscard]] UntypedLookup lookup_many(Keys keys, Load* parent);
     [[nodiscard]] CachedValue peek(std::string_view key, Load* parent) const;
+    void verify(double share, std::function<bool(const void*, const void*)> equal);
     Ticket invalidate(std::string_view key);
     [[nodiscard]] bool fresh() const;
     [[nodiscard]] CacheStats stats() const;
@@ -179,6 +182,19 @@ public:
     }
     [[nodiscard]] std::shared_ptr<const V> peek(std::string_view key, Load& parent) const {
         return std::static_pointer_cast<const V>(cache_.peek(key, &parent));
+    }
+
+    /// From now on this share of the hits, from 0 to 1, also runs the loader and ends as that does. If the value
+    /// differs, and no event has evicted the entry two leases and the guards' `max_lag` later, the entry is evicted and
+    /// reported: to `Options::on_diagnostic` as Code::unannounced_write, and among the broker's failures.
+    /// `equal(cached, loaded)` runs on the threads that end loads, several at once. Errors: InvalidInput for the share.
+    template <std::predicate<const V&, const V&> Equal = std::equal_to<>>
+    void verify(double share, Equal equal = {}) {
+        cache_.verify(share,
+                      [kept = std::make_shared<Equal>(std::move(equal))](const void* cached, const void* loaded) {
+                          return static_cast<bool>(
+                              std::invoke(*kept, *static_cast<const V*>(cached), *static_cast<const V*>(loaded)));
+                      });
     }
 
     /// Announces an update of `key`. This node's caches have dropped it on return. Write to your database first.

@@ -15,7 +15,8 @@ struct Value {
     std::size_t bytes = 0;
     Instant expires = never;  ///< The latest that a ttl allows.
     bool from_replica = false;
-    bool uncommitted = false;  ///< Its loader said `dont_store`.
+    bool uncommitted = false;             ///< Its loader said `dont_store`.
+    mutable Instant differed_at = never;  ///< When verifying first found that the database had another.
 
     /// A page is no better than the user that it shows.
     void show(const Value& shown) {
