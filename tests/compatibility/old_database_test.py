@@ -132,6 +132,18 @@ class Outbox(SharedServer):
         self.assertEqual(self.relay(NEW, "--install").stop(), 0)
         self.assert_rows_and_watches_are_relayed()
 
+    def test_a_new_relay_vouches_for_it_as_it_is_beside_an_old_relay(self):
+        config = self.folder() / "broker.toml"
+        config.write_text('[[guard]]\nsource = "shop"\nentities = ["price"]\n')
+        self.address = NEW.broker(self, "--config", config, lease="1s").address
+        cli = NEW.cli(self, self.address)
+        self.relay(OLD)
+        self.relay(NEW, "--source", "shop")
+        for key in range(10):
+            self.write(f"INSERT INTO prices VALUES ('{key}')")
+            eventually(lambda: cli.run("sync", "--strict", "price").returncode == 0, "a watermark")
+            self.assertIn(f"create {key}", changes(cli.lines("log"), "price"))
+
     def test_the_new_relay_feeds_an_old_broker(self):
         self.address = OLD.broker(self).address
         self.relay(NEW, "--install")
