@@ -27,7 +27,7 @@ public:
     /// The node has had a session before. Unless we remember it, its next counters are only a starting point, since
     /// an earlier broker may have shown them already.
     void note_return(std::uint64_t node, Time now);
-    /// Sorted by entity. `entries` and `bytes` are those of `nodes` now.
+    /// Sorted by entity, as each node's caches must be. `entries` and `bytes` are those of `nodes` now.
     [[nodiscard]] std::vector<CacheStatus> update(const std::vector<NodeStatus>& nodes, Time now);
 
 private:

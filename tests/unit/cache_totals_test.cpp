@@ -51,7 +51,7 @@ TEST_CASE("cache totals never fall, and count no hit twice") {
 TEST_CASE("entities beyond the limit share one cache total") {
     NodeStatus node;
     for (std::size_t index = 0; index < 10 * CacheTotals::max_entities; ++index) {
-        node.caches.push_back({.entity = "e" + std::to_string(index), .unannounced = 1});
+        node.caches.push_back({.entity = "e" + std::to_string(1000 + index), .unannounced = 1});
     }
     CacheTotals totals(10);
     std::ignore = totals.update({node}, {});
