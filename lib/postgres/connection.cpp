@@ -226,7 +226,8 @@ std::optional<std::string_view> Connection::read_copy() {
     PGconn* handle = handle_.get();
     char* data = nullptr;
     int size = PQgetCopyData(handle, &data, 1);
-    if (size == 0) {
+    for (bool is_first = true; size == 0 && (is_first || await_socket(handle, POLLIN, Millis::zero()));
+         is_first = false) {
         if (PQconsumeInput(handle) == 0) give_up(one_line(PQerrorMessage(handle)));
         size = PQgetCopyData(handle, &data, 1);
     }

@@ -25,7 +25,7 @@ endif()
 find_package(Boost 1.74 REQUIRED)
 add_library(wipecast_follow_core STATIC follow/pgoutput.cpp follow/settings.cpp follow/snapshot.cpp follow/transactions.cpp)
 target_include_directories(wipecast_follow_core PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(wipecast_follow_core PUBLIC wipecast::node PRIVATE Boost::headers)
+target_link_libraries(wipecast_follow_core PUBLIC wipecast_lib PRIVATE Boost::headers)
 target_link_libraries(wipecast_sources PUBLIC wipecast_follow_core)
 if(WIPECAST_POSTGRES)
     target_sources(wipecast_sources PRIVATE

@@ -18,13 +18,13 @@
 namespace wipecast::cli {
 namespace {
 
-/// Takes from a second to an hour.
+/// The pump may wait a second for the broker before the database hears from us again, so the least is two.
 Flag time_limit_flag(std::string name, const std::string& help, std::chrono::milliseconds& target) {
     return {std::move(name), "DURATION", help + " (default " + format_duration(target) + ")",
             [&target](const std::string& value) {
                 target = parse_duration(value);
-                if (target < std::chrono::seconds(1) || target > std::chrono::hours(1)) {
-                    throw InvalidInput("it must be from 1s to 1h");
+                if (target < std::chrono::seconds(2) || target > std::chrono::hours(1)) {
+                    throw InvalidInput("it must be from 2s to 1h");
                 }
             }};
 }

@@ -24,7 +24,7 @@ constexpr std::chrono::milliseconds running_lock_timeout{100};
 /// A few commits in a row get a snapshot each, at once. A steady flow shares one per interval, since every round
 /// costs the database a query and the broker a batch.
 constexpr std::chrono::milliseconds steady_snapshot_interval{10};
-constexpr int snapshots_in_a_burst = 8;
+constexpr std::chrono::milliseconds snapshot_burst = 8 * steady_snapshot_interval;
 /// Nearly always a commit is visible at the second look, which therefore comes at once.
 constexpr std::chrono::microseconds first_snapshot_pause{250};
 constexpr std::chrono::milliseconds longest_snapshot_pause{20};
@@ -97,7 +97,8 @@ void LogReader::announce_visible() {
 
     const std::vector<Transaction> visible = transactions_.release(server_->snapshot());
     hidden_ = transactions_.held();
-    if (has_news) snapshots_paid_at_ = std::max(snapshots_paid_at_, now) + steady_snapshot_interval;
+    if (has_news)
+        snapshots_paid_at_ = std::clamp(snapshots_paid_at_, now, now + snapshot_burst) + steady_snapshot_interval;
     snapshot_pause_ =
         has_news ? Clock::duration::zero()
                  : std::clamp<Clock::duration>(2 * snapshot_pause_, first_snapshot_pause, longest_snapshot_pause);
@@ -113,6 +114,7 @@ void LogReader::announce_visible() {
         for (const KeyChange& change : transaction.changes) {
             pump_->announce(entities[change.entity], change.action, change.key);
             if (!pump_->await_room(meanwhile)) return;
+            stream_->confirm();  // A large transaction can outlast the server's patience.
         }
     }
 }
@@ -169,7 +171,7 @@ void LogReader::rest() {
     const auto now = Clock::now();
     Clock::time_point end = std::min({stream_->next_deadline(), next_marker_, next_checks_});
     if (first_transaction_) end = std::min(end, now + longest_snapshot_pause);
-    const auto next_round = snapshots_paid_at_ - snapshots_in_a_burst * steady_snapshot_interval;
+    const auto next_round = snapshots_paid_at_ - snapshot_burst;
     if (markers_.size() >= most_markers_under_way) {
         pump_->pause_until(std::min(end, now + steady_snapshot_interval));
     } else if (next_round > now && markers_.empty()) {

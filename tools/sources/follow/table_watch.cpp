@@ -9,6 +9,7 @@ namespace wipecast::sources {
 namespace {
 
 constexpr std::chrono::seconds pause_after_failed_repair{1};
+constexpr const char* lock_not_available = "55P03";
 
 }  // namespace
 
@@ -33,17 +34,20 @@ Survey TableWatch::survey_and_repair(std::chrono::milliseconds lock_timeout) {
         return survey;
     }
     if (repairs.empty() || Clock::now() < next_repair_) return survey;
+    std::string failure;
     for (const Repair& repair : repairs) {
         try {
             if (!make_repair(*server_, repair, lock_timeout)) continue;
             pump_->report({Diagnostic::Level::info, "ran `" + repair.statement + "`"});
         } catch (const detail::postgres::Error& error) {
             if (error.sqlstate().empty()) throw;
-            next_repair_ = Clock::now() + pause_after_failed_repair;
-            const std::string message = "cannot run `" + repair.statement + "`: " + error.what() + "; trying again";
-            repair_trouble_.raise(Code::unavailable, message, message);
-            break;
+            if (failure.empty()) failure = "cannot run `" + repair.statement + "`: " + error.what();
+            if (error.sqlstate() == lock_not_available) break;
         }
+    }
+    if (!failure.empty()) {
+        next_repair_ = Clock::now() + pause_after_failed_repair;
+        repair_trouble_.raise(Code::unavailable, failure, failure + "; trying again");
     }
     return catalog_->survey();
 }
