@@ -13,7 +13,7 @@ endif()
 # which also runs `postgres` on other versions of the server.
 function(wipecast_schedule_test name)
     set(quick unit_tests input_test simulation_tests)
-    set(slow package_test)
+    set(slow follow_fault_test package_test)
     set(postgres store_tests staleness_tests)
     foreach(label quick slow postgres)
         if(name IN_LIST ${label})

@@ -4,6 +4,7 @@ wipecast_add_test(unit_tests
         cache_totals_test.cpp
         codec_test.cpp
         endpoint_test.cpp
+        follow_test.cpp
         growth_test.cpp
         held_receipts_test.cpp
         leadership_test.cpp
@@ -17,5 +18,5 @@ wipecast_add_test(unit_tests
         text_decoder_test.cpp
         text_test.cpp
         ${PROJECT_SOURCE_DIR}/tools/sources/outbox/outbox_cursor.cpp
-    LIBRARIES wipecast::broker wipecast::node wipecast_http wipecast_internal)
+    LIBRARIES wipecast::broker wipecast::node wipecast_follow_core wipecast_http wipecast_internal)
 target_compile_definitions(unit_tests PRIVATE WIPECAST_PROTOCOL_PAGE="${PROJECT_SOURCE_DIR}/docs/protocol.md")
