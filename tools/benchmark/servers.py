@@ -82,13 +82,13 @@ def await_start(process: "subprocess.Popen[str]", log: Path, is_ready: Callable[
 
 
 @contextmanager
-def database(log: Path) -> Iterator[str]:
-    """With PostgreSQL's default settings, which sync each commit."""
+def database(log: Path, *settings: str) -> Iterator[str]:
+    """With PostgreSQL's default settings, which sync each commit, but for each NAME=VALUE."""
     [port] = free_ports(1)
     script = Path(__file__).resolve().parents[1] / "postgres"
     # On a disk, and where PostgreSQL's own user can reach it.
     with (tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
-          running([str(script), "run", folder, str(port)], log=log) as process):
+          running([str(script), "run", folder, str(port), *(f"--{each}" for each in settings)], log=log) as process):
         try:
             await_start(process, log, lambda: "ready to accept connections" in log.read_text())
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
