@@ -89,6 +89,8 @@ void order_reset(BrokerState& state, Progress& progress, std::string reason) {
 }
 
 void send_reset(BrokerState& state, const Progress& progress) {
+    // An entity that has just got a guard may begin at a floor that a crash could undo. A later attempt sends it.
+    if (progress.entity->base > state.committed_floor) return;
     state.send(*progress.member, ResetOrder{std::string(progress.entity->name), progress.reset.through,
                                             progress.reset.reason, progress.reset.nothing_missed});
 }

@@ -133,6 +133,22 @@ bool may_have_missed_an_entity(const BrokerState& state, const Subscribe& reques
            (request.every && request.request == 1 && std::ranges::any_of(request.add, &Cursor::resume));
 }
 
+bool would_tell_uncommitted_base(const BrokerState& state, const Subscribe& request) {
+    if (state.floor == state.committed_floor) return false;
+    const auto is_early = [&](std::string_view name) {
+        // One without events may be erased as the node's earlier subscription ends, and then begins at the floor.
+        const auto found = state.entities.find(name);
+        const bool stays = found != state.entities.end() && (found->second.has_events() || found->second.guarded);
+        return !is_built_in(name) && (!stays || found->second.base > state.committed_floor);
+    };
+    const auto has_early = [&](const auto& guard) {
+        return std::ranges::any_of(guard.second.guard.entities, is_early);
+    };
+    // A scan lists guarded entities even if they have no events.
+    return std::ranges::any_of(request.add, is_early, &Cursor::entity) ||
+           (request.scan != Scan::none && std::ranges::any_of(state.guards, has_early));
+}
+
 void serve(BrokerState& state, Member& member, const Subscribe& request) {
     Subscribed reply{.request = request.request};
     for (const std::string& name : request.drop) withdraw(state, member, name);
@@ -161,10 +177,7 @@ void on_subscribe(BrokerState& state, Member& member, const Subscribe& request) 
             return;
         }
         // The node asks again, and by then the store has the numbers at which these entities begin.
-        const auto is_early = [&](const Cursor& cursor) {
-            return entities::base_of(state, cursor.entity) > state.committed_floor;
-        };
-        if (state.floor > state.committed_floor && std::ranges::any_of(request.add, is_early)) return;
+        if (would_tell_uncommitted_base(state, request)) return;
         serve(state, member, request);
     }
     if (request.request == member.last_subscribed.request) state.send(member, member.last_subscribed);
