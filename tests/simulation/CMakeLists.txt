@@ -28,7 +28,7 @@ add_library(wipecast_simulation STATIC
     store_link.cpp
     storm.cpp
     world.cpp)
-target_link_libraries(wipecast_simulation PUBLIC wipecast::broker wipecast::node wipecast_internal)
+target_link_libraries(wipecast_simulation PUBLIC wipecast::broker wipecast::node wipecast_follow_core wipecast_internal)
 
 add_executable(simulate main.cpp)
 target_link_libraries(simulate PRIVATE wipecast_simulation)

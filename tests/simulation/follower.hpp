@@ -2,14 +2,15 @@
 
 #include <deque>
 #include <optional>
-#include <vector>
 
 #include "tests/simulation/commit_log.hpp"
 #include "tests/simulation/node.hpp"
+#include "tools/sources/follow/transactions.hpp"
 
 namespace wipecast::sim {
 
-/// Stands in for `wipecast follow`: it reads a CommitLog, and uses a node's real sources as any program would.
+/// Stands in for the I/O of `wipecast follow`: it reads a CommitLog into that command's real Transactions, and uses a
+/// node's real sources as any program would.
 class Follower {
 public:
     Follower(Stage& stage, Node& node, const CommitLog& log);
@@ -34,6 +35,9 @@ private:
     };
 
     void turn();
+    void make_slot();
+    void stream(std::size_t position);
+    [[nodiscard]] sources::Snapshot snapshot() const;
     void announce_visible();
     void check_tables();
     void set_coverage(EntityId entity, const char* trouble);
@@ -44,7 +48,7 @@ private:
     bool turn_due_ = false;
     Time stalled_until_{};
     std::optional<std::size_t> position_;  ///< Nothing while it has no slot.
-    std::vector<std::size_t> held_;
+    std::optional<sources::Transactions> transactions_;
     std::deque<Marker> markers_;
     std::optional<Time> vouched_;  ///< When it took the last mark that it answered.
     PerEntity<Table> tables_{};
