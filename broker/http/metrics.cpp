@@ -47,7 +47,7 @@ double seconds_in(std::chrono::milliseconds time) { return std::chrono::duration
 
 /// Gives `family` a sample for each item, in place of its one.
 template <typename Item>
-MetricFamily labelled(MetricFamily family, const char* label, std::string Item::*name, const std::vector<Item>& items,
+MetricFamily labelled(MetricFamily family, const char* label, std::string Item::* name, const std::vector<Item>& items,
                       auto value) {
     family.metric.clear();
     for (const Item& item : items) {

@@ -227,7 +227,7 @@ private:
     }
 
     /// Frees the room that the oldest slow transfer of one kind holds. `held` is the member that counts that kind.
-    void close_slow_transfer(std::size_t Connection::*held, const char* refusal) {
+    void close_slow_transfer(std::size_t Connection::* held, const char* refusal) {
         const auto slow = std::ranges::find_if(shared_->connections, [&](const Connection* open) {
             return open->*held > 0 && began_ - open->began_ > transfer_grace;
         });

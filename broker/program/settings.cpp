@@ -70,12 +70,12 @@ std::string parse_path(const std::string& text) {
 }
 
 template <typename Field, typename Parse>
-auto into(Field BrokerOptions::*field, Parse parse) {
+auto into(Field BrokerOptions::* field, Parse parse) {
     return [=](Config& config, const std::string& text) { config.broker.*field = parse(text); };
 }
 
 template <typename Field, typename Parse>
-auto into(Field Config::*field, Parse parse) {
+auto into(Field Config::* field, Parse parse) {
     return [=](Config& config, const std::string& text) { config.*field = parse(text); };
 }
 

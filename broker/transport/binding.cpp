@@ -86,7 +86,7 @@ Binding::~Binding() {
 
 /// libzmq would take a live broker's path, or delete an ordinary file there, without a word.
 void Binding::claim_path() {
-    struct stat info {};
+    struct stat info{};
     if (::lstat(endpoint_.place.c_str(), &info) == 0 && !S_ISSOCK(info.st_mode)) {
         refuse_binding(endpoint_, "the path exists and is not a socket");
     }

@@ -139,8 +139,7 @@ void Connection::connect_if_need_be() {
     if (PQstatus(handle_.get()) != CONNECTION_OK || PQsetnonblocking(handle_.get(), 1) != 0) {
         give_up(one_line(PQerrorMessage(handle_.get())));
     }
-    PQsetNoticeProcessor(
-        handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+    PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
     if (settings_.leave_session_alone) return;
     try {
         set_up_session();

@@ -27,7 +27,7 @@ public:
     [[nodiscard]] std::string_view view() const {
         if (size_ <= room) return {bytes_.data(), size_};
         std::string_view far;
-        std::memcpy(static_cast<void*>(&far), bytes_.data(), sizeof far);
+        std::memcpy(static_cast<void*>(&far), bytes_.data(), sizeof(std::string_view));
         return far;
     }
     /// A short key is compared in line, as a call of memcmp shows in the time of a hit.
@@ -48,7 +48,7 @@ public:
         }
         char* const copy = new char[key.size()];
         const std::string_view far(copy, key.copy(copy, key.size()));
-        std::memcpy(bytes_.data(), &far, sizeof far);
+        std::memcpy(bytes_.data(), &far, sizeof(std::string_view));
         size_ = room + 1;
     }
     void clear() noexcept {

@@ -21,9 +21,7 @@ CacheDriver::CacheDriver(std::shared_ptr<Node> node, std::string_view entity, co
       registration_(std::make_shared<Registration>()),
       core_(
           entity, options, node_->caches().group.commons(),
-          [this](std::string text) {
-              node_->report({Diagnostic::Level::warning, std::move(text), Code::usage});
-          },
+          [this](std::string text) { node_->report({Diagnostic::Level::warning, std::move(text), Code::usage}); },
           node_->fork_guard()) {
     registration_->kind = Registration::Kind::cache;
     registration_->entities = core_.entities();

@@ -32,8 +32,7 @@ public:
         if (parent != nullptr || LoaderFrame::any() || inherited()) return nullptr;
         if (core_.verifier().is_on() && is_to_verify()) [[unlikely]]
             return nullptr;
-        return core_.hit(
-            key, [] { return QuickClock::upper_bound(); }, true);
+        return core_.hit(key, [] { return QuickClock::upper_bound(); }, true);
     }
     [[nodiscard]] CachedValue peek(std::string_view key, Load* parent);
     void verify(double share, Verifier::Equal equal);

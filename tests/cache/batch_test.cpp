@@ -53,6 +53,7 @@ TEST_CASE("a key that is written during a batch's query is not stored, and the o
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube", {.depends_on = {"tag"}});
     std::vector<std::string> keys;
+    keys.reserve(bulk(5000));
     for (int key = 0; key < bulk(5000); ++key) keys.push_back(std::to_string(key));
     cache.get_many(keys, [&](Batch<int>& batch) {
         for (const std::string& key : batch.keys()) batch.put(key, table.read(key));

@@ -1,9 +1,9 @@
 // Caches on a node whose listeners block, are slow, throw, come and go.
 
 #include <atomic>
-#include <future>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -17,8 +17,7 @@ namespace {
 /// A listener that stays in its first call until it is let go.
 struct StuckListener {
     StuckListener(Broadcaster& node, const std::vector<std::string>& entities)
-        : subscription(node.watch(
-              entities, [this](const Event&) { gate.pass(); }, [](const Reset&) {})) {}
+        : subscription(node.watch(entities, [this](const Event&) { gate.pass(); }, [](const Reset&) {})) {}
     ~StuckListener() { gate.open(); }
     StuckListener(const StuckListener&) = delete;
     StuckListener& operator=(const StuckListener&) = delete;
@@ -74,10 +73,7 @@ TEST_CASE("events that a listener has still to hear are evicted once, however of
             if (heard == events / 2 && !std::exchange(threw, true)) throw std::runtime_error("disk on fire");
             table.get(users, event.key);
             // A change of listeners ends the job, as the end of a time slice does.
-            if (++heard % 10 == 0)
-                node.on(
-                        "user", [](const Event&) {}, [](const Reset&) {})
-                    .cancel();
+            if (++heard % 10 == 0) node.on("user", [](const Event&) {}, [](const Reset&) {}).cancel();
         },
         [](const Reset&) {});
     table.fill(users, "last");
@@ -102,7 +98,7 @@ TEST_CASE("events stop waiting for a blocked listener once it is cancelled, and 
     StuckListener listener(node, {"user"});
     cluster.announce_each("user", 1, 3);
     REQUIRE(listener.gate.awaits_arrival());
-    const auto cancelling = std::async(std::launch::async, [&] { listener.subscription.cancel(); });
+    const std::jthread cancelling([&] { listener.subscription.cancel(); });
     cluster.catch_up();
 
     const Subscription later = heard.follow(node, "user");

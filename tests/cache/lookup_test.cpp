@@ -161,6 +161,7 @@ TEST_CASE("a long chain of callbacks that each end a load does not grow the stac
     Cache<int> cache(cluster.join({.name = "reader"}), "cube", {.max_loads = 1});
     std::vector<Lookup<int>> lookups;
     const int count = bulk(50'000);
+    lookups.reserve(count);
     for (int key = 0; key < count; ++key) lookups.push_back(cache.lookup(std::to_string(key)));
     for (int key = 1; key < count; ++key) {
         lookups[key].on_ready([&, key] {

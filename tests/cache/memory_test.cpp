@@ -157,7 +157,7 @@ TEST_CASE("a value whose destructor blocks holds up no receipt and no other cach
 }
 
 TEST_CASE("a tag too large to drop at once is not served, and its values are freed") {
-    const auto value = std::make_shared<int>(1);
+    auto value = std::make_shared<int>(1);
     Cluster cluster;
     Cache<int> cache(cluster.join({.name = "reader"}), "cube", {.depends_on = {"tag"}, .max_bytes = 500'000});
     const auto store = [&](int key, const char* tag) {
@@ -179,7 +179,7 @@ TEST_CASE("a tag too large to drop at once is not served, and its values are fre
 }
 
 TEST_CASE("a cache that goes has destroyed its values, also those that an event had just dropped") {
-    const auto value = std::make_shared<int>(1);
+    auto value = std::make_shared<int>(1);
     Cluster cluster;
     {
         Cache<int> cache(cluster.join({.name = "reader"}), "cube");

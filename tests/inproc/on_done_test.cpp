@@ -67,8 +67,7 @@ TEST_CASE("on_done does not wait for a listener, and the node does not wait for 
     Gate callback;
     Cluster cluster({.lease = short_lease});
     Broadcaster& node = cluster.join({.name = "query"});
-    const Subscription stuck = node.on(
-        "cube", [&](const Event&) { listener.pass(); }, [](const Reset&) {});
+    const Subscription stuck = node.on("cube", [&](const Event&) { listener.pass(); }, [](const Reset&) {});
     node.announce("cube", Action::update, "k");
     REQUIRE(listener.awaits_arrival());
     // The broker's first lease keeps this from being final already.

@@ -42,10 +42,7 @@ void live_once(Cluster& cluster) {
 
     Subscription every;
     Shortage::run([&] { node.register_listener(copier, entities); });
-    Shortage::run([&] {
-        every = node.watch(
-            {}, [](const Event&) {}, [](const Reset&) {}, no_wait);
-    });
+    Shortage::run([&] { every = node.watch({}, [](const Event&) {}, [](const Reset&) {}, no_wait); });
     REQUIRE(node.wait_fresh(patience));
     for (const char* key : {"1", "2"}) {
         Ticket ticket;
@@ -93,8 +90,7 @@ TEST_CASE("a caller with no memory at all can still cancel a subscription and de
     std::atomic<int> closed = 0;
     Cluster cluster;
     auto node = std::make_unique<Broadcaster>(cluster.options());
-    Subscription subscription = node->on(
-        "cube", [](const Event&) {}, [](const Reset&) {});
+    Subscription subscription = node->on("cube", [](const Event&) {}, [](const Reset&) {});
     node->announce("cube", Action::update, "k").on_done([&](const Receipt& receipt) {
         if (receipt.code == Code::closed) ++closed;
     });

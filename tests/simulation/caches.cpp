@@ -138,8 +138,7 @@ void Caches::check_contents(EntityId entity, Cache& cache) {
     std::size_t entries = 0;
     std::size_t bytes = 0;
     for (KeyId key = 0; key < key_count; ++key) {
-        const CachedValue found = cache.core.hit(
-            key_names[key], [&] { return now; }, false);
+        const CachedValue found = cache.core.hit(key_names[key], [&] { return now; }, false);
         if (!found) continue;
         const Value& value = *static_cast<const Value*>(found.get());
         ReadFloor(entity, key, stage_->database.settled, announced_here_).check(process_->name(), value);

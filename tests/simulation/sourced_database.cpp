@@ -14,6 +14,7 @@ SourcedDatabase::SourcedDatabase(Stage& stage) : stage_(&stage) {
 void SourcedDatabase::begin_to_hold() {
     guards_hold_ = true;
     std::vector<std::string> sources;
+    sources.reserve(logs_.size());
     for (const CommitLog& log : logs_) sources.push_back(log.source);
     stage_->vouching.begin(sources, stage_->mix.lease() + stage_->mix.guards.front().max_lag);
     promise(due_, every_entity);

@@ -35,8 +35,7 @@ TEST_CASE("a node that is cut off hears nothing, is fenced, and catches up when 
     Cluster cluster;
     Broadcaster& writer = cluster.join();
     Broadcaster& reader = cluster.join({.name = "reader"});
-    const Subscription cubes = reader.on(
-        "cube", [&](const Event&) { ++heard; }, [](const Reset&) {});
+    const Subscription cubes = reader.on("cube", [&](const Event&) { ++heard; }, [](const Reset&) {});
 
     for (int round = 0; round < 2; ++round) {
         cluster.cut_off(reader);

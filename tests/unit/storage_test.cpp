@@ -20,8 +20,8 @@ public:
     void store(const std::string& key, const std::vector<PairHash>& named, std::uint64_t bytes) {
         const CachedValue value = std::make_shared<int>();
         std::vector<CachedValue> dropped;
-        const Handle handle = storage_.store(
-            {key, quick_hash(key), value, named, never, bytes}, [] { return true; }, long_ago, dropped);
+        const Handle handle =
+            storage_.store({key, quick_hash(key), value, named, never, bytes}, [] { return true; }, long_ago, dropped);
         REQUIRE(handles_.emplace(handle.slot, handle.generation).second);
         forget_if([&](const auto& held) { return held.first == key; });
         model_[key] = {value, named, handle};
@@ -67,8 +67,7 @@ private:
     };
 
     CachedValue find(const std::string& key) {
-        return storage_.find(
-            key, quick_hash(key), [] { return long_ago; }, never, false);
+        return storage_.find(key, quick_hash(key), [] { return long_ago; }, never, false);
     }
     template <typename Matches>
     void forget_if(const Matches& matches) {
@@ -112,8 +111,7 @@ TEST_CASE("while a sparse table is compacted, its entries are found, replaced an
         const std::string key = std::to_string(number);
         const CachedValue value = std::make_shared<int>(number);
         std::vector<CachedValue> dropped;
-        return storage.store(
-            {key, quick_hash(key), value, {&tag, 1}, never}, [] { return true; }, long_ago, dropped);
+        return storage.store({key, quick_hash(key), value, {&tag, 1}, never}, [] { return true; }, long_ago, dropped);
     };
     const auto handle_of = [&](int number) {
         const std::string key = std::to_string(number);
@@ -128,6 +126,7 @@ TEST_CASE("while a sparse table is compacted, its entries are found, replaced an
         return storage.collect(garbage);
     };
     std::vector<Handle> first;
+    first.reserve(2500);
     for (int number = 0; number < 2500; ++number) {
         first.push_back(store(number, number < 1900 ? most : number % 2 + many));
     }

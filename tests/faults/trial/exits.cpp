@@ -119,8 +119,8 @@ Trials from_any_thread() {
         {"exit in the listener of a global subscription",
          [] {
              global_node = shared();
-             global_subscription = global_node->on(
-                 "local", [](const Event&) { announce_and_exit(); }, [](const Reset&) {});
+             global_subscription =
+                 global_node->on("local", [](const Event&) { announce_and_exit(); }, [](const Reset&) {});
              global_node->notify("local", Action::update, "k");
          }},
         {"exit in the listener of a global node that is not shared",
@@ -257,8 +257,7 @@ Trials during_the_exit() {
          [] {
              use();
              global.action = [] {
-                 global_subscription = shared()->on(
-                     "local", [](const Event&) { announce(); }, [](const Reset&) {});
+                 global_subscription = shared()->on("local", [](const Event&) { announce(); }, [](const Reset&) {});
                  shared()->notify("local", Action::update, "k");
              };
          }},

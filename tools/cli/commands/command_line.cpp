@@ -49,9 +49,7 @@ void give_value(const Flag& flag, const std::string& source, const std::string& 
 void add_flags(CLI::App& app, const std::vector<Flag>& flags) {
     for (const Flag& flag : flags) {
         if (flag.value_name.empty()) {
-            app.add_flag_callback(
-                   flag.name, [flag] { flag.take(""); }, flag.help)
-                ->disable_flag_override();
+            app.add_flag_callback(flag.name, [flag] { flag.take(""); }, flag.help)->disable_flag_override();
             continue;
         }
         const CLI::callback_t take = [flag](const CLI::results_t& values) {
