@@ -1,5 +1,6 @@
 """What `wipecast follow` announces, what it refuses, and what it does when a migration changes its tables."""
 
+import time
 import unittest
 
 from follow_harness import PRICES, RESET, VERSION, FollowCase
@@ -125,9 +126,11 @@ class Changes(FollowCase):
             self.sync()
             self.sync()
             followers.pop(victim).process.kill()
-            # Until the broker has given it up, which is more than a lease.
-            while len(self.source()["processes"]) > 1:
+            # Until its last watermark is older than max-lag, and the broker has given it up.
+            outdated = time.monotonic() + 2
+            while time.monotonic() < outdated or len(self.source()["processes"]) > 1:
                 self.assertEqual(self.source()["withheld"], [])
+                time.sleep(0.02)
             self.assertEqual(self.news(), [])
             self.assert_follows(f"after {turn}")
         self.assertEqual({line["type"] for line in listener.json_lines()}, {"ready", "event"})

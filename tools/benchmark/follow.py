@@ -54,6 +54,9 @@ class Bench:
                      f"INSERT INTO items SELECT id, 0 FROM generate_series(1, {TABLE_ROWS}) id;"
                      "CREATE PUBLICATION wipecast_bench FOR TABLE items")
         self.last_key = 10**12
+        script = self.folder / "update.sql"
+        script.write_text(f"\\set id random(1, {TABLE_ROWS})\nUPDATE items SET n = n + 1 WHERE id = :id;\n")
+        self.pgbench = [str(self.postgres / "pgbench"), self.url, "--no-vacuum", f"--file={script}"]
 
     def await_sql(self, condition: str) -> None:
         while self.sql.run(f"SELECT {condition}") != "t":
@@ -96,10 +99,7 @@ class Bench:
             yield listener
 
     def commit_rate(self, clients: int) -> float:
-        script = f"\\set id random(1, {TABLE_ROWS})\nUPDATE items SET n = n + 1 WHERE id = :id;\n"
-        report = subprocess.run(
-            [self.postgres / "pgbench", "--no-vacuum", f"--client={clients}", "--time=2", "--file=-", self.url],
-            input=script, capture_output=True, text=True, check=True).stdout
+        report = subprocess.check_output([*self.pgbench, f"--client={clients}", "--time=1"], text=True)
         return float(re.findall(r"tps = ([\d.]+)", report)[0])
 
     def writers(self) -> None:
@@ -108,7 +108,8 @@ class Bench:
         self.commit_rate(8)  # The first write of each page after a checkpoint costs more.
         for clients in 1, 8:
             rates: dict[str, list[float]] = {name: [] for name in readers}
-            for _ in range(self.rounds):
+            # Many short turns, since a disk's speed drifts.
+            for _ in range(2 * self.rounds):
                 for name in random.sample(list(readers), len(readers)):
                     with readers[name]():
                         rates[name].append(self.commit_rate(clients))
@@ -123,34 +124,33 @@ class Bench:
         print(f"INSERT INTO items VALUES ({self.last_key}, 0);", file=self.sql.input, flush=True)
         return str(self.last_key)
 
-    def lone_commits(self, reader: Process) -> list[float]:
+    def time_commits(self, reader: Process) -> list[float]:
         times = []
-        for _ in range(50):
+        for _ in range(40):
             time.sleep(random.uniform(0.01, 0.03))
             start = time.perf_counter()
             await_output(reader, self.commit_new_key())
             times.append((time.perf_counter() - start) * 1000)
         return times
 
-    def latency(self) -> None:
+    def compare_latency(self, title: str) -> None:
         readers: dict[str, Callable[[], AbstractContextManager[Process]]] = {
             "follow": self.followed, "pg_recvlogical": self.peer}
         times: dict[str, list[float]] = {name: [] for name in readers}
         for _ in range(self.rounds):
             for name, start in readers.items():
                 with start() as reader:
-                    times[name] += self.lone_commits(reader)
-        alone = []
-        for _ in range(50):
-            time.sleep(0.02)
-            self.last_key += 1
-            alone.append(self.sql.seconds(f"INSERT INTO items VALUES ({self.last_key}, 0)") * 1000)
-        print(f"a lone commit, as its writer sees it: median {statistics.median(alone):.2f} ms")
+                    times[name] += self.time_commits(reader)
         for name, each in times.items():
-            print(f"a lone commit through {name}: median {statistics.median(each):.2f} ms, "
+            print(f"{title}, through {name}: median {statistics.median(each):.2f} ms, "
                   f"99th percentile {statistics.quantiles(each, n=100, method='inclusive')[98]:.2f} ms")
         ours, theirs = (statistics.median(each) for each in times.values())
-        print(f"ratio of the medians: {ours / theirs:.2f}")
+        print(f"{title}: ratio of the medians {ours / theirs:.2f}")
+
+    def latency(self) -> None:
+        self.compare_latency("a lone commit")
+        with running([*self.pgbench, "--rate=500", "--time=3600"]):
+            self.compare_latency("a commit among 500 a second")
 
     def drain_rate(self, reader: Process, rows: int) -> float:
         """The server's sender is frozen while the backlog is written, so that it decodes nothing ahead."""
@@ -187,7 +187,7 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, required=True, help="the folder of wipecast and wipecast-broker")
     parser.add_argument("--only", choices=parts, action="append", help="measure only this; it may be repeated")
     parser.add_argument("--rounds", type=int, default=5, help="how often to measure each contestant")
-    parser.add_argument("--backlog", type=int, default=500_000, metavar="ROWS", help="how many rows to drain")
+    parser.add_argument("--backlog", type=int, default=300_000, metavar="ROWS", help="how many rows to drain")
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.backlog < 1 or arguments.backlog % ROWS_IN_A_BATCH:
         parser.error(f"--rounds must be at least 1, and --backlog a multiple of {ROWS_IN_A_BATCH}")
