@@ -26,6 +26,9 @@ if(WIPECAST_SANITIZE STREQUAL "thread")
 endif()
 
 if(WIPECAST_POSTGRES)
+    add_executable(postgres_cache postgres_cache.cpp)
+    target_link_libraries(postgres_cache PRIVATE wipecast::node PostgreSQL::PostgreSQL)
+
     add_executable(async_server async_server.cpp)
     target_link_libraries(async_server PRIVATE wipecast_asio PostgreSQL::PostgreSQL)
     # Asio is slow to optimise, and every build has this example.
