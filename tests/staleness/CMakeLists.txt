@@ -15,6 +15,7 @@ target_link_libraries(staleness_wipecast_node PRIVATE staleness_workload wipecas
 
 add_library(staleness_trial STATIC
     announcer.cpp
+    commit_verdict.cpp
     contestant.cpp
     failover_report.cpp
     failover_trial.cpp
@@ -30,18 +31,26 @@ target_compile_definitions(staleness_trial PRIVATE WIPECAST_NODE_DIRECTORY="${CM
 add_dependencies(staleness_trial staleness_wipecast_node)
 
 wipecast_add_test(staleness_tests
-    SOURCES database_test.cpp failover_verdict_test.cpp short_form_test.cpp verdict_test.cpp
+    SOURCES commit_verdict_test.cpp database_test.cpp failover_verdict_test.cpp short_form_test.cpp verdict_test.cpp
     LIBRARIES staleness_trial)
-if(WIPECAST_POSTGRES)
-    target_sources(staleness_tests PRIVATE failover_test.cpp)
+if(NOT WIPECAST_POSTGRES)
+    return()
 endif()
 
+target_sources(staleness_workload PRIVATE item_table.cpp)
+target_link_libraries(staleness_workload PRIVATE PostgreSQL::PostgreSQL)
+target_compile_definitions(staleness_workload PRIVATE WIPECAST_POSTGRES)
+target_sources(staleness_trial PRIVATE commit_faults.cpp commit_trial.cpp deployment.cpp writers.cpp)
+target_sources(staleness_tests PRIVATE commit_test.cpp failover_test.cpp)
+
 # Only tools/staleness builds the rest.
-add_executable(staleness_long_form EXCLUDE_FROM_ALL long_form.cpp)
+add_executable(staleness_long_form EXCLUDE_FROM_ALL commit_report.cpp long_form.cpp)
 target_link_libraries(staleness_long_form PRIVATE staleness_trial CLI11::CLI11)
 
 pkg_check_modules(hiredis QUIET IMPORTED_TARGET hiredis)
 if(hiredis_FOUND)
     add_executable(staleness_redis_node EXCLUDE_FROM_ALL redis_node.cpp)
     target_link_libraries(staleness_redis_node PRIVATE staleness_workload PkgConfig::hiredis)
+    add_executable(staleness_redis_bridge EXCLUDE_FROM_ALL redis_bridge.cpp)
+    target_link_libraries(staleness_redis_bridge PRIVATE staleness_workload wipecast_postgres PkgConfig::hiredis)
 endif()

@@ -7,6 +7,7 @@
 namespace wipecast::staleness {
 
 std::string wipecast_node_program() { return WIPECAST_NODE_DIRECTORY "/staleness_wipecast_node"; }
+std::string redis_bridge_program() { return WIPECAST_NODE_DIRECTORY "/staleness_redis_bridge"; }
 
 Contestant wipecast_contestant(std::chrono::milliseconds lease, const std::vector<std::string>& broker_flags,
                                std::chrono::milliseconds max_stale) {

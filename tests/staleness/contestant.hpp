@@ -20,6 +20,7 @@ struct Contestant {
 };
 
 [[nodiscard]] std::string wipecast_node_program();
+[[nodiscard]] std::string redis_bridge_program();
 
 /// The store is `memory` unless `broker_flags` name another.
 [[nodiscard]] Contestant wipecast_contestant(std::chrono::milliseconds lease,

@@ -8,6 +8,11 @@ namespace wipecast::staleness {
 
 static_assert(4096 % sizeof(Entry) == 0, "SIGKILL can tear a write only between two pages");
 
+std::string describe(const Entry& read) {
+    return "node-" + std::to_string(read.node) + " read version " + std::to_string(read.version) + " of key " +
+           std::to_string(read.key) + " through " + way_names.at(static_cast<std::size_t>(read.way));
+}
+
 Journal::Journal(const std::string& directory)
     : file_(test::checked(::open((directory + "/journal").c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
                           "opening the journal")) {}

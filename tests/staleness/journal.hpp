@@ -31,6 +31,7 @@ struct Entry {
         committed,  ///< The database has the write.
         accepted,   ///< The writer has heard that the server has its announcement.
         settled,    ///< The writer has all the confirmation that it will ever get.
+        failed,     ///< A read whose loader could not reach the database.
         // The rest are only in a failover trial.
         announced,  ///< The numbered event `version` is about to be announced.
         applied,    ///< The node's listener has the numbered event `version`.
@@ -46,6 +47,9 @@ struct Entry {
     [[nodiscard]] bool is_read() const { return kind == Kind::hit || kind == Kind::load; }
     [[nodiscard]] bool is_step_of_write() const { return kind >= Kind::committed && kind <= Kind::settled; }
 };
+
+/// Such as "node-3 read version 7 of key 12 through get".
+[[nodiscard]] std::string describe(const Entry& read);
 
 /// A file to which all nodes append what they did. Nothing is buffered or locked, so a killed node loses no entry and
 /// a frozen one holds up nobody.

@@ -8,9 +8,11 @@
 #include <iomanip>
 #include <iostream>
 #include <map>
+#include <optional>
 
 #include <CLI/CLI.hpp>
 
+#include "tests/staleness/commit_report.hpp"
 #include "tests/staleness/failover_report.hpp"
 #include "tests/staleness/failover_trial.hpp"
 #include "tests/staleness/trial.hpp"
@@ -21,14 +23,20 @@ namespace {
 
 struct Settings {
     std::uint64_t seed = 1;
-    std::size_t faults = 120;
+    bool commits = false;
+    Traffic traffic = CommitSettings().traffic;
+    std::optional<std::size_t> faults;
     std::size_t failovers = 0;
-    int lease_ms = 1000;
+    std::optional<int> lease_ms;
     bool no_redis = false;
     bool trace = false;
     std::vector<std::string> broker_flags;
 };
 Settings settings;
+
+std::chrono::milliseconds chosen_lease() {
+    return std::chrono::milliseconds(settings.lease_ms.value_or(settings.commits ? 500 : 1000));
+}
 
 struct Score {
     std::string name;
@@ -45,8 +53,7 @@ Score compete(const std::string& name, Trial& trial, const std::vector<Fault>& p
         failed.request_stop();
         throw;
     }
-    return {name, trial.faults_begun(), trial.started(),
-            judge(trial.journal(), std::chrono::milliseconds(settings.lease_ms))};
+    return {name, trial.faults_begun(), trial.started(), judge(trial.journal(), chosen_lease())};
 }
 
 void print_table(const std::vector<Score>& scores) {
@@ -79,10 +86,7 @@ void print_trace(const std::vector<Fault>& plan, const Score& score) {
     const auto add = [&](const std::vector<Entry>& reads, const char* how) {
         for (const Entry& read : reads) {
             const auto time = std::chrono::floor<std::chrono::milliseconds>(read.at - score.started);
-            lines.emplace(read.at, std::to_string(time.count()) + " ms: node-" + std::to_string(read.node) +
-                                       " read version " + std::to_string(read.version) + " of key " +
-                                       std::to_string(read.key) + " through " +
-                                       way_names.at(static_cast<std::size_t>(read.way)) + ", stale " + how);
+            lines.emplace(read.at, std::to_string(time.count()) + " ms: " + describe(read) + ", stale " + how);
         }
     };
     add(score.verdict.stale_after_settled, "after confirmed");
@@ -92,8 +96,8 @@ void print_trace(const std::vector<Fault>& plan, const Score& score) {
 }
 
 void compare_with_redis() {
-    const std::chrono::milliseconds lease(settings.lease_ms);
-    const std::vector<Fault> plan = plan_faults(settings.seed, settings.faults, lease);
+    const std::chrono::milliseconds lease = chosen_lease();
+    const std::vector<Fault> plan = plan_faults(settings.seed, settings.faults.value_or(120), lease);
     std::cerr << "seed " << settings.seed << ", lease " << lease.count() << " ms: this takes about "
               << std::chrono::ceil<std::chrono::seconds>(plan.back().ends + 2 * lease).count() << " s\n";
 
@@ -119,6 +123,36 @@ void compare_with_redis() {
     CHECK(scores.front().verdict.stale_a_lease_after_accepted.empty());
 }
 
+void check_commits() {
+    constexpr double least_percent_of_hits = 90;
+    const CommitSettings chosen{settings.seed, chosen_lease(), chosen_lease(), settings.broker_flags, settings.traffic};
+    const std::vector<CommitFault> plan =
+        plan_commit_faults(chosen.seed, settings.faults.value_or(204), chosen.bound());
+    std::cerr << "seed " << chosen.seed << ", lease and max-lag " << chosen.lease.count()
+              << " ms each: this takes over " << std::chrono::ceil<std::chrono::seconds>(plan.back().ends).count()
+              << " s\n";
+    std::vector feeds{Feed::follow, Feed::relay, Feed::unguarded};
+    if (!settings.no_redis) feeds.push_back(Feed::redis);
+    CommitTrial trial(feeds, chosen);
+    trial.run(plan);
+
+    const std::vector<CommitScore> scores = score(trial, chosen.bound());
+    if (settings.trace) print_trace(std::cout, trial, plan, scores, chosen.bound());
+    print_report(std::cout, plan.size(), scores);
+    for (const CommitScore& each : scores) {
+        INFO(describe(each.feed));
+        if (each.feed == Feed::unguarded) {
+            CHECK_MESSAGE(!each.verdict.stale_beyond_bound().empty(), "these faults were too few to prove anything");
+        } else if (each.feed != Feed::redis) {
+            CHECK(each.verdict.caches.tried_every_way());
+            CHECK(each.verdict.syncs > each.verdict.fenced_syncs);
+            CHECK(each.verdict.stale_beyond_bound().empty());
+            CHECK(each.verdict.stale_after_sync().empty());
+            CHECK(each.between_faults.percent() >= least_percent_of_hits);
+        }
+    }
+}
+
 void check_failovers() {
     constexpr unsigned events_per_second = 2000;
     const std::vector<Failover::Kind> plan = plan_failovers(settings.failovers);
@@ -142,7 +176,10 @@ void check_failovers() {
     CHECK(verdict.caches.tried_every_way());
 }
 
-TEST_CASE("Wipecast serves no stale read") { settings.failovers > 0 ? check_failovers() : compare_with_redis(); }
+TEST_CASE("Wipecast serves no stale read") {
+    if (settings.commits) return check_commits();
+    settings.failovers > 0 ? check_failovers() : compare_with_redis();
+}
 
 }  // namespace
 }  // namespace wipecast::staleness
@@ -152,15 +189,21 @@ int main(int argc, char** argv) {
     CLI::App app("Counts the stale reads of Wipecast and of Redis Pub/Sub under the same faults.", "tools/staleness");
     app.option_defaults()->always_capture_default();
     app.add_option("--seed", settings.seed, "Fixes the faults, and the keys that are read and written");
-    app.add_option("--faults", settings.faults, "How many")->check(CLI::Range(1, 10'000));
-    app.add_option("--lease-ms", settings.lease_ms, "The lease, and the faults' scale")->check(CLI::Range(100, 10'000));
+    app.add_flag("--commits", settings.commits, "Writers only commit to PostgreSQL, and sources announce for them");
+    app.add_option("--divide-load", settings.traffic.divisor, "With --commits: divides the keys, reads and writes")
+        ->check(CLI::IsMember({1, 2, 4, 8}))
+        ->needs("--commits");
+    app.add_option("--faults", settings.faults, "How many; 120, or 204 with --commits")->check(CLI::Range(1, 10'000));
+    app.add_option("--lease-ms", settings.lease_ms,
+                   "The lease, and the faults' scale; 1000, or with --commits 500, which is also max-lag")
+        ->check(CLI::Range(100, 10'000));
     app.add_flag("--no-redis", settings.no_redis, "Run Wipecast alone");
     app.add_flag("--trace", settings.trace, "Also print each fault and each stale read, in order");
     app.add_option("--failovers", settings.failovers,
                    "Instead, fail the leader of two brokers on PostgreSQL this often, with planned stops between")
         ->check(CLI::Range(1, 1000))
         ->default_str("")
-        ->excludes("--faults", "--lease-ms", "--no-redis");
+        ->excludes("--commits", "--faults", "--lease-ms", "--no-redis");
     app.add_option("BROKER_FLAG", settings.broker_flags, "After --, more flags for wipecast-broker")->default_str("");
     try {
         app.parse(argc, argv);

@@ -22,18 +22,21 @@ void expect_clean_exit(test::Process& process, const std::string& who) {
     if (outcome.exit_code != 0) fail_on_exit(who, outcome);
 }
 
-Nodes::Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds setting, bool hears_numbered)
+Nodes::Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds setting, bool hears_numbered,
+             ReadOnly read_only)
     : program_(std::move(program)),
       seeds_(seed),
       setting_(setting),
       hears_numbered_(hears_numbered),
+      read_only_(std::move(read_only)),
       database_(directory_.path()),
       journal_(directory_.path()) {}
 
 void Nodes::start(std::size_t number, const std::string& requests, const std::string& events) {
     processes_.at(number).emplace(
         test::Command{.args = {program_, directory_.path(), std::to_string(number), std::to_string(seeds_()), requests,
-                               events, std::to_string(setting_.count()), hears_numbered_ ? "1" : "0"},
+                               events, std::to_string(setting_.count()), hears_numbered_ ? "1" : "0",
+                               read_only_.database_url, std::to_string(read_only_.traffic.divisor)},
                       .keep_input_open = true});
 }
 
@@ -58,7 +61,7 @@ void Nodes::wait_until_serving(const std::function<void()>& check) {
             if (entry.kind == Entry::Kind::hit) hit.set(entry.node);
             if (entry.kind == Entry::Kind::settled) settled.set(entry.node);
         }
-        return hit.all() && settled.all();
+        return hit.all() && (settled.all() || !read_only_.database_url.empty());
     };
     if (test::eventually(serving)) return;
     throw std::runtime_error("with no fault in force, only " + std::to_string(hit.count()) + " nodes have hits and " +

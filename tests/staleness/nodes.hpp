@@ -10,6 +10,7 @@
 
 #include "tests/staleness/database.hpp"
 #include "tests/staleness/journal.hpp"
+#include "tests/staleness/workload.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/temp_directory.hpp"
 
@@ -24,7 +25,8 @@ void expect_clean_exit(test::Process& process, const std::string& who);
 class Nodes {
 public:
     /// `setting` and `hears_numbered`: see NodeSetup.
-    Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds setting, bool hears_numbered = false);
+    Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds setting, bool hears_numbered = false,
+          ReadOnly read_only = {});
 
     void start(std::size_t number, const std::string& requests, const std::string& events);
     void kill(std::size_t number) { processes_.at(number).reset(); }
@@ -32,7 +34,8 @@ public:
     void stop();
 
     void expect_all_running();
-    /// Waits until every node has had a new hit, and has seen a write settle. `check` may end the wait by throwing.
+    /// Waits until every node has had a new hit, and if they write, has seen a write settle.
+    /// `check` may end the wait by throwing.
     void wait_until_serving(const std::function<void()>& check);
 
     /// All that they have done so far.
@@ -44,6 +47,7 @@ private:
     std::mt19937_64 seeds_;
     std::chrono::milliseconds setting_;
     bool hears_numbered_;
+    ReadOnly read_only_;
     test::TempDirectory directory_;
     Database database_;  ///< Makes the file before the nodes race to.
     Journal journal_;

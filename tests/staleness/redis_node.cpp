@@ -11,29 +11,11 @@
 #include <thread>
 #include <unordered_map>
 
+#include "tests/staleness/redis_client.hpp"
 #include "tests/staleness/workload.hpp"
 
 namespace wipecast::staleness {
 namespace {
-
-struct Freer {
-    void operator()(redisContext* connection) const { redisFree(connection); }
-    void operator()(redisReply* reply) const { freeReplyObject(reply); }
-};
-using Connection = std::unique_ptr<redisContext, Freer>;
-using Reply = std::unique_ptr<redisReply, Freer>;
-
-/// The same as ZeroMQ's, which Wipecast uses.
-constexpr std::chrono::milliseconds redial_pause{100};
-
-/// Null if it fails. `timeout` also bounds each later read and write.
-Connection dial(const std::string& endpoint, std::chrono::milliseconds timeout) {
-    const timeval limit{timeout.count() / 1000, timeout.count() % 1000 * 1000};
-    const int port = std::stoi(endpoint.substr(endpoint.rfind(':') + 1));
-    Connection connection(redisConnectWithTimeout("127.0.0.1", port, limit));
-    if (!connection || connection->err != 0 || redisSetTimeout(connection.get(), limit) != REDIS_OK) return nullptr;
-    return connection;
-}
 
 bool send_ping(redisContext& connection) {
     int done = 0;
@@ -142,11 +124,10 @@ private:
     }
 
     void keep_publishing(const std::stop_token& stop) {
-        Connection connection;
+        Publisher publisher(setup_.requests, ping_interval_);
         while (const std::optional<Write> write = take_from_outbox(stop)) {
-            while (!publish(connection, write->key)) {
+            while (!publisher.publish(write->key)) {
                 if (stop.stop_requested()) return;
-                connection.reset();
                 std::this_thread::sleep_for(redial_pause);
             }
             // Pub/Sub has no later confirmation than this reply.
@@ -161,13 +142,6 @@ private:
         const Write write = outbox_.front();
         outbox_.pop_front();
         return write;
-    }
-
-    bool publish(Connection& connection, Key key) const {
-        if (!connection) connection = dial(setup_.requests, ping_interval_);
-        if (!connection) return false;
-        const Reply reply(static_cast<redisReply*>(redisCommand(connection.get(), "PUBLISH item %d", key)));
-        return reply && reply->type == REDIS_REPLY_INTEGER;
     }
 
     NodeSetup setup_;

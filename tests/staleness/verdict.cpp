@@ -55,6 +55,7 @@ Verdict judge(const std::vector<Entry>& journal, Clock::duration lease) {
         const auto newer = history.upper_bound(read.version);
         if (newer == history.end()) continue;
         const Steps& missed = newer->second;
+        if (read.at > missed.committed) verdict.stalest = std::max(verdict.stalest, read.at - missed.committed);
         if (read.at > missed.settled) verdict.stale_after_settled.push_back(read);
         if (read.at - lease > missed.accepted) verdict.stale_a_lease_after_accepted.push_back(read);
         if (read.at - lease > missed.committed) verdict.stale_a_lease_after_committed.push_back(read);

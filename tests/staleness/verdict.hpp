@@ -21,6 +21,8 @@ struct Verdict {
     std::vector<Entry> stale_a_lease_after_accepted{};
     /// This also counts the time for which a writer could not reach the server.
     std::vector<Entry> stale_a_lease_after_committed{};
+    /// The longest time from a commit to the beginning of a read that missed it.
+    Clock::duration stalest{};
 
     [[nodiscard]] bool tried_every_way() const { return std::ranges::count(reads_by_way, 0U) == 0; }
 };

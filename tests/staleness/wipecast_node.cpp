@@ -85,16 +85,21 @@ private:
         };
         std::vector<Value> values(keys.size());
         std::size_t answered = 0;
+        std::exception_ptr failure;
         for (std::size_t index = 0; index < keys.size(); ++index) {
             const auto take = [&, index](const std::exception_ptr& error, const std::shared_ptr<const Value>& value) {
-                if (error) std::rethrow_exception(error);
-                values[index] = *value;
+                if (error) {
+                    failure = error;
+                } else {
+                    values[index] = *value;
+                }
                 ++answered;
             };
             async_get(cache_, keys[index], load, asio::bind_executor(loop, take));
         }
         loop.run();
         if (answered != keys.size()) throw std::logic_error("the loop ran out of work before each read was answered");
+        if (failure) std::rethrow_exception(failure);
         return values;
     }
 

@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <random>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,27 @@ namespace wipecast::staleness {
 inline constexpr std::string_view cached_entity = "item";
 /// The key of each of its events begins with the event's number.
 inline constexpr std::string_view numbered_entity = "numbered";
+
+/// The keys and the pace. `divisor` divides the keys, the reads and the writes alike, so each key's traffic is the
+/// same.
+struct Traffic {
+    unsigned divisor = 1;  ///< 1, 2, 4 or 8.
+
+    [[nodiscard]] Key pick_key(std::mt19937_64& random) const;
+    /// After each burst of one reader, and each write of one writer.
+    [[nodiscard]] std::chrono::milliseconds read_pause() const { return std::chrono::milliseconds(4 * divisor); }
+    [[nodiscard]] std::chrono::milliseconds write_pause() const { return std::chrono::milliseconds(50 * divisor); }
+};
+
+/// The nodes read this PostgreSQL, and do not write. With no URL, they read and write an SQLite file.
+struct ReadOnly {
+    std::string database_url{};
+    Traffic traffic{};
+};
+
+struct DatabaseDown : std::runtime_error {
+    DatabaseDown() : std::runtime_error("the database is down") {}
+};
 
 struct Value {
     Version version = 0;
@@ -57,7 +80,7 @@ struct NodeSetup {
 };
 
 /// The main function of a node process: reads and writes at a steady pace, and journals it all, until stdin ends.
-/// The arguments are DIRECTORY NODE SEED REQUESTS EVENTS SETTING_MS HEARS_NUMBERED.
+/// The arguments are DIRECTORY NODE SEED REQUESTS EVENTS SETTING_MS HEARS_NUMBERED DATABASE_URL DIVISOR.
 int run_workload(int argc, char** argv, const std::function<std::unique_ptr<CachingNode>(const NodeSetup&)>& make_node);
 
 }  // namespace wipecast::staleness
