@@ -52,6 +52,21 @@ std::optional<bool> must_reset(const BrokerState& state, const GuardState& guard
     return true;
 }
 
+/// For an entity that the source's guard does not name, or a source that has none.
+std::string advice_on(const BrokerState& state, const std::string& source, const std::string& entity) {
+    if (const auto own = state.guards.find(source); own != state.guards.end()) {
+        const std::optional<std::string> nearest = nearest_name(entity, own->second.guard.entities);
+        return "the guard of " + quote(source) + " does not name " + quote(entity) +
+               ", so its caches go on serving if this source stops; add it to that guard's entities" +
+               (nearest ? ", unless you meant " + quote(*nearest) : "");
+    }
+    const auto found = state.entities.find(entity);
+    if (found == state.entities.end() || !found->second.guarded) return {};
+    return "the broker has no guard for the source " + quote(source) + ", and " + quote(entity) + " waits for " +
+           quote(found->second.guarded->guards.front()->guard.source) +
+           "; use that name, or give this source a guard too";
+}
+
 /// Notes what the process says of each guarded entity, and takes its word where that counts.
 void take_offers(BrokerState& state, GuardState& guard, const Member& member, const Watermark& watermark) {
     const auto [position, is_new] = guard.processes.try_emplace(member.secret);
@@ -136,6 +151,7 @@ void on_watermark(BrokerState& state, const Member& member, const Watermark& wat
                        : true;
         if (verdict) reply.verdicts.push_back({coverage.entity, coverage.epoch, *verdict});
     }
+    if (!reply.unguarded.empty()) reply.advice = advice_on(state, watermark.source, reply.unguarded.front());
     if (!reply.verdicts.empty() || !reply.unguarded.empty()) state.send(member, std::move(reply));
 }
 

@@ -422,7 +422,8 @@ struct Gaps {
     std::string source{};
     std::vector<GapVerdict> verdicts{};
     std::vector<std::string> unguarded{};  ///< Its entities that no guard of this source names.
-    static auto fields(auto& m) { return std::tie(m.source, m.verdicts, m.unguarded); }
+    std::string advice{};                  ///< What is amiss with those, unless it is simply that a guard is missing.
+    static auto fields(auto& m) { return std::tie(m.source, m.verdicts, m.unguarded, m.advice); }
 };
 
 struct Synced {

@@ -97,7 +97,7 @@ void Sources::on_gaps(const Gaps& gaps) {
             served.send_due = long_ago;
         }
     }
-    warn_of_unguarded(gaps.source, served, gaps.unguarded);
+    warn_of_unguarded(served, gaps);
 }
 
 void Sources::announce_reset(const std::string& entity, Covered& covered) {
@@ -118,18 +118,22 @@ void Sources::on_refused(std::string_view entity) noexcept {
     }
 }
 
-void Sources::warn_of_unguarded(const std::string& source, Served& served, const std::vector<std::string>& entities) {
+void Sources::warn_of_unguarded(Served& served, const Gaps& gaps) {
     std::string list;
-    for (const std::string& entity : entities) {
-        if (served.entities.contains(entity) && served.warned_of.insert(entity).second) {
-            list += (list.empty() ? "" : ", ") + toml_text(entity);
-        }
+    bool is_news = false;
+    for (const std::string& entity : gaps.unguarded) {
+        if (!served.entities.contains(entity)) continue;
+        is_news = served.warned_of.insert(entity).second || is_news;
+        list += (list.empty() ? "" : ", ") + toml_text(entity);
     }
-    if (list.empty()) return;
+    if (!is_news) return;
+    const std::string lines = "`[[guard]]`, `source = " + toml_text(gaps.source) + "`, `entities = [" + list + "]`";
     out_->report(Diagnostic::Level::warning, Code::unguarded,
-                 printable("the broker has no guard for these entities, so caches go on serving them if this source "
-                           "stops; add these three lines to its configuration: `[[guard]]`, `source = " +
-                           toml_text(source) + "`, `entities = [" + list + "]`"));
+                 printable(gaps.advice.empty()
+                               ? "the broker has no guard for this source, so caches go on serving if it stops; give "
+                                 "the broker's configuration these three lines: " +
+                                     lines
+                               : gaps.advice + " (unguarded: " + list + ')'));
 }
 
 void Sources::serve_old_broker(const std::string& source, Served& served) {

@@ -65,7 +65,7 @@ private:
     Served& find(std::string_view source) { return served_.find(source)->second; }
     void announce_reset(const std::string& entity, Covered& covered);
     void note_acceptances(Served& served);
-    void warn_of_unguarded(const std::string& source, Served& served, const std::vector<std::string>& entities);
+    void warn_of_unguarded(Served& served, const Gaps& gaps);
     void serve_old_broker(const std::string& source, Served& served);
     void send(const std::string& source, Served& served, Instant now);
 

@@ -20,8 +20,7 @@ void ItemTable::connect() {
     if (Clock::now() < next_attempt_) throw DatabaseDown();
     next_attempt_ = Clock::now() + reconnect_pause;
     std::shared_ptr<PGconn> connection(PQconnectdb(url_.c_str()), PQfinish);
-    PQsetNoticeProcessor(
-        connection.get(), [](void*, const char*) {}, nullptr);
+    PQsetNoticeProcessor(connection.get(), [](void*, const char*) {}, nullptr);
     const QueryResult prepared(
         PQexec(connection.get(),
                "PREPARE read AS SELECT version FROM item WHERE key = $1;"

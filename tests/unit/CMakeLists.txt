@@ -6,6 +6,7 @@ wipecast_add_test(unit_tests
         endpoint_test.cpp
         follow_test.cpp
         growth_test.cpp
+        guard_advice_test.cpp
         held_receipts_test.cpp
         leadership_test.cpp
         limits_test.cpp

@@ -136,7 +136,7 @@ void LogReader::send_marker(std::optional<Mark> mark) {
 
 void LogReader::check_tables() {
     Survey survey = tables_->survey_and_repair(running_lock_timeout);
-    // Servers before 15.13 and 17.5 can go on leaving out a table that was published during another's transaction.
+    // A transaction that was open while a table was published may have changed it without that being streamed.
     // Making a slot waits for those transactions.
     if (!std::ranges::includes(survey_.publishing, survey.publishing)) throw StartOver("the publication has changed");
     for (std::size_t entity = 0; entity < survey.entities.size(); ++entity) {
