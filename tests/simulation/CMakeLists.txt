@@ -35,7 +35,7 @@ target_link_libraries(simulate PRIVATE wipecast_simulation)
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 if(WIPECAST_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
-    set(seeds 1-80)
+    set(seeds 1-120)
 else()
     set(seeds 1-2000)
     # Any more takes longer to compile than it saves.
