@@ -148,7 +148,7 @@ test::Command Deployment::source_command() const {
     const std::string url = test::PostgresProcess::url_through(database_link_.endpoint());
     const std::string server = source_link_.requests.endpoint();
     // `follow` takes no less than a second.
-    const std::chrono::milliseconds timeout = std::max(settings_.bound(), std::chrono::milliseconds(1000));
+    const std::chrono::milliseconds timeout = std::max(settings_.bound(), std::chrono::milliseconds(2000));
     if (feed_ == Feed::redis) {
         return {{redis_bridge_program(), url, std::to_string(timeout.count()), server,
                  std::to_string(contestant_.node_setting.count())}};

@@ -24,8 +24,8 @@ public:
                 .flags = {timeout_flag(timeout_),
                           switch_flag("--strict", "Exit 3 if a source lags or a node was fenced", strict_),
                           json_flag(json_)},
-                .examples = R"(  psql -f reprice.sql && wipecast sync product price
-  wipecast sync product --strict
+                .examples = R"(  wipecast sync product --strict
+  psql -f reprice.sql && wipecast sync product price
 
 Each ENTITY needs a [[guard]] in the broker's configuration. If its source is dead, the sync settles once every cache
 of the entity is bypassed.)"};
