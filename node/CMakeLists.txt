@@ -33,6 +33,7 @@ add_library(wipecast_node STATIC
     core/syncs.cpp
     delivery/job_delivery.cpp
     delivery/listener_map.cpp
+    delivery/registration.cpp
     runtime/cache_driver.cpp
     runtime/collector.cpp
     runtime/completer.cpp
@@ -51,3 +52,5 @@ add_library(wipecast::node ALIAS wipecast_node)
 target_include_directories(wipecast_node PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(wipecast_node PUBLIC wipecast_lib PRIVATE $<BUILD_INTERFACE:wipecast_internal>)
 set_target_properties(wipecast_node PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_subdirectory(c)

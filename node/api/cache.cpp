@@ -22,16 +22,8 @@ namespace {
 }  // namespace
 
 UntypedCache::UntypedCache(Broadcaster& node, std::string_view entity, const CacheOptions& options, bool wait)
-    // In a forked child, a thread of the parent may have been halfway through a change.
-    : driver_(new CacheDriver(NodeAccess::of(node), entity, options), [](const CacheDriver* driver) {
-          if (!driver->inherited()) delete driver;
-      }) {
-    try {
-        driver_->open(wait);
-    } catch (...) {
-        driver_->close();
-        throw;
-    }
+    : driver_(CacheDriver::make(NodeAccess::of(node), entity, options)) {
+    driver_->open(wait);
 }
 
 UntypedCache::~UntypedCache() {

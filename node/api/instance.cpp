@@ -16,7 +16,8 @@
 
 #include <wipecast/broadcaster.hpp>
 
-#include "lib/os/fork_guard.hpp"
+#include "lib/os/per_process.hpp"
+#include "node/api/node_access.hpp"
 #include "node/runtime/node.hpp"
 
 namespace wipecast {
@@ -36,23 +37,13 @@ struct SharedNode {
 
 /// Never destroyed, since any destructor may use it.
 struct SharedNodes {
-    detail::ForkGuard fork;
-    const SharedNodes* parents = nullptr;  ///< Keeps what a child inherited reachable, for a leak checker.
     std::atomic<bool> exiting = false;
 
     std::mutex mutex;  ///< Guards the rest.
     std::vector<SharedNode> nodes;
     pid_t exiting_thread = 0;  ///< Set when the last handler runs.
 
-    /// A forked child gets its own, because a thread of the parent may have held the lock.
-    static SharedNodes& here() {
-        static std::atomic<SharedNodes*> current = nullptr;
-        SharedNodes* seen = current.load();
-        if (seen != nullptr && !seen->fork.inherited()) return *seen;
-        auto made = std::make_unique<SharedNodes>();
-        made->parents = seen;
-        return current.compare_exchange_strong(seen, made.get()) ? *made.release() : *seen;
-    }
+    static SharedNodes& here() { return detail::per_process<SharedNodes>(); }
 };
 
 void let_go_of_shared_nodes() {
@@ -100,6 +91,14 @@ Options without_callbacks(Options options) {
 }
 
 }  // namespace
+
+void NodeAccess::close_at_exit(const Broadcaster& node) {
+    SharedNodes& shared = SharedNodes::here();
+    const std::lock_guard lock(shared.mutex);
+    std::erase_if(shared.nodes, [](const SharedNode& entry) { return entry.node.expired(); });
+    shared.nodes.push_back({.node = node.node_});
+    register_exit_handlers(shared);
+}
 
 std::shared_ptr<Broadcaster> Broadcaster::instance(const Options& options) {
     SharedNodes& shared = SharedNodes::here();

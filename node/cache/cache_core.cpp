@@ -60,10 +60,11 @@ CachedValue CacheCore::find(Read& read, Loading* parent, Instant now, bool count
     return value;
 }
 
-CachedValue CacheCore::peek(std::string_view key, Loading* parent, Instant now) {
+CachedValue CacheCore::peek(std::string_view key, Loading* parent, Instant now, Handle* handle) {
     Read read{.key = key, .hash = hash(key)};
     CachedValue value = look(read, parent, now, false);
     if (!value && parent != nullptr) parent->inherit(*this, pair_of_own(read.hash), {.may_store = read.fresh});
+    if (handle != nullptr) *handle = read.handle;
     return value;
 }
 
@@ -147,8 +148,8 @@ void CacheCore::check_size(const NewEntry& entry) noexcept {
     const auto is_first = [](std::atomic<bool>& warned) { return !warned && !warned.exchange(true); };
     if (entry.value_bytes == 0 && is_first(warned_of_no_size_)) {
         warn_once("", [&] {
-            return "the cache of " + quote(entities_.front()) +
-                   " has max_bytes, but a loader did not call Load::bytes, so its value counts for nothing";
+            return "the cache of " + quote(entities_.front()) + " has max_bytes, but a loader did not call " +
+                   (strict_ ? "bytes on its load" : "Load::bytes") + ", so its value counts for nothing";
         });
     }
     if (entry.bytes() > options_.max_bytes && is_first(warned_of_large_size_)) {
@@ -219,7 +220,7 @@ bool CacheCore::hears(std::string_view entity) const {
 PairHash CacheCore::dependency(std::string_view entity, std::string_view key) const {
     if (!hears(entity)) {
         throw UsageError("the cache of " + quote(entities_.front()) + " does not hear " + quote(entity) +
-                         "; add it to CacheOptions::depends_on");
+                         "; add it to " + (strict_ ? "its " : "") + depends_on_option());
     }
     check_key(key);
     return pair_of(hash(entity), hash(key));
@@ -231,8 +232,9 @@ bool CacheCore::check_hears(const CacheCore& inner) noexcept {
     if (same_node && unheard == inner.entities_.end()) return true;
     warn_once(inner.entities_.front(), [&] {
         return "a loader of the cache of " + quote(entities_.front()) + " reads the cache of " +
-               quote(inner.entities_.front()) + ", and what it stores may go stale: " +
-               (same_node ? "add " + quote(*unheard) + " to its CacheOptions::depends_on"
+               quote(inner.entities_.front()) +
+               (strict_ ? ", so its values are not stored: " : ", and what it stores may go stale: ") +
+               (same_node ? "add " + quote(*unheard) + " to its " + depends_on_option()
                           : std::string("make both on one Broadcaster"));
     });
     return false;

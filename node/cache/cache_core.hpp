@@ -42,6 +42,10 @@ public:
     [[nodiscard]] const std::vector<std::string>& entities() const { return entities_; }
     /// Gives it a FreshUntil for each of `entities`, before any read. Without them it is never fresh.
     void open(std::vector<std::shared_ptr<const FreshUntil>> freshness) { freshness_ = std::move(freshness); }
+    /// Before any read: a load that reads a cache which this one does not wholly hear is neither stored nor shared with
+    /// a later caller. Released C++ programs count on its being stored, so only the C interface asks for this.
+    void make_strict() { strict_ = true; }
+    [[nodiscard]] bool is_strict() const { return strict_; }
     /// From now on nothing is stored.
     void close() { closed_ = true; }
 
@@ -56,10 +60,10 @@ public:
     /// The start of a lookup: it tests freshness once, and then looks the key up. `parent` inherits from a hit.
     [[nodiscard]] CachedValue look(Read& read, Loading* parent, Instant now, bool count_hit);
     /// A `peek`, whose parent depends on the key even if it is absent.
-    [[nodiscard]] CachedValue peek(std::string_view key, Loading* parent, Instant now);
+    [[nodiscard]] CachedValue peek(std::string_view key, Loading* parent, Instant now, Handle* handle = nullptr);
     /// A hit on an entry whose value the caller has kept.
-    [[nodiscard]] bool touch(Handle handle, Instant now) {
-        return now < serve_until(fresh_until()) && storage_.touch(handle, now);
+    [[nodiscard]] bool touch(Handle handle, Instant now, bool count_hit) {
+        return now < serve_until(fresh_until()) && storage_.touch(handle, now, count_hit);
     }
 
     /// Settles a read that `look` could not: it is `done`, has `awaited`, or has an `own` load that `make` gave and
@@ -113,6 +117,10 @@ private:
     }
     [[nodiscard]] CachedValue find(Read& read, Loading* parent, Instant now, bool count_hit);
     [[nodiscard]] bool hears(std::string_view entity) const;
+    /// The option that names other entities, as the cache's user knows it.
+    [[nodiscard]] const char* depends_on_option() const {
+        return strict_ ? "option depends_on (dependsOn)" : "CacheOptions::depends_on";
+    }
     [[nodiscard]] bool is_worth_joining(const Read& read, const Loading& loading, Instant now) const;
     /// Adds to `terms` what evictions since the load began mean for it, and says whether it may still be stored.
     bool review(const Loading& loading, Terms& terms) const;
@@ -127,6 +135,7 @@ private:
     std::vector<std::string> entities_;
     CacheOptions options_;
     Waits* waits_;
+    bool strict_ = false;
     std::atomic<bool> closed_ = false;
     Storage storage_;
     Verifier verifier_;

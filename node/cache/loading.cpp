@@ -38,7 +38,12 @@ void Loading::adopt(std::span<const PairHash> pairs, const Terms& terms) noexcep
 void Loading::inherit(const CacheCore& inner, PairHash pair, const Terms& terms) noexcept {
     if (fork.inherited()) return;
     const std::lock_guard lock(mutex_);
-    if (!sealed_ && cache->check_hears(inner)) adopt_locked({&pair, 1}, terms);
+    if (sealed_) return;
+    if (cache->check_hears(inner)) {
+        adopt_locked({&pair, 1}, terms);
+    } else if (cache->is_strict()) {
+        terms_.overlapped = true;
+    }
 }
 
 void Loading::adopt_locked(std::span<const PairHash> pairs, const Terms& terms) noexcept {

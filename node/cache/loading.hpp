@@ -49,6 +49,7 @@ public:
     /// Without the memory for it, the load is neither stored nor shared with a later caller.
     void adopt(std::span<const PairHash> pairs, const Terms& terms) noexcept;
     /// Takes on what was read under `pair` from another cache, if ours hears all that that one does.
+    /// If not, a strict cache can never learn of an overlap, and so assumes one.
     void inherit(const CacheCore& inner, PairHash pair, const Terms& terms) noexcept;
     void set_bytes(std::uint64_t bytes) noexcept;
     /// For as long as it is not sealed, `terms` may only be read in here.

@@ -44,6 +44,15 @@ public:
     }
     /// For a blocking lookup's driver, after `step` has said Step::wait.
     void block_until_ready() { caller_.signal.wait(); }
+    /// At any step. False if `timeout` has passed.
+    [[nodiscard]] bool block_until_ready(Duration timeout) {
+        return !is_waiting_ || inherited() || caller_.signal.wait_for(timeout);
+    }
+
+    /// The read of each key, in the order given. A key that repeats has one read, and reads are in order of address.
+    [[nodiscard]] std::size_t size() const { return caller_.is_batch ? in_order_.size() : 1; }
+    [[nodiscard]] const Read& read(std::size_t index) const { return caller_.is_batch ? *in_order_[index] : only_; }
+    [[nodiscard]] const std::exception_ptr& error() const { return error_; }
 
     // At Step::load.
     /// The load of its one key, or the batch's.

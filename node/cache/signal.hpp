@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -40,6 +41,10 @@ public:
     void wait() {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return raised_; });
+    }
+    [[nodiscard]] bool wait_for(std::chrono::nanoseconds timeout) {
+        std::unique_lock lock(mutex_);
+        return changed_.wait_for(lock, timeout, [&] { return raised_; });
     }
 
 private:

@@ -105,6 +105,14 @@ void Storage::Shard::compact(Garbage& garbage) noexcept {
     if (draining->weight().entries == 0) garbage.cleared = std::move(draining);
 }
 
+std::uint64_t Storage::Shard::next_generation() noexcept {
+    // A block at a time, so that stores do not meet on one counter. A forked child counts on from its parent's.
+    constexpr std::uint64_t block = 1024;
+    static std::atomic<std::uint64_t> given = 0;
+    if (generation % block == 0) generation = given.fetch_add(block, std::memory_order_relaxed);
+    return ++generation;
+}
+
 Storage::Storage(Weight limits)
     : shards_(shards_for(limits, max_shards)), shard_mask_(shards_.size() - 1), budget_(limits) {}
 
@@ -163,8 +171,8 @@ Handle Storage::store(const NewEntry& entry, const std::function<bool()>& is_cur
             });
             if (entry.expires != never) contents.drop_expired(now, 2);
             if (!make_room(change, room, needed, least_share)) continue;
-            const Slot slot = contents.insert(entry, ++shard.generations);
-            handle = handle_of(shard, contents, slot, shard.generations);
+            const Slot slot = contents.insert(entry, shard.next_generation());
+            handle = handle_of(shard, contents, slot, shard.generation);
             change.note_stored(needed);
             room -= needed;
             expect_expiry(entry.expires);

@@ -13,7 +13,8 @@
 
 namespace wipecast::detail {
 
-/// Names one entry until it is dropped or moved, and never another. An entry that is moved keeps its generation.
+/// Names one entry until it is dropped or moved, and never another: of any cache, also after a fork. An entry that is
+/// moved keeps its generation. Both numbers fit a double, which is all that JavaScript has.
 struct Handle {
     std::uint64_t slot = 0;
     std::uint64_t generation = 0;  ///< 0 if nothing is named.
@@ -72,7 +73,7 @@ public:
     /// Whether that very entry could still be served.
     [[nodiscard]] bool holds(std::string_view key, KeyHash hash, std::uint64_t generation, Instant now);
     /// A hit, for a caller that keeps the value itself. False if the entry may no longer be served.
-    [[nodiscard]] bool touch(Handle handle, Instant now) {
+    [[nodiscard]] bool touch(Handle handle, Instant now, bool count_hit) {
         Shard& shard = shards_[handle.slot & shard_mask_];
         const ShardLock::Reading reading(shard.lock);
         const auto slot = static_cast<Slot>(handle.slot / max_shards);
@@ -81,7 +82,7 @@ public:
                    table->use(table->find(slot, handle.generation), now) != nullptr;
         };
         if (!serves(shard.contents) && !serves(shard.draining)) return false;
-        reading.count();
+        if (count_hit) reading.count();
         return true;
     }
 
@@ -105,7 +106,7 @@ private:
     static constexpr std::size_t max_shards = 16;
     /// A handle's `slot` has the shard and the slot in this many bits, and the table's number above them.
     static constexpr int table_shift = 36;
-    static constexpr std::uint32_t table_numbers = 1U << (64 - table_shift);
+    static constexpr std::uint32_t table_numbers = 1U << (53 - table_shift);
 
     struct Shard {
         ~Shard();
@@ -121,12 +122,14 @@ private:
         void evict() const noexcept;
         /// Takes a step towards a table that is no larger than its entries need.
         void compact(Garbage& garbage) noexcept;
+        /// Higher than its earlier ones, and given by no other shard of the process.
+        [[nodiscard]] std::uint64_t next_generation() noexcept;
 
         ShardLock lock;
         std::unique_ptr<Contents> contents;  ///< Null until the first store, also after a reset.
         std::unique_ptr<Contents> draining;  ///< A sparse table, whose entries are being moved to `contents`.
         std::unique_ptr<Contents> cleared;
-        std::uint64_t generations = 0;
+        std::uint64_t generation = 0;  ///< The last that it gave.
         std::uint64_t evictions = 0;
         std::atomic<double> share = 0;  ///< Of the budget.
         std::atomic<bool> has_dependents = false;

@@ -34,6 +34,7 @@ struct Registration {
     /// Whoever removes it clears `active` and then waits for `calls` to fall; the dispatcher does the reverse.
     std::atomic<bool> active = false;
     std::atomic<int> calls = 0;
+    bool removal_waits = true;  ///< False if its calls only pass the event on, and may be waiting for the remover.
     /// An `all` event is dropping it. It counts as unregistered, but keeps its subscriptions until it has been told.
     bool leaving = false;
 
@@ -43,5 +44,12 @@ struct Registration {
 };
 
 using Registrations = std::vector<std::shared_ptr<Registration>>;
+
+// These throw InvalidInput for a bad entity, or if there is nothing to call.
+[[nodiscard]] std::shared_ptr<Registration> registration_for(Registration::Kind kind,
+                                                             const std::vector<std::string>& entities,
+                                                             EventHandler on_event, ResetHandler on_reset);
+[[nodiscard]] std::shared_ptr<Registration> registration_for(Registration::Kind kind, std::vector<std::string> entities,
+                                                             std::shared_ptr<Listener> listener);
 
 }  // namespace wipecast::detail

@@ -28,7 +28,14 @@ CacheDriver::CacheDriver(std::shared_ptr<Node> node, std::string_view entity, co
     std::ranges::sort(registration_->entities);
 }
 
-void CacheDriver::open(bool wait) {
+std::shared_ptr<CacheDriver> CacheDriver::make(std::shared_ptr<Node> node, std::string_view entity,
+                                               const CacheOptions& options) {
+    return {new CacheDriver(std::move(node), entity, options), [](const CacheDriver* driver) {
+                if (!driver->inherited()) delete driver;
+            }};
+}
+
+void CacheDriver::open(bool wait) try {
     if (inherited()) return;
     NodeCaches& caches = node_->caches();
     caches.collector.add(core_);
@@ -38,6 +45,9 @@ void CacheDriver::open(bool wait) {
     ++caches.count;
     // An event applied before this was written to the database before any of our loads.
     caches.group.add(core_, BootClock::now());
+} catch (...) {
+    close();
+    throw;
 }
 
 void CacheDriver::close() noexcept {
@@ -50,8 +60,8 @@ void CacheDriver::close() noexcept {
     for (Garbage garbage; core_.collect(garbage);) garbage = {};
 }
 
-CachedValue CacheDriver::peek(std::string_view key, Load* parent) {
-    return inherited() ? nullptr : core_.peek(key, LoaderFrame::parent(parent).get(), BootClock::now());
+CachedValue CacheDriver::peek(std::string_view key, Load* parent, Handle* handle) {
+    return inherited() ? nullptr : core_.peek(key, LoaderFrame::parent(parent).get(), BootClock::now(), handle);
 }
 
 void CacheDriver::verify(double share, Verifier::Equal equal) {

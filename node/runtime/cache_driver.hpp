@@ -19,10 +19,13 @@ namespace wipecast::detail {
 class CacheDriver {
 public:
     CacheDriver(std::shared_ptr<Node> node, std::string_view entity, const CacheOptions& options);
+    /// A forked child never destroys it, since a thread of the parent may have been halfway through a change.
+    [[nodiscard]] static std::shared_ptr<CacheDriver> make(std::shared_ptr<Node> node, std::string_view entity,
+                                                           const CacheOptions& options);
     CacheDriver(const CacheDriver&) = delete;
     CacheDriver& operator=(const CacheDriver&) = delete;
 
-    /// Subscribes, and perhaps waits for the barrier.
+    /// Subscribes, and perhaps waits for the barrier. If it throws, the cache is closed.
     void open(bool wait);
     /// Unsubscribes, and destroys the values. Lookups that are under way can still end.
     void close() noexcept;
@@ -34,7 +37,14 @@ public:
             return nullptr;
         return core_.hit(key, [] { return QuickClock::upper_bound(); }, true);
     }
-    [[nodiscard]] CachedValue peek(std::string_view key, Load* parent);
+    /// The same for a caller that has kept the value.
+    [[nodiscard]] bool touch(Handle handle, bool is_peek) {
+        if (inherited()) return false;
+        if (!is_peek && core_.verifier().is_on() && is_to_verify()) [[unlikely]]
+            return false;
+        return core_.touch(handle, QuickClock::upper_bound(), !is_peek);
+    }
+    [[nodiscard]] CachedValue peek(std::string_view key, Load* parent, Handle* handle = nullptr);
     void verify(double share, Verifier::Equal equal);
     /// A number for a lookup, or the one by which this thread's last `hit` chose to leave its key to a lookup.
     [[nodiscard]] std::uint64_t draw();

@@ -38,10 +38,10 @@ const char* name_of(Step step) {
 
 }  // namespace
 
-LookupDriver::LookupDriver(std::shared_ptr<CacheDriver> cache, Load* parent)
+LookupDriver::LookupDriver(std::shared_ptr<CacheDriver> cache, Load* parent, LookupCore::Manner manner)
     : kept_cache_(std::move(cache)),
       cache_(kept_cache_.get()),
-      core_(cache_->core(), LookupCore::Manner::async, LoaderFrame::parent(parent), cache_->draw()) {}
+      core_(cache_->core(), manner, LoaderFrame::parent(parent), cache_->draw()) {}
 
 LookupDriver::LookupDriver(CacheDriver& cache)
     : cache_(&cache),

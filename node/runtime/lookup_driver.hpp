@@ -14,9 +14,10 @@ namespace wipecast::detail {
 /// Gives a LookupCore the real clock, and runs the user's code that it leaves.
 class LookupDriver {
 public:
-    /// An async lookup, which keeps the cache's logic and its keys alive.
-    LookupDriver(std::shared_ptr<CacheDriver> cache, Load* parent);
-    /// A blocking one, whose caller does.
+    /// A lookup whose owner takes its steps. It keeps the cache's logic and its keys alive.
+    LookupDriver(std::shared_ptr<CacheDriver> cache, Load* parent,
+                 LookupCore::Manner manner = LookupCore::Manner::async);
+    /// One for `run`, whose caller keeps those.
     explicit LookupDriver(CacheDriver& cache);
     ~LookupDriver();
     LookupDriver(const LookupDriver&) = delete;
@@ -34,6 +35,7 @@ public:
     /// Ends Step::load. A callback may destroy the lookup before this returns.
     void complete(const std::exception_ptr& error);
     void on_ready(std::function<void()> callback);
+    [[nodiscard]] bool wait(Duration timeout) { return core_.block_until_ready(timeout); }
     static void call_now(std::function<void()> callback);
 
     /// Takes a blocking lookup to its end, and calls `loader` whenever it must load.

@@ -147,7 +147,9 @@ void Node::remove(Lock& lock, std::span<const std::shared_ptr<Registration>> reg
         listeners_.remove(*registration, *driver_.change(), BootClock::now());
     if (node_lock_->inside_listener()) return;
     node_lock_->changed.wait(lock, [&] {
-        return std::ranges::all_of(registrations, [](const auto& registration) { return registration->calls == 0; });
+        return std::ranges::all_of(registrations, [](const auto& registration) {
+            return registration->calls == 0 || !registration->removal_waits;
+        });
     });
 }
 

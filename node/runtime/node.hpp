@@ -42,6 +42,8 @@ public:
     /// Throws Unavailable.
     [[nodiscard]] Report ask(Subject subject, Millis timeout, const LogSearch& search = {});
 
+    /// Returns at once. No listener is called after the event in hand.
+    void begin_closing(Millis timeout);
     std::size_t close(Millis timeout);
     /// Closes, and sees that nothing calls the owner again.
     void release();

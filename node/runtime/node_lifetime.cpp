@@ -39,11 +39,17 @@ bool Node::closing() {
     return core().closing();
 }
 
-std::size_t Node::close(Millis timeout) {
-    if (inherited()) return 0;
-    Lock lock(node_lock_->mutex);
+void Node::begin_closing(Millis timeout) {
+    if (inherited()) return;
+    const Lock lock(node_lock_->mutex);
     dispatcher_.stop();
     driver_.begin_closing(BootClock::now() + bounded(timeout));
+}
+
+std::size_t Node::close(Millis timeout) {
+    if (inherited()) return 0;
+    begin_closing(timeout);
+    Lock lock(node_lock_->mutex);
     if (node_lock_->inside_listener()) return core().unsent();
     node_lock_->changed.wait(lock, [&] { return driver_.finished(); });
     const std::size_t unsent = core().unsent();
@@ -123,7 +129,7 @@ void Node::finish_last_exit() {
 }
 
 Ticket Node::announce_when_closed(Lock& lock, std::string_view entity, PackedEvent event) {
-    if (!closed_by_exit_) return {};
+    if (!closed_by_exit_ || !successor_) return {};
     lock.unlock();
     try {
         const std::shared_ptr<Node> successor = successor_();

@@ -49,10 +49,10 @@ public:
         for (const auto& [key, held] : model_) {
             const CachedValue value = find(key);
             REQUIRE((value == held.value || (value == nullptr && limits_.entries + limits_.bytes > 0)));
-            REQUIRE(storage_.touch(held.handle, long_ago) == (value != nullptr));
+            REQUIRE(storage_.touch(held.handle, long_ago, true) == (value != nullptr));
             found += value ? 1 : 0;
         }
-        for (const Handle handle : gone_) REQUIRE_FALSE(storage_.touch(handle, long_ago));
+        for (const Handle handle : gone_) REQUIRE_FALSE(storage_.touch(handle, long_ago, true));
         const Weight held = storage_.totals().held;
         REQUIRE(held.entries == found);
         REQUIRE((limits_.entries == 0 || held.entries <= limits_.entries));
@@ -131,9 +131,9 @@ TEST_CASE("while a sparse table is compacted, its entries are found, replaced an
         first.push_back(store(number, number < 1900 ? most : number % 2 + many));
     }
     drop(most);
-    while (storage.touch(first[1900], long_ago)) REQUIRE(collect());
+    while (storage.touch(first[1900], long_ago, true)) REQUIRE(collect());
     REQUIRE(handle_of(1900).generation == first[1900].generation);
-    REQUIRE(storage.touch(first[2499], long_ago));
+    REQUIRE(storage.touch(first[2499], long_ago, true));
     CHECK(storage.totals().evictions == 1900);
 
     std::uint64_t left = 600;
@@ -153,11 +153,11 @@ TEST_CASE("while a sparse table is compacted, its entries are found, replaced an
     }
     do {
         std::uint64_t found = 0;
-        for (int number = 0; number < 2500; ++number) found += storage.touch(handle_of(number), long_ago) ? 1 : 0;
+        for (int number = 0; number < 2500; ++number) found += storage.touch(handle_of(number), long_ago, true) ? 1 : 0;
         REQUIRE(found == left);
         REQUIRE(storage.totals().held.entries == left);
     } while (collect());
-    CHECK(std::ranges::none_of(first, [&](Handle handle) { return storage.touch(handle, long_ago); }));
+    CHECK(std::ranges::none_of(first, [&](Handle handle) { return storage.touch(handle, long_ago, true); }));
 }
 
 }  // namespace

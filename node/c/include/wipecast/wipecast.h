@@ -272,7 +272,8 @@ int wipecast_cache_holds(wipecast_cache* cache, uint64_t slot, uint64_t generati
 
 /** Names a load, from WIPECAST_STEP_LOAD until it ends; afterwards, and as 0, it names none and is ignored. */
 typedef uint64_t wipecast_load;
-/** Any event for this pair evicts the entry. `entity` is the cache's own, a built-in one, or one of its depends_on. */
+/** Any event for this pair evicts the entry. `entity` is the cache's own, a built-in one, or one of its depends_on.
+ * After an error the value is not cached. */
 wipecast_code wipecast_load_depends_on(wipecast_load load, wipecast_text entity, wipecast_text key);
 /** The value goes to the callers and is not cached; nor is that of a load which this one is nested in. */
 void wipecast_load_dont_store(wipecast_load load);
@@ -289,9 +290,9 @@ wipecast_code wipecast_cache_peek(wipecast_cache* cache, wipecast_text key, wipe
 /** One read, taken a step at a time. The values that it gives are not freed while it lives. */
 typedef struct wipecast_lookup wipecast_lookup;
 enum {
-    WIPECAST_LOOKUP_ASYNC = 0,     /**< Its load runs on an event loop. It may wait for any other's load. */
-    WIPECAST_LOOKUP_BLOCKING = 1,  /**< It holds up a thread, and so never waits for an ASYNC lookup. */
-    WIPECAST_LOOKUP_IMPATIENT = 2  /**< It never waits. For a read inside a listener. */
+    WIPECAST_LOOKUP_ASYNC = 0,    /**< Its load runs on an event loop. It may wait for any other's load. */
+    WIPECAST_LOOKUP_BLOCKING = 1, /**< It holds up a thread, and so never waits for an ASYNC lookup. */
+    WIPECAST_LOOKUP_IMPATIENT = 2 /**< It never waits. For a read inside a listener. */
 };
 wipecast_code wipecast_cache_lookup(wipecast_cache* cache, wipecast_text key, int32_t manner, wipecast_load parent,
                                     wipecast_lookup** lookup);
