@@ -5,6 +5,7 @@ option(WIPECAST_BUILD_PROGRAMS "Build the broker, the CLI and the examples" ${PR
 option(WIPECAST_BUILD_TESTS "Build the tests (they need the programs)" ${WIPECAST_BUILD_PROGRAMS})
 option(WIPECAST_BUILD_BENCHMARK "Build the benchmark (it needs the programs, libnats and hiredis)" OFF)
 option(WIPECAST_BUILD_FUZZERS "Build the libFuzzer programs (they need clang; use the fuzz preset)" OFF)
+option(WIPECAST_BUILD_C "Build libwipecast.so, the C interface" ${PROJECT_IS_TOP_LEVEL})
 option(WIPECAST_BUILD_PYTHON "Build the Python package (it needs Python's headers)" OFF)
 option(WIPECAST_BUILD_JAVA "Build the Java package (it needs a JDK)" OFF)
 option(WIPECAST_BUILD_JS "Build the Node.js package (it needs Node.js and npm)" OFF)

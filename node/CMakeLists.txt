@@ -53,4 +53,6 @@ target_include_directories(wipecast_node PUBLIC $<BUILD_INTERFACE:${CMAKE_CURREN
 target_link_libraries(wipecast_node PUBLIC wipecast_lib PRIVATE $<BUILD_INTERFACE:wipecast_internal>)
 set_target_properties(wipecast_node PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_subdirectory(c)
+if(WIPECAST_BUILD_C OR WIPECAST_BUILD_PYTHON OR WIPECAST_BUILD_JAVA OR WIPECAST_BUILD_JS)
+    add_subdirectory(c)
+endif()

@@ -6,6 +6,12 @@ function(wipecast_add_language name)
         "PROGRAMS=${PROJECT_BINARY_DIR}/bin;AGENT=${PROJECT_BINARY_DIR}/tests/bin/agent_${name};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/ecosystem")
 endfunction()
 
+add_executable(agent_cpp agent.cpp)
+target_link_libraries(agent_cpp PRIVATE wipecast::node)
+target_compile_options(agent_cpp PRIVATE -O0)
+set_target_properties(agent_cpp PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+wipecast_add_language(cpp)
+
 foreach(language IN LISTS wipecast_languages)
     add_subdirectory(${language})
 endforeach()
