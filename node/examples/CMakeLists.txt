@@ -34,3 +34,10 @@ if(WIPECAST_POSTGRES)
     # Asio is slow to optimise, and every build has this example.
     target_compile_options(async_server PRIVATE -O0)
 endif()
+
+if(TARGET wipecast::c)
+    enable_language(C)
+    add_executable(c_cache c_cache.c)
+    target_link_libraries(c_cache PRIVATE wipecast::c)
+    set_target_properties(c_cache PROPERTIES C_STANDARD 99 UNITY_BUILD OFF)
+endif()

@@ -171,10 +171,26 @@ class Debian(ConsumerCase):
         self.assert_receives(build / "receive", self.start_broker("--config", self.root / "etc/wipecast/broker.toml"))
         self.assert_receives(build / "receive", Program(self, [build / "embed"]).await_log(r"listening on (\S+)\n")[1])
 
+    def test_the_c_example_builds_on_the_packages_with_pkg_config_and_with_cmake(self):
+        folder = self.folder()
+        shutil.copy(ROOT / "node/examples/c_cache.c", folder)
+        modules = next(self.root.glob("usr/lib*/**/pkgconfig"))
+        flags = run("pkg-config", "--cflags", "--libs", "wipecast-c", PKG_CONFIG_PATH=str(modules))
+        run("cc", folder / "c_cache.c", "-o", folder / "by_hand", *shlex.split(flags), f"-Wl,-rpath,{modules.parent}")
+        (folder / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.25)\nproject(app C)\nfind_package(wipecast REQUIRED COMPONENTS c)\n"
+            "add_executable(by_cmake c_cache.c)\ntarget_link_libraries(by_cmake wipecast::c)\n")
+        run("cmake", "-G", "Ninja", "-S", folder, "-B", folder, f"-DCMAKE_PREFIX_PATH={self.root}/usr")
+        run("cmake", "--build", folder)
+        address = self.start_broker()
+        for program in "by_hand", "by_cmake":
+            self.assertIn("settled\n", run("sh", "-c", 'echo "!tea" | "$@"', "-", folder / program, address, os.devnull))
+
     def test_the_dependencies_can_be_met_and_cover_every_linked_library(self):
         depends = {name: run("dpkg-deb", "--field", package, "Depends").strip()
                    for name, package in self.packages.items()}
-        self.assertEqual(depends["libwipecast-dev"], "libzmq3-dev")
+        self.assertRegex(depends.pop("libwipecast-dev"), r"^libzmq3-dev, libwipecast1 \(= [\d.]+\)$")
+        self.assertIn("libzmq5", depends["libwipecast1"])
         run("dpkg-checkbuilddeps", "-I", "-d", ", ".join(depends.values()), os.devnull)
         for name in ("wipecast", "wipecast-broker"):
             libraries = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", self.programs / name))

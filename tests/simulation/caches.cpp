@@ -15,13 +15,16 @@ Caches::Caches(Stage& stage, Process& process)
 
 void Caches::open(EntityId entity, std::vector<std::shared_ptr<const FreshUntil>> freshness) {
     CacheOptions options;
-    if (entity == page) options.depends_on = {name_of(user)};
+    // A strict cache must be safe even if its maker forgets this.
+    const bool is_strict = random_->percent(30);
+    if (entity == page && !(is_strict && random_->percent(30))) options.depends_on = {name_of(user)};
     if (random_->percent(15)) options.max_entries = 2;
     if (random_->percent(20)) options.max_bytes = largest_value;
     if (random_->percent(15)) options.max_loads = random_->one_of({1, 2});
     if (random_->percent(10)) options.ttl = 2 * stage_->mix.broker.lease / random_->one_of({1, 8});
     if (random_->percent(15)) options.replica_lag = stage_->mix.broker.lease / 4;
     auto cache = std::make_unique<Cache>(entity, options, group_.commons());
+    if (is_strict) cache->core.make_strict();
     if (random_->percent(40)) {
         cache->core.verifier().set(random_->percent(50) ? 1 : 0.3, [this](const void* cached, const void* loaded) {
             const Value& old = *static_cast<const Value*>(cached);
@@ -133,6 +136,12 @@ void Caches::check_contents() {
 
 void Caches::check_contents(EntityId entity, Cache& cache) {
     const Instant now = process_->now();
+    for (KeyId key = 0; key < key_count; ++key) {
+        const KeptEntry& kept = readers_.kept(entity, key);
+        if (!cache.core.touch(kept.handle, now, false)) continue;
+        stage_->world.saw(Seen::kept_hits);
+        ReadFloor(entity, key, stage_->database.settled, announced_here_).check(process_->name(), kept.value);
+    }
     if (!cache.core.fresh(now)) return;
     const auto complaint = [&](const char* what) { return process_->name() + "'s cache of " + name_of(entity) + what; };
     std::size_t entries = 0;

@@ -14,7 +14,7 @@ namespace wipecast::sim {
     X(hasty_registrations) X(starts_over) \
     X(misses) X(bypasses) X(shared_loads) X(overlapped_loads) X(nested_loads) X(failed_loads) X(waits_for_room) \
     X(batch_loads) X(abandoned_loads) X(abandoned_waits) X(forgotten_lookups) X(loads_during_evictions) \
-    X(trailing_replicas) X(shared_budgets) X(verified_hits) X(unannounced_writes) \
+    X(trailing_replicas) X(shared_budgets) X(verified_hits) X(unannounced_writes) X(kept_hits) X(unheard_nestings) \
     X(commits_held) X(lost_slots) X(changed_tables) X(gaps_reset) X(gaps_vouched_for) X(grants_held_for_sources) \
     X(clean_syncs) X(fenced_syncs) X(late_guards) X(refused_commits) \
     X(clean_receipts) X(fenced_receipts) X(reset_receipts) X(undetailed_receipts) X(collapses) X(full_inboxes) \

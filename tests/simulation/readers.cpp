@@ -180,7 +180,13 @@ void Readers::query(const GetPtr& get) {
 void Readers::add_users(const GetPtr& get, Values pages) {
     Request users{.entity = user, .is_batch = get->is_batch, .manner = get->manner, .at_once = get->at_once};
     for (const auto& [key, value] : pages) users.keys.push_back(user_shown_on(key));
-    if (!(*caches_)[user] || random_->percent(10)) {
+    const bool hears_users = !get->cache->options.depends_on.empty();
+    if (!hears_users) stage_->world.saw(Seen::unheard_nestings);
+    if (!hears_users && !(*caches_)[user]) {
+        complete(get, {}, true);
+        return;
+    }
+    if (hears_users && (!(*caches_)[user] || random_->percent(10))) {
         for (auto& [key, value] : pages) {
             value.shown_user = read_row(*get->cache, user, user_shown_on(key)).row;
             get->lookup.runner()->depends_on(entity_names[user], key_names[user_shown_on(key)]);
@@ -241,6 +247,9 @@ void Readers::give(const GetPtr& get) {
             return "reads " + rows_named(get->entity, {get->keys[index]}) + ": write " + std::to_string(value->row) +
                    (get->entity == page ? " with user " + std::to_string(value->shown_user) : "");
         });
+        if (const Handle handle = get->lookup.read(index).handle; handle.generation != 0) {
+            kept_[get->entity][key_id_of(get->keys[index])] = {handle, *value};
+        }
         // What a replica gave may be old. It may only not be kept.
         if (!value->from_replica) get->floors[index].check(process_->name(), *value);
     }

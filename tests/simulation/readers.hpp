@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <list>
 #include <memory>
@@ -19,8 +20,10 @@ struct Cache {
     Cache(EntityId entity, const CacheOptions& its_options, CacheCommons& commons)
         : core(entity_names[entity], its_options, commons,
                [](const std::string& warning) {
-                   // Some values are meant to be larger than the whole cache.
-                   if (warning.find("max_bytes is") == std::string::npos) throw Violation(promise::reads, warning);
+                   // Some values are meant to be larger than the whole cache, and some caches not to hear another.
+                   if (warning.find("max_bytes is") == std::string::npos &&
+                       warning.find("so its values are not stored") == std::string::npos)
+                       throw Violation(promise::reads, warning);
                }),
           options(its_options) {}
 
@@ -29,6 +32,12 @@ struct Cache {
     /// With `replica_lag`, loaders read this copy, which is renewed only when it must be.
     Rows replica{};
     Instant replica_renewed = long_ago;
+};
+
+/// What another language keeps of a read, and serves for as long as the cache says that its handle is good.
+struct KeptEntry {
+    Handle handle{};
+    Value value{};
 };
 
 /// Stands in for the threads and event loops that read one node's caches: each read is a chain of steps over the real
@@ -43,6 +52,8 @@ public:
     void read_at_once(EntityId entity, KeyId key);
     void give_up_forgotten(EntityId entity);
 
+    /// It outlasts the cache that gave it, as a forked child's does.
+    [[nodiscard]] const KeptEntry& kept(EntityId entity, KeyId key) const { return kept_[entity][key]; }
     /// A forgotten lookup does not count.
     [[nodiscard]] bool busy() const;
     /// When the database will have answered the slow queries that it has been given so far.
@@ -103,6 +114,7 @@ private:
     PerEntity<std::unique_ptr<Cache>>* caches_;
     const Rows* announced_here_;
     std::list<GetPtr> under_way_;
+    PerEntity<std::array<KeptEntry, key_count>> kept_{};
     std::uint64_t draws_ = 0;
     bool forgets_;  ///< Some of its lookups never end, so its async ones wait for only so long.
     Time slow_until_{};

@@ -13,6 +13,9 @@ target_link_libraries(staleness_workload PUBLIC SQLite::SQLite3 Threads::Threads
 add_executable(staleness_wipecast_node wipecast_node.cpp)
 target_link_libraries(staleness_wipecast_node PRIVATE staleness_workload wipecast_asio)
 
+add_executable(staleness_hosted_node hosted_node.cpp)
+target_link_libraries(staleness_hosted_node PRIVATE staleness_workload)
+
 add_library(staleness_trial STATIC
     announcer.cpp
     commit_verdict.cpp
@@ -27,8 +30,9 @@ add_library(staleness_trial STATIC
     trial.cpp
     verdict.cpp)
 target_link_libraries(staleness_trial PUBLIC staleness_workload wipecast_test_support wipecast::node)
-target_compile_definitions(staleness_trial PRIVATE WIPECAST_NODE_DIRECTORY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(staleness_trial staleness_wipecast_node)
+target_compile_definitions(staleness_trial PRIVATE WIPECAST_NODE_DIRECTORY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+    WIPECAST_LANGUAGES="$<JOIN:${wipecast_languages}, >")
+add_dependencies(staleness_trial staleness_wipecast_node staleness_hosted_node)
 
 wipecast_add_test(staleness_tests
     SOURCES commit_verdict_test.cpp database_test.cpp failover_verdict_test.cpp short_form_test.cpp verdict_test.cpp

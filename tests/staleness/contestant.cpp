@@ -1,6 +1,8 @@
 #include "tests/staleness/contestant.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <sstream>
 
 #include "tests/support/programs.hpp"
 
@@ -8,6 +10,16 @@ namespace wipecast::staleness {
 
 std::string wipecast_node_program() { return WIPECAST_NODE_DIRECTORY "/staleness_wipecast_node"; }
 std::string redis_bridge_program() { return WIPECAST_NODE_DIRECTORY "/staleness_redis_bridge"; }
+
+std::vector<std::string> built_languages() {
+    std::istringstream names(WIPECAST_LANGUAGES);
+    return {std::istream_iterator<std::string>(names), {}};
+}
+
+void host_in(const std::string& language, test::Command& node) {
+    node.args.front() = WIPECAST_NODE_DIRECTORY "/staleness_hosted_node";
+    node.env.push_back("AGENT=" WIPECAST_NODE_DIRECTORY "/agent_" + language);
+}
 
 Contestant wipecast_contestant(std::chrono::milliseconds lease, const std::vector<std::string>& broker_flags,
                                std::chrono::milliseconds max_stale) {

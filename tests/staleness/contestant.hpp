@@ -17,8 +17,13 @@ struct Contestant {
     test::Command server{};
     std::string node_program{};
     std::chrono::milliseconds node_setting{};  ///< See NodeSetup.
+    std::vector<std::string> languages{};      ///< Of its first nodes, such as "python". The others are in C++.
 };
 
+/// Those whose packages are built.
+[[nodiscard]] std::vector<std::string> built_languages();
+/// Has the node's cache run in that language.
+void host_in(const std::string& language, test::Command& node);
 [[nodiscard]] std::string wipecast_node_program();
 [[nodiscard]] std::string redis_bridge_program();
 

@@ -28,6 +28,7 @@ struct Settings {
     std::optional<std::size_t> faults;
     std::size_t failovers = 0;
     std::optional<int> lease_ms;
+    bool languages = false;
     bool no_redis = false;
     bool trace = false;
     std::vector<std::string> broker_flags;
@@ -102,7 +103,9 @@ void compare_with_redis() {
               << std::chrono::ceil<std::chrono::seconds>(plan.back().ends + 2 * lease).count() << " s\n";
 
     // First, so that a bad broker flag is reported at once.
-    Trial wipecast_trial(wipecast_contestant(lease, settings.broker_flags), settings.seed);
+    Contestant wipecast = wipecast_contestant(lease, settings.broker_flags);
+    if (settings.languages) wipecast.languages = {"python", "java", "js"};
+    Trial wipecast_trial(std::move(wipecast), settings.seed);
     std::stop_source failed;
     std::future<Score> redis;
     if (!settings.no_redis) {
@@ -197,6 +200,8 @@ int main(int argc, char** argv) {
     app.add_option("--lease-ms", settings.lease_ms,
                    "The lease, and the faults' scale; 1000, or with --commits 500, which is also max-lag")
         ->check(CLI::Range(100, 10'000));
+    app.add_flag("--languages", settings.languages, "Three of the five nodes are in Python, Java and Node.js")
+        ->excludes("--commits");
     app.add_flag("--no-redis", settings.no_redis, "Run Wipecast alone");
     app.add_flag("--trace", settings.trace, "Also print each fault and each stale read, in order");
     app.add_option("--failovers", settings.failovers,

@@ -3,6 +3,8 @@
 #include <bitset>
 #include <stdexcept>
 
+#include "tests/staleness/contestant.hpp"
+
 namespace wipecast::staleness {
 namespace {
 
@@ -32,12 +34,14 @@ Nodes::Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds 
       database_(directory_.path()),
       journal_(directory_.path()) {}
 
-void Nodes::start(std::size_t number, const std::string& requests, const std::string& events) {
-    processes_.at(number).emplace(
-        test::Command{.args = {program_, directory_.path(), std::to_string(number), std::to_string(seeds_()), requests,
-                               events, std::to_string(setting_.count()), hears_numbered_ ? "1" : "0",
-                               read_only_.database_url, std::to_string(read_only_.traffic.divisor)},
-                      .keep_input_open = true});
+void Nodes::start(std::size_t number, const std::string& requests, const std::string& events,
+                  const std::string& language) {
+    test::Command command{.args = {program_, directory_.path(), std::to_string(number), std::to_string(seeds_()),
+                                   requests, events, std::to_string(setting_.count()), hears_numbered_ ? "1" : "0",
+                                   read_only_.database_url, std::to_string(read_only_.traffic.divisor)},
+                          .keep_input_open = true};
+    if (!language.empty()) host_in(language, command);
+    processes_.at(number).emplace(command);
 }
 
 void Nodes::stop() {

@@ -28,7 +28,8 @@ public:
     Nodes(std::string program, std::uint64_t seed, std::chrono::milliseconds setting, bool hears_numbered = false,
           ReadOnly read_only = {});
 
-    void start(std::size_t number, const std::string& requests, const std::string& events);
+    void start(std::size_t number, const std::string& requests, const std::string& events,
+               const std::string& language = {});
     void kill(std::size_t number) { processes_.at(number).reset(); }
     void signal(std::size_t number, int signal) { processes_.at(number)->signal(signal); }
     void stop();

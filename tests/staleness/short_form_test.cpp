@@ -11,8 +11,10 @@ namespace {
 
 constexpr std::chrono::milliseconds short_lease{500};
 
-TEST_CASE("under every kind of fault, caches have hits and serve nothing stale") {
-    Trial trial(wipecast_contestant(short_lease), 1);
+TEST_CASE("under every kind of fault, caches in each language that is built have hits and serve nothing stale") {
+    Contestant mixed = wipecast_contestant(short_lease);
+    mixed.languages = built_languages();
+    Trial trial(std::move(mixed), 1);
     trial.run(plan_faults(1, Fault::kinds, short_lease));
 
     const Verdict verdict = judge(trial.journal(), short_lease);

@@ -62,7 +62,8 @@ void Trial::run(const std::vector<Fault>& plan, const std::stop_token& give_up) 
 }
 
 void Trial::start_node(std::size_t number) {
-    nodes_.start(number, links_.at(number).requests.endpoint(), links_.at(number).events.endpoint());
+    nodes_.start(number, links_.at(number).requests.endpoint(), links_.at(number).events.endpoint(),
+                 number < contestant_.languages.size() ? contestant_.languages[number] : "");
 }
 
 void Trial::on_ports(const Fault& fault, void (test::Proxy::*change)()) {

@@ -28,6 +28,16 @@ endfunction()
 
 install_library(lib wipecast-targets)
 install_library(node wipecast-targets)
+if(TARGET wipecast_c)
+    set_target_properties(wipecast_c PROPERTIES EXPORT_NAME c)
+    install(TARGETS wipecast_c EXPORT wipecast-c-targets LIBRARY COMPONENT runtime NAMELINK_COMPONENT library
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/node/c/include/ TYPE INCLUDE COMPONENT library)
+    # Apart, so that a C++ user needs no shared library.
+    install(EXPORT wipecast-c-targets NAMESPACE wipecast:: DESTINATION ${config_dir} COMPONENT library)
+    install_pkgconfig(wipecast-c)
+    install_licence(libwipecast1 runtime)
+endif()
 install(EXPORT wipecast-targets NAMESPACE wipecast:: DESTINATION ${config_dir} COMPONENT library)
 write_basic_package_version_file(wipecast-config-version.cmake COMPATIBILITY SameMinorVersion)
 configure_file(wipecast-config.cmake.in wipecast-config.cmake @ONLY)

@@ -1,4 +1,4 @@
-# `cpack` in the build folder makes three .deb files.
+# `cpack` in the build folder makes a .deb file for each component.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "Wipecast maintainers" CACHE STRING "The Maintainer field of the .deb files")
 set(CPACK_STRIP_FILES ON)
@@ -30,6 +30,16 @@ set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libwipecast-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libzmq3-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS "libboost-dev, libpq-dev, libsqlite3-dev")
-set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The C++20 headers and static libraries, for CMake and pkg-config.")
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The headers for C and C++20, and the static C++ libraries, for CMake and pkg-config.")
+
+if(TARGET wipecast_c)
+    list(APPEND CPACK_COMPONENTS_ALL runtime)
+    set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME libwipecast1)
+    set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION libs)
+    set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The shared library with the C interface.")
+    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+    string(APPEND CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS ", libwipecast1 (= ${PROJECT_VERSION})")
+endif()
 
 include(CPack)
