@@ -43,4 +43,4 @@ class Failure:
     entity: str
     key: str
     attempts: int
-    error: str
+    reason: str
