@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 import uuid
+from unittest import mock
 
 import django
 from django.apps import apps
@@ -103,6 +104,20 @@ class Django(Case):
         finally:
             transaction.rollback()
             transaction.set_autocommit(True)
+        self.assertEqual(self.price(), 350)
+
+    def test_a_manual_commit_is_announced_when_autocommit_returns_and_refused_if_it_never_will(self):
+        transaction.set_autocommit(False)
+        try:
+            with transaction.atomic():
+                self.tea.save()
+            transaction.commit()
+        finally:
+            transaction.set_autocommit(True)
+        self.assertIsNone(self.remote.peek(self.tea.pk))
+        with mock.patch.dict(connection.settings_dict, AUTOCOMMIT=False):
+            with self.assertRaisesRegex(ImproperlyConfigured, "AUTOCOMMIT"), transaction.atomic():
+                Product(pk=self.tea.pk, cents=1).save()
         self.assertEqual(self.price(), 350)
 
     def test_a_write_is_announced_though_an_earlier_callback_fails(self):

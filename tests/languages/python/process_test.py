@@ -103,7 +103,10 @@ class Exits(Case):
             ticket = node.announce(ENTITY, "update", 1)
             cache = wipecast.Cache(wipecast.Broadcaster(BROKER), ENTITY)
             loading = threading.Event()
-            threading.Thread(target=cache.get, args=("a", lambda _: (loading.set(), time.sleep(99))), daemon=True).start()
+            def load(_):
+                loading.set()
+                time.sleep(99)
+            threading.Thread(target=cache.get, args=("a", load), daemon=True).start()
             loading.wait()
             for wait in (ticket.wait, ticket.wait_accepted, node.wait_fresh, lambda: cache.get("a", str),
                          lambda: wipecast.Cache(lonely(), ENTITY), lambda: lonely().on(ENTITY, id, id),

@@ -4,6 +4,7 @@ import collections
 import concurrent.futures
 import contextlib
 import logging
+import os
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -14,8 +15,16 @@ T = TypeVar("T")
 
 
 def start_thread(name: str, target: Callable[[], object]) -> None:
+    process = os.getpid()
+
+    def run() -> None:
+        target()
+        if os.getpid() != process:
+            # A greenlet outlives a fork, but `threading` has forgotten it and would print a KeyError at its end.
+            threading.Event().wait()
+
     try:
-        threading.Thread(target=target, name=f"wipecast-{name}", daemon=True).start()
+        threading.Thread(target=run, name=f"wipecast-{name}", daemon=True).start()
     except RuntimeError as error:
         raise Unavailable(f"cannot start a thread: {error}") from None
 

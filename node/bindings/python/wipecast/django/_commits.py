@@ -5,6 +5,7 @@ import time
 import weakref
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 
 from .. import Ticket
@@ -25,6 +26,9 @@ def in_transaction(connection: Any) -> bool:
 
 def announce_on_commit(using: str, entity: str, keys: list[str | None]) -> None:
     connection = connections[using]
+    if not connection.settings_dict["AUTOCOMMIT"]:
+        # Django runs on_commit callbacks only once autocommit is on again, which here is never.
+        raise ImproperlyConfigured(f"the database {using!r} has AUTOCOMMIT off, so no write to it would be announced")
     _unannounced.setdefault(connection, set()).update((entity, key) for key in keys)
     connection.on_commit(lambda: announce_committed(connection))
 
