@@ -4,7 +4,8 @@ namespace wipecast::js {
 
 namespace {
 
-/// If JavaScript has thrown already, or its worker is being terminated, these calls fail, and nothing more is to be done.
+/// If JavaScript has thrown already, or its worker is being terminated, these calls fail, and nothing more is to be
+/// done.
 void throw_error(napi_env env, wipecast_code code, const char* message) {
     void* error_class = nullptr;
     napi_value constructor = nullptr;
