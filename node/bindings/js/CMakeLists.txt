@@ -1,15 +1,8 @@
 # The Node.js package, which `all` stages in bindings/js of the build folder.
-find_program(WIPECAST_NODE node REQUIRED)
-execute_process(COMMAND ${WIPECAST_NODE} -p process.versions.node OUTPUT_VARIABLE node_version
-    OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(NOT node_version VERSION_GREATER_EQUAL 20)
-    set(found ${WIPECAST_NODE})
-    unset(WIPECAST_NODE CACHE)
-    message(FATAL_ERROR "The Node.js package needs Node.js 20 or later, and ${found} is \"${node_version}\". "
-        "Put the folder that node/bindings/js/find-node prints first on PATH.")
-endif()
+execute_process(COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/find-node OUTPUT_VARIABLE node_folder
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(WIPECAST_NODE ${node_folder}/node CACHE INTERNAL "")
 execute_process(COMMAND ${WIPECAST_NODE} -p process.arch OUTPUT_VARIABLE node_arch OUTPUT_STRIP_TRAILING_WHITESPACE)
-cmake_path(GET WIPECAST_NODE PARENT_PATH node_folder)
 set(with_node ${CMAKE_COMMAND} -E env --modify PATH=path_list_prepend:${node_folder})
 
 # This runs now, so that a linter finds the headers without a build.

@@ -23,7 +23,7 @@ test("an integer, a BigInt and their text are one key, which the loader gets as 
     for (const key of [7, 7n, "7"]) assert.equal(await cache.get(key, noLoad), value);
     await cache.get(2n ** 64n, () => "large");
     await cache.get(-0, () => "zero");
-    assert.deepEqual([cache.peek("18446744073709551616"), cache.peek("0"), cache.peek("07")], ["large", "zero", undefined]);
+    assert.deepEqual(["18446744073709551616", "0", "07"].map((key) => cache.peek(key)), ["large", "zero", undefined]);
     cache.invalidate(7n);
     assert.equal(cache.peek("7"), undefined);
 });

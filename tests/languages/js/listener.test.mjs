@@ -29,7 +29,8 @@ test("an async listener holds up its own receipt, and no other receipt or shared
     assert.deepEqual(await heard, { entity, action: "drop", key: "7", sequence: 1, origin: "ours", own: true });
 
     assert.equal((await cache.invalidate("k")).applied, 1);
-    assert.deepEqual(await Promise.all([cache.get("a", () => turn("one")), cache.get("a", () => "two")]), ["one", "one"]);
+    const reads = [cache.get("a", () => turn("one")), cache.get("a", () => "two")];
+    assert.deepEqual(await Promise.all(reads), ["one", "one"]);
     assert.equal(ticket.receipt().state, "accepted");
     applied.open();
     assert.deepEqual(await ticket, {

@@ -24,7 +24,8 @@ test("its README's example runs, as a module and as CommonJS", async () => {
     const env = { BROKER: (await startBroker()).address };
     const { code, printed } = examplesOf(readFileSync(`${installed}/README.md`, "utf8"));
     assert.deepEqual(await runScript(code, { cwd, env }), printed);
-    writeFileSync(`${cwd}/main.cjs`, `(async () => { ${code.replace(/import (.*) from (.*);/, "const $1 = require($2);")} })()`);
+    const required = code.replace(/import (.*) from (.*);/, "const $1 = require($2);");
+    writeFileSync(`${cwd}/main.cjs`, `(async () => { ${required} })()`);
     assert.deepEqual(await runScript('import "./main.cjs"', { cwd, env }), printed);
 });
 
@@ -51,5 +52,6 @@ test("its types hold in both kinds of module", async () => {
     for (const name of ["typed.mts", "typed.cts"]) writeFileSync(`${cwd}/${name}`, code);
     const tsc = `${here}../node_modules/typescript/bin/tsc`;
     const flags = ["--strict", "--noEmit", "--module", "node16", "--target", "es2022"];
-    await run(process.execPath, [tsc, ...flags, "typed.mts", "typed.cts"], { cwd }).catch(({ stdout }) => assert.fail(stdout));
+    await run(process.execPath, [tsc, ...flags, "typed.mts", "typed.cts"], { cwd })
+        .catch(({ stdout }) => assert.fail(stdout));
 });

@@ -54,7 +54,7 @@ const nodeOptions = {
     onFailure: callback,
 };
 
-/** One node of the cluster. It connects in the background, so it may start before the broker, and reconnects by itself. */
+/** One node of the cluster. It connects and reconnects in the background, so it may start before the broker. */
 export class Broadcaster {
     readonly name: string;
     readonly #queue: Queue;
@@ -74,7 +74,8 @@ export class Broadcaster {
     /** Queues an event for every subscribed node, this one included. Commit to your database first. */
     announce(entity: string, action: Action, key: Key): Ticket {
         const { node } = this.#queue;
-        return new Ticket(this.#queue, native.announce(node, checkText("an entity", entity), actionNumber(action), keyText(key)));
+        const handle = native.announce(node, checkText("an entity", entity), actionNumber(action), keyText(key));
+        return new Ticket(this.#queue, handle);
     }
 
     /** Queues a reset of `entity` on every subscribed node. */
@@ -87,7 +88,10 @@ export class Broadcaster {
         return new Ticket(this.#queue, native.sync(this.#queue.node, checkTexts("an entity", entities)));
     }
 
-    /** Hears one entity; an event of a built-in one arrives as a reset. Unless the node hears it already, it begins with one. */
+    /**
+     * Hears one entity; an event of a built-in one arrives as a reset.
+     * Unless the node hears the entity already, it begins with a reset.
+     */
     on(entity: string, onEvent: Listener<Event>, onReset: Listener<Reset>): Subscription {
         return new Subscription(this.#queue, ListenerKind.On, [checkText("an entity", entity)], onEvent, onReset);
     }
@@ -97,7 +101,7 @@ export class Broadcaster {
         return new Subscription(this.#queue, ListenerKind.Watch, checkTexts("an entity", entities), onEvent, onReset);
     }
 
-    /** Delivers an event to this node alone. It rejects with "listener_failed" if a listener does; there is no retry. */
+    /** Delivers an event to this node alone. It rejects with "listener_failed" if a listener does, with no retry. */
     async notify(entity: string, action: Action, key: Key): Promise<void> {
         const { node } = this.#queue;
         const call = currentCall();
@@ -113,7 +117,7 @@ export class Broadcaster {
         return native.nodeFresh(this.#queue.node, checkText("an entity", entity));
     }
 
-    /** True once the node has reached a broker and is fresh for all that it subscribes to; false on a timeout or close. */
+    /** True once the node has a broker and is fresh for all that it subscribes to; false on a timeout or close. */
     async waitFresh(options: WaitOptions = {}): Promise<boolean> {
         checkOptions(options, ["timeout", "signal"]);
         checkSignal(options.signal);
@@ -124,8 +128,9 @@ export class Broadcaster {
     }
 
     /**
-     * Sends what was announced, for `timeout` or else `drainTimeout` at most, and leaves the cluster. It gives the number
-     * of announcements that the broker had not accepted. Afterwards reads go to their loaders, and receipts say "closed".
+     * Sends what was announced, for `timeout` or else `drainTimeout` at most, and leaves the cluster.
+     * It gives the number of announcements that the broker had not accepted.
+     * Afterwards reads go to their loaders, and receipts say "closed".
      */
     async close(options: Pick<WaitOptions, "timeout"> = {}): Promise<number> {
         checkOptions(options, ["timeout"]);

@@ -109,7 +109,7 @@ export class Cache<V = unknown> {
         return this.#lookUp(key, loader, options);
     }
 
-    /** The values in the order of `keys`, which may repeat. One call of the loader gets all that nobody else is loading. */
+    /** The values in the order of `keys`, which may repeat. One loader's call gets all that nobody else is loading. */
     async getMany<K extends Key>(
         keys: Iterable<K> & object, loader: BatchLoader<K, V>, options?: ReadOptions,
     ): Promise<(V | undefined)[]> {
@@ -143,7 +143,7 @@ export class Cache<V = unknown> {
         return values;
     }
 
-    /** The cached value, if `get` would serve it. Never follow it with a query and a `get`: that is what `getMany` is for. */
+    /** The cached value, if `get` would serve it. Never follow it with a query and a `get`: use `getMany` for that. */
     peek(key: Key, options?: Pick<ReadOptions, "parent">): V | undefined {
         const text = keyText(key);
         const parent = parentOf(options);
@@ -180,7 +180,9 @@ export class Cache<V = unknown> {
         native.cacheClose(this.#table.handle);
     }
 
-    async #lookUp<K extends Key>(key: K, loader: Loader<K, V | undefined>, options?: ReadOptions): Promise<V | undefined> {
+    async #lookUp<K extends Key>(
+        key: K, loader: Loader<K, V | undefined>, options?: ReadOptions,
+    ): Promise<V | undefined> {
         const [value] = await lookUp(this.#table, {
             keys: keyText(key),
             parent: parentOf(options),

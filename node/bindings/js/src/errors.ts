@@ -6,7 +6,7 @@ export type Code =
     | "outbox_full" | "receipt_lost" | "not_fresh" | "reset" | "listener_failed" | "not_delivered" | "node_lost"
     | "events_unheard" | "malformed" | "source_lagging" | "unguarded" | "unannounced_write" | "internal";
 
-/** Any error of Wipecast's, except that an argument of the wrong type gets a TypeError whose `code` is "invalid_input". */
+/** Any error of Wipecast's, but an argument of the wrong type gets a TypeError whose `code` is "invalid_input". */
 export class WipecastError extends Error {
     override readonly name = "WipecastError";
     readonly code: Code;

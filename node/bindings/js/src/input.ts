@@ -12,7 +12,8 @@ export function show(value: unknown): string {
 }
 
 export function wrongType(what: string, expected: string, value: unknown): TypeError {
-    return Object.assign(new TypeError(`${what} must be ${expected}, and is ${show(value)}`), { code: "invalid_input" });
+    const error = new TypeError(`${what} must be ${expected}, and is ${show(value)}`);
+    return Object.assign(error, { code: "invalid_input" });
 }
 
 export function checkText(what: string, value: unknown): string {

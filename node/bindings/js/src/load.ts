@@ -79,11 +79,13 @@ function pairsOf(found: unknown): Iterable<unknown> {
     throw wrongType("a batch loader's result", "a Map, pairs of key and value, or a plain object", found);
 }
 
-/** @internal A value for each key that the loader found. Promises are awaited, as their queries are part of the load. */
+/** @internal A value for each key that the loader found. Promises are awaited, as their queries belong to the load. */
 export async function matchFound(found: unknown, wanted: Map<string, Wanted>): Promise<[Wanted, unknown][]> {
     const values = new Map<Wanted, unknown>();
     for (const pair of pairsOf(found)) {
-        if (!Array.isArray(pair) || pair.length !== 2) throw wrongType("each item from a batch loader", "[key, value]", pair);
+        if (!Array.isArray(pair) || pair.length !== 2) {
+            throw wrongType("each item from a batch loader", "[key, value]", pair);
+        }
         const key = findWanted(wanted, pair[0] as Key);
         if (values.has(key)) throw new WipecastError("usage", `the batch loader gave two values for ${show(pair[0])}`);
         values.set(key, pair[1]);

@@ -36,7 +36,9 @@ export class Subscription {
     readonly #onReset: Listener<Reset>;
 
     /** @internal */
-    constructor(queue: Queue, kind: ListenerKind, entities: string[], onEvent: Listener<Event>, onReset: Listener<Reset>) {
+    constructor(
+        queue: Queue, kind: ListenerKind, entities: string[], onEvent: Listener<Event>, onReset: Listener<Reset>,
+    ) {
         checkFunction("onEvent", onEvent);
         checkFunction("onReset, which is called when events were missed,", onReset);
         this.#queue = queue;

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 
 import { WipecastError } from "./errors.js";
@@ -31,12 +31,13 @@ export async function startBroker(options: BrokerOptions = {}): Promise<TestBrok
     const program = process.env.WIPECAST_BROKER_PROGRAM ?? "wipecast-broker";
     const flags = [
         "--store", "memory", "--listen", anyPort, "--events", anyPort, "--http", "off",
-        "--lease", `${String(checkNumber("lease", options.lease ?? 1000))}ms`, ...checkTexts("args", options.args ?? []),
+        "--lease", `${String(checkNumber("lease", options.lease ?? 1000))}ms`,
+        ...checkTexts("args", options.args ?? []),
     ];
     // Such variables are meant for a real broker.
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("WIPECAST_BROKER_")));
+    const variables = Object.entries(process.env).filter(([name]) => !name.startsWith("WIPECAST_BROKER_"));
     const child = spawn("/bin/sh", ["-c", launch, "sh", program, ...flags], {
-        env, detached: true, stdio: ["pipe", "ignore", "pipe"],
+        env: Object.fromEntries(variables), detached: true, stdio: ["pipe", "ignore", "pipe"],
     });
     const ended = new Promise((resolve) => child.on("close", resolve));
 
@@ -56,7 +57,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<TestBrok
             `WIPECAST_BROKER_PROGRAM. It said: ${said.join("\n")}`);
     }
     lines.close();
-    const handles = [child, child.stdin as Socket, child.stderr.resume() as Socket];
+    const handles = [child, ...[child.stdin, child.stderr.resume()].filter((pipe) => pipe instanceof Socket)];
     for (const handle of handles) handle.unref();
 
     return {

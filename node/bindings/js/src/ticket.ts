@@ -63,7 +63,7 @@ export class Ticket implements PromiseLike<Receipt> {
         return { ...receipt, state, settled: state === "settled", stragglers };
     }
 
-    /** The final receipt or, after `timeout`, the receipt as it then stands. Inside a listener it rejects with "usage". */
+    /** The final receipt or, after `timeout`, the receipt as it stands. In a listener it rejects with "usage". */
     async wait(options: WaitOptions = {}): Promise<Receipt> {
         checkOptions(options, ["timeout", "signal"]);
         const timeout = checkTimeout(options.timeout);
