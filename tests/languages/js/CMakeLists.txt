@@ -1,9 +1,9 @@
 wipecast_js_programs(agent_js ALL FILES agent.mjs LAUNCHER ${PROJECT_BINARY_DIR}/tests/bin/agent_js)
 wipecast_add_language(js)
 
-set(tests cache listener lifetime page memory package)
+set(tests cache listener lifetime processes page memory package)
 list(TRANSFORM tests APPEND .test.mjs OUTPUT_VARIABLE files)
-wipecast_js_programs(js_tests ALL FILES support.mjs ${files})
+wipecast_js_programs(js_tests ALL FILES shop.mjs support.mjs ${files})
 cmake_path(GET WIPECAST_NODE PARENT_PATH node_folder)
 foreach(name IN LISTS tests)
     add_test(NAME js_${name} COMMAND ${WIPECAST_NODE} --expose-gc ${name}.test.mjs

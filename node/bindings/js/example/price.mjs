@@ -12,7 +12,7 @@ if (!connectionString) {
 
 const database = new pg.Pool({ connectionString });
 const node = new Broadcaster({ broker, name: "shop-js" });
-const prices = node.cache("product");
+const prices = node.cache("product", { maxEntries: 100_000 });
 await node.waitFresh({ timeout: 5000 });
 
 for await (const id of createInterface({ input: process.stdin })) {
@@ -20,9 +20,9 @@ for await (const id of createInterface({ input: process.stdin })) {
     const cents = await prices.get(id, async () => {
         source = "loaded";
         const { rows } = await database.query("SELECT cents FROM products WHERE id = $1", [id]);
-        return rows[0]?.cents;
+        return rows[0]?.cents ?? null;
     });
-    console.log(cents === undefined ? `${id} is not a product` : `${id} costs ${cents} (${source})`);
+    console.log(cents === null ? `${id} is not sold (${source})` : `${id} costs ${cents} (${source})`);
 }
 
 await node.close();
