@@ -69,6 +69,26 @@ class Forks(Case):
         eventually(lambda: keys == ["target", "thread"])
         self.assertEqual(self.node().announce("elsewhere", "update", 1).wait(PATIENCE).stragglers, ())
 
+    def test_a_child_of_each_start_method_sends_all_and_says_goodbye(self):
+        keys, methods = [], ["fork", "forkserver", "spawn"]
+        self.node().on(self.entity, lambda event: keys.append(event.key), lambda _: None)
+        self.output_of(f"""
+            import multiprocessing
+            work = '''if True:
+                import threading, wipecast
+                node = wipecast.Broadcaster(BROKER)
+                node.on(ENTITY + "-other", print, lambda _: None)
+                threading.Timer(0.05, node.announce, [ENTITY, "update", method]).start()
+            '''
+            for method in {methods}:
+                names = dict(BROKER=BROKER, ENTITY=ENTITY, method=method)
+                child = multiprocessing.get_context(method).Process(target=exec, args=(work, names))
+                child.start()
+                child.join()
+        """)
+        eventually(lambda: keys == methods)
+        self.assertEqual(self.node().announce(f"{self.entity}-other", "update", 1).wait(PATIENCE).stragglers, ())
+
 
 class Exits(Case):
     def test_exit_is_quiet_with_threads_in_every_wait_and_sends_what_a_handler_announces(self):

@@ -32,7 +32,11 @@ def _add_finalizer() -> None:
 
 def _before_exit() -> None:
     """multiprocessing ends a child with os._exit, which sends nothing. But first it waits for the child's threads."""
-    if sys.modules["multiprocessing"].parent_process() and not any(t.name == _CLOSER for t in threading.enumerate()):
+    if not sys.modules["multiprocessing"].parent_process():
+        return
+    if not threading.main_thread().is_alive():  # Newer Pythons run finalizers after that wait, and older ones before.
+        _close_last()
+    elif not any(thread.name == _CLOSER for thread in threading.enumerate()):
         threading.Thread(target=_close_last, name=_CLOSER, daemon=False).start()
 
 
