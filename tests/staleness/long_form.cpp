@@ -208,7 +208,7 @@ int main(int argc, char** argv) {
                    "Instead, fail the leader of two brokers on PostgreSQL this often, with planned stops between")
         ->check(CLI::Range(1, 1000))
         ->default_str("")
-        ->excludes("--commits", "--faults", "--lease-ms", "--no-redis");
+        ->excludes("--commits", "--faults", "--languages", "--lease-ms", "--no-redis");
     app.add_option("BROKER_FLAG", settings.broker_flags, "After --, more flags for wipecast-broker")->default_str("");
     try {
         app.parse(argc, argv);
