@@ -6,7 +6,6 @@ add_executable(wipecast-trial
     cache_memory_trial.cpp
     cache_policy_trials.cpp
     cache_speed_trials.cpp
-    hit_trial.cpp
     jetstream_bus.cpp
     main.cpp
     nats_bus.cpp

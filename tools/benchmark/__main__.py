@@ -8,20 +8,21 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmark import cache_report, chart, plan, report
-from benchmark.runner import Run, run_all
+from benchmark import cache_report, chart, language_report, plan, report
+from benchmark.runner import Run, run_all, run_language
 
 USUAL_TRACES = Path(__file__).resolve().parents[3] / "shared/traces"
 
 
 def read_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__, allow_abbrev=False)
     parser.add_argument("--programs", type=Path, required=True, help="use the programs there, and build nothing")
     parser.add_argument("--out", type=Path, help="where to write the tables, JSON and chart (default: beside them)")
     parser.add_argument("--runs", type=int, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=0.7, help="the length of most trials (default: 0.7)")
     parser.add_argument("--only", metavar="REGEX", help="run the trials whose names match, and print raw figures")
     parser.add_argument("--cache", action="store_true", help="run the trials of Cache alone, and print their tables")
+    parser.add_argument("--languages", action="store_true", help="instead, time a hit in Python, Java and Node.js")
     parser.add_argument("--traces", type=Path, metavar="DIR",
                         help="replay its *.trace.xz files (default: ../shared/traces, if that is there)")
     parser.add_argument("--sweep", action="store_true", help="try each contestant with each sender's window")
@@ -29,6 +30,8 @@ def read_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.runs < 1 or not 0 < arguments.seconds <= 60:
         parser.error("--runs must be at least 1, and --seconds above 0 and at most 60")
+    if arguments.languages and (arguments.only or arguments.cache or arguments.sweep):
+        parser.error("--languages does not go with --only, --cache or --sweep")
     if arguments.traces and not any(arguments.traces.glob("*.trace.xz")):
         parser.error(f"--traces: there is no *.trace.xz file in {arguments.traces}")
     if arguments.brief:
@@ -37,6 +40,9 @@ def read_arguments() -> argparse.Namespace:
 
 
 def measure(arguments: argparse.Namespace) -> list[Run]:
+    if arguments.languages:
+        return [{f"language/{name}": run_language(name, arguments.programs.resolve())
+                 for name in language_report.LANGUAGES} for _ in range(arguments.runs)]
     groups = plan.cache_groups(sorted((arguments.traces or USUAL_TRACES).glob("*.trace.xz")))
     if arguments.sweep:
         groups = plan.sweep()
@@ -68,8 +74,8 @@ def main() -> None:
     if arguments.only or arguments.sweep:
         print(report.plain(runs), end="")
         return
-    if arguments.cache:
-        print(cache_report.everything(runs), end="")
+    if arguments.cache or arguments.languages:
+        print((cache_report.everything if arguments.cache else language_report.everything)(runs), end="")
         return
     out: Path = arguments.out or arguments.programs.parent / "bench"
     out.mkdir(parents=True, exist_ok=True)

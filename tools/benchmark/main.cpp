@@ -1,5 +1,5 @@
 // Runs one trial of one contestant, and prints its figures as JSON. tools/bench starts the servers and calls this.
-// Usage: wipecast-trial rate|latency|idle|hits|proxy|slow-node NAME=VALUE...
+// Usage: wipecast-trial rate|latency|idle|proxy|slow-node NAME=VALUE...
 //        wipecast-trial peer-hits|misses|batch|bytes|scans|trace NAME=VALUE...
 
 #include <sys/prctl.h>
@@ -54,7 +54,6 @@ void run(const std::string& trial, const Arguments& arguments) {
     if (trial == "slow-node") serve_slow_node(address);
     const Seconds length = std::chrono::milliseconds(arguments.count("milliseconds"));
     const auto threads = static_cast<unsigned>(arguments.count("threads"));
-    if (trial == "hits") report(measure_hits(address, threads, length));
     if (trial == "peer-hits") report(measure_peer_hits(address, threads, length));
     if (trial == "misses") report(measure_misses(address, length));
     if (trial == "batch") report(measure_batch(address));

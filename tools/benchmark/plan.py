@@ -77,7 +77,6 @@ def groups(crowd: int) -> list[list[Trial]]:
         *([Trial(trial_name("latency", contestant, nodes), contestant, "latency", {"nodes": nodes}, 0.5)
            for contestant in LATENCY_CONTESTANTS] for nodes in CLUSTER_SIZES),
         [Trial(f"straggler/{kind or 'none'}", WIPECAST, "rate", seven, 2, kind) for kind in ("", "frozen", "slow")],
-        [Trial(f"hits/{threads}", WIPECAST, "hits", {"threads": threads}) for threads in (1, 2)],
         [Trial("crowd/small", WIPECAST, "rate", {"nodes": crowd // 10, "window": 8192}),
          Trial("crowd/large", WIPECAST, "rate", {"nodes": crowd, "window": 8192}, 4)],
         [Trial("idle", WIPECAST, "idle", {"nodes": crowd // 10}, 3)],

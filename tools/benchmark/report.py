@@ -47,9 +47,6 @@ def comparisons(runs: Sequence[Run]) -> str:
         *(row(f"rate of 7 nodes beside a {kind} one ÷ alone", "at least", 0.9,
               ratio(figure(f"straggler/{kind}", "rate"), figure("straggler/none", "rate")))
           for kind in ("frozen", "slow")),
-        *(row(f"time of a hit ÷ a locked map's, {label}", "at most", limit,
-              ratio(figure(f"hits/{threads}", "cache_ns"), figure(f"hits/{threads}", "map_ns")))
-          for threads, label, limit in ((1, "1 thread", 1.5), (2, "2 threads", 1))),
         row(f"cost of a delivery at {crowds[0]} nodes ÷ at {crowds[1]}", "at most", 1.5,
             ratio(deliveries("crowd/small"), deliveries("crowd/large"))),
         row(f"idle broker with {crowds[1]} nodes, % of a core", "at most", 2, figure("idle", "cpu_percent")),
@@ -79,8 +76,6 @@ def costs(runs: Sequence[Run]) -> str:
              f"{number(runs[0]['crowd/large']['nodes'])} nodes": "crowd/large"}
     return table(["cost", "measured"], [
         *([f"broker's peak MiB, {label}", cell(runs, figure(trial, "peak_mib"))] for label, trial in loads.items()),
-        *([f"ns a hit, {label}, {threads} thread{'s' * (threads > 1)}", cell(runs, figure(f"hits/{threads}", name))]
-          for threads in (1, 2) for label, name in (("`Cache`", "cache_ns"), ("locked map", "map_ns"))),
         [f"{number(runs[0]['idle']['nodes'])} idle nodes together, % of a core",
          cell(runs, figure("idle", "nodes_cpu_percent"))],
     ])

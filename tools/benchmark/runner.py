@@ -68,3 +68,12 @@ def run_all(trials: Sequence[Trial], programs: Path, seconds: float) -> Run:
             with own:
                 run[trial.name] = run_trial(trial, served, programs, seconds)
     return run
+
+
+def run_language(language: str, programs: Path) -> Figures:
+    """The program starts its own broker, and chooses its own length."""
+    with running([str(programs / f"hits_{language}")]) as process:
+        output, _ = process.communicate(timeout=600)
+    if process.returncode != 0:
+        raise RuntimeError(f"the run is void: hits_{language} failed")
+    return dict(json.loads(output))

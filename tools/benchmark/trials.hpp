@@ -48,7 +48,5 @@ struct Pacing {
 [[nodiscard]] Figures measure_latency(Bus& bus, std::span<const Tally> nodes, Seconds length);
 /// The share of a core that this process uses while nothing is announced.
 [[nodiscard]] Figures measure_idle(Bus& bus, Seconds length);
-/// Nanoseconds a hit on each thread, in a Cache and in a hash map behind a shared mutex.
-[[nodiscard]] Figures measure_hits(const std::string& broker, unsigned threads, Seconds length);
 
 }  // namespace wipecast::bench
