@@ -1,5 +1,5 @@
-// A node that caches the table `prices (item, price)` of PostgreSQL. Nothing here announces: `wipecast follow` does.
-// Each line of stdin names an item, and is answered with its price and where that came from.
+// A node that caches the table `products (id, cents)` of PostgreSQL. Nothing here announces: `wipecast follow` does.
+// Each line of stdin names a product, and is answered with its price and where that came from.
 
 #include <libpq-fe.h>
 
@@ -15,16 +15,16 @@
 
 namespace {
 
-/// Optional, so that "no such item" is cached too.
+/// Optional, so that "no such product" is cached too.
 using Price = std::optional<std::string>;
 
 /// The query is a transaction of its own, so it sees every commit before it.
-Price read_price(PGconn* database, const std::string& item) {
-    // libpq would cut an item short at a NUL, and so read another.
-    if (item.find('\0') != std::string::npos) return std::nullopt;
-    const char* const parameter = item.c_str();
+Price read_price(PGconn* database, const std::string& id) {
+    // libpq would cut an id short at a NUL, and so read another.
+    if (id.find('\0') != std::string::npos) return std::nullopt;
+    const char* const parameter = id.c_str();
     const std::unique_ptr<PGresult, decltype(&PQclear)> rows(
-        PQexecParams(database, "SELECT price FROM prices WHERE item = $1", 1, nullptr, &parameter, nullptr, nullptr, 0),
+        PQexecParams(database, "SELECT cents FROM products WHERE id = $1", 1, nullptr, &parameter, nullptr, nullptr, 0),
         PQclear);
     if (PQresultStatus(rows.get()) != PGRES_TUPLES_OK) throw std::runtime_error(PQerrorMessage(database));
     if (PQntuples(rows.get()) == 0 || PQgetisnull(rows.get(), 0, 0) == 1) return std::nullopt;
@@ -35,20 +35,19 @@ void serve(const wipecast::Options& options, const char* url) {
     const std::unique_ptr<PGconn, decltype(&PQfinish)> database(PQconnectdb(url), PQfinish);
     if (PQstatus(database.get()) != CONNECTION_OK) throw std::runtime_error(PQerrorMessage(database.get()));
     wipecast::Broadcaster node(options);
-    wipecast::Cache<Price> prices(node, "price", {.max_entries = 10'000});
+    wipecast::Cache<Price> prices(node, "product", {.max_entries = 10'000});
 
     // The wait only saves loads. Until the node is fresh each answer comes from the database, so we serve either way.
     if (!node.wait_fresh(std::chrono::seconds(10))) std::cerr << "not fresh yet; wipecast status says why\n";
-    std::cout << "ready\n" << std::flush;
 
-    for (std::string item; std::getline(std::cin, item);) {
-        std::string_view source = "cache";
-        const auto price = prices.get(item, [&](std::string_view key) {
-            source = "database";
+    for (std::string id; std::getline(std::cin, id);) {
+        std::string_view source = "cached";
+        const auto price = prices.get(id, [&](std::string_view key) {
+            source = "loaded";
             return read_price(database.get(), std::string(key));
         });
-        std::cout << wipecast::printable(item + '=' + price->value_or("none")) << " from the " << source << '\n'
-                  << std::flush;
+        const std::string answer = id + (*price ? " costs " + **price : " is not a product");
+        std::cout << wipecast::printable(answer) << " (" << source << ")\n" << std::flush;
     }
 }
 
