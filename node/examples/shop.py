@@ -2,62 +2,57 @@
 """The shop of docs/tutorial.md. It answers GET /ITEM on loopback with a price, from its cache or from PostgreSQL."""
 
 import argparse
-import subprocess
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-from python_node import Event, Node
+import psycopg2
+
+import wipecast
 
 
 class Prices:
-    """A cache of the table `prices`. One thread loads and evicts, so no load can overlap an eviction."""
+    """A cache of the table `prices`."""
 
-    def __init__(self, name: str, broker: str, database: str) -> None:
+    def __init__(self, node: wipecast.Broadcaster, database: str) -> None:
         self._database = database
-        self._cache: dict[str, str] = {}
-        self.node = Node(broker, name, ["price"], self._on_event, lambda entity, reason: self._cache.clear())
+        self._cache: wipecast.Cache[int | None] = wipecast.Cache(node, "price", max_entries=10_000)
 
     def describe(self, item: str) -> str:
-        fresh = self.node.fresh("price")
-        if fresh and item in self._cache:
-            return f"{item} costs {self._cache[item]}, from the cache"
-        cents = self._load(item)
-        if fresh and cents:
-            self._cache[item] = cents
-        return f"{item} costs {cents}, from the database" if cents else f"{item} is not for sale"
+        source = "cache"
 
-    def _on_event(self, event: Event) -> None:
-        if event.entity == "price":
-            self._cache.pop(event.key, None)
-        else:  # An event of a built-in entity, such as `all`, covers everything.
-            self._cache.clear()
+        def load(key: str) -> int | None:
+            nonlocal source
+            source = "database"
+            return self._query(key)
 
-    def _load(self, item: str) -> str:
-        psql = ["psql", "-XAt", "-v", "ON_ERROR_STOP=1", "-v", f"item={item}", self._database]
-        return subprocess.check_output(psql, input="SELECT cents FROM prices WHERE item = :'item'", text=True).strip()
+        cents = self._cache.get(item, load)
+        return f"{item} is not for sale" if cents is None else f"{item} costs {cents}, from the {source}"
+
+    def _query(self, item: str) -> int | None:
+        # A real shop would keep a pool of connections. Either way a load needs a new snapshot, not an older one.
+        with closing(psycopg2.connect(self._database)) as connection, connection.cursor() as cursor:
+            cursor.execute("SELECT cents FROM prices WHERE item = %s", [item])
+            row = cursor.fetchone()
+        return row[0] if row else None
 
 
 def serve(prices: Prices, port: int) -> None:
     class Handler(BaseHTTPRequestHandler):
-        timeout = 1  # A silent client must not keep the node from its heartbeats for long.
-
         def do_GET(self) -> None:
             try:
                 answer = prices.describe(unquote(self.path[1:]))
-            except (OSError, ValueError, subprocess.CalledProcessError) as error:
-                self.log_error("%s", error)
-                self.send_error(500, "cannot load the price")
+            except (ValueError, psycopg2.Error) as error:
+                self.log_error("%r", error)
+                self.send_error(400 if isinstance(error, ValueError) else 500, "cannot load the price")
                 return
             self.send_response(200)
             self.send_header("Content-Type", "text/plain; charset=utf-8")
             self.end_headers()
             self.wfile.write(f"{answer}\n".encode())
 
-    with HTTPServer(("127.0.0.1", port), Handler) as server:
-        server.timeout = 0
-        while True:
-            prices.node.poll()
-            server.handle_request()
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        server.serve_forever()
 
 
 def main() -> None:
@@ -68,8 +63,9 @@ def main() -> None:
     parser.add_argument("database", help="a postgresql:// URL")
     options = parser.parse_args()
     try:
-        serve(Prices(options.name, options.broker, options.database), options.port)
-    except (OSError, OverflowError, ValueError) as error:
+        node = wipecast.Broadcaster(options.broker, name=options.name)
+        serve(Prices(node, options.database), options.port)
+    except (OSError, OverflowError, wipecast.Error) as error:
         parser.exit(1, f"{parser.prog}: {error}\n")
 
 

@@ -1,4 +1,4 @@
-"""The Python node of node/examples, which shares no code with the library, against the real broker."""
+"""The protocol's second implementation, which shares no code with the library, against the real broker."""
 
 import json
 import sys
@@ -10,7 +10,8 @@ from harness import PROGRAMS, ROOT, Broker, Case, Program, eventually
 class PythonNode(Program):
     def __init__(self, case, brokers, *words):
         addresses = ",".join(broker.address for broker in brokers)
-        super().__init__(case, [sys.executable, "-B", ROOT / "node/examples/python_node.py", addresses, "cube", *words])
+        super().__init__(case, [sys.executable, "-B", ROOT / "tests/ecosystem/python_node.py", addresses, "cube",
+                                *words])
 
     def story(self):
         """Its keys, resets of `cube` and changes of freshness, in order."""

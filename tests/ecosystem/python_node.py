@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""A Wipecast node on pyzmq and msgpack. It prints what it hears, and whether it is fresh, as JSON lines.
+"""A second implementation of the protocol, on pyzmq and msgpack. It prints its events and freshness as JSON lines.
 
     python_node.py tcp://127.0.0.1:7570 price --announce price update tea
 
