@@ -28,3 +28,6 @@ class Library(Case):
         said = output(PROGRAMS / "c_cache", Broker(self, lease="2s").address, prices, input="tea\ntea\n!tea\ntea\nte\n")
         self.assertEqual(said.splitlines(), ["tea 3, from the file", "tea 3, from the cache", "settled",
                                              "tea 3, from the file", "nothing, from the file"])
+
+    def test_the_program_on_its_page_reads_the_new_price(self):
+        self.assertEqual(output(PROGRAMS / "c_page_example", Broker(self).address), "350\n400, on every node\n")

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Broker, Case, eventually, reserve_port
+from harness import ENVIRONMENT, PATIENCE, PROGRAMS, ROOT, Case, eventually, reserve_port
 from postgres import BIN
 
 PAGE = ROOT / "docs" / "tutorial.md"
@@ -61,7 +61,8 @@ class TutorialTest(Case):
         folder = self.folder()
         folder.chmod(0o755)  # Under root, PostgreSQL runs as another user.
         (folder / "build").mkdir()
-        for link, target in (("build/bin", PROGRAMS), ("tools", ROOT / "tools"), ("node", ROOT / "node")):
+        for link, target in (("build/bin", PROGRAMS), ("build/bindings", PROGRAMS.parent / "bindings"),
+                             ("tools", ROOT / "tools"), ("node", ROOT / "node")):
             (folder / link).symlink_to(target.resolve())
         broker = f"tcp://127.0.0.1:{broker_port}"
         return Terminal(self, folder, {
@@ -86,11 +87,3 @@ class TutorialTest(Case):
                     break
                 self.assertLess(time.monotonic(), deadline,
                                 f"\n$ {command}\nexited {status} after:\n{printed}but the page shows:\n{shown}")
-
-    def test_the_program_in_the_readme_gets_its_receipt(self):
-        broker = Broker(self)
-        listener = broker.listener("shop-2")
-        subprocess.run([PROGRAMS / "readme_example", broker.address], env=ENVIRONMENT, stdout=subprocess.DEVNULL,
-                       timeout=PATIENCE, check=True)
-        events = eventually(lambda: listener.json_lines("event"), "its event")
-        self.assertEqual([event["action"] for event in events], ["update"])
