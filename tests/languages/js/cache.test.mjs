@@ -224,3 +224,21 @@ test("a closed cache loads, and stores nothing", async (t) => {
     cache.close();
     assert.deepEqual([await cache.get("k", () => "new"), cache.peek("k"), cache.fresh()], ["new", undefined, false]);
 });
+
+test("each key keeps its own newest value while entries come, go and move", async (t) => {
+    const cache = await freshCache(join(t, broker), { maxEntries: 40 });
+    const versions = Array(64).fill(0);
+    const load = (key) => `${key} at ${versions[key]}`;
+    let seed = 1;
+    const below = (limit) => (seed = (seed * 48_271) % 2_147_483_647) % limit;
+    for (let step = 0; step < 5000; step++) {
+        const key = below(versions.length);
+        if (below(10) === 0) {
+            versions[key]++;
+            cache.invalidate(key);
+        }
+        assert.equal(await cache.get(key, load), load(key));
+    }
+    const { hits, evictions } = cache.stats();
+    assert(hits > 100 && evictions > 100, `${hits} hits and ${evictions} evictions`);
+});

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 
 import { checkSignal } from "./abort.js";
+import { Entries } from "./entries.js";
 import {
     actionNumber, checkFunction, checkNumber, checkOptions, checkText, converters, keyText, settingsOf, wrongType,
 } from "./input.js";
@@ -11,7 +12,6 @@ import type { Queue } from "./queue.js";
 import { currentLoad, inLoad } from "./scope.js";
 import { Ticket } from "./ticket.js";
 import type { Key } from "./types.js";
-import type { Index } from "./values.js";
 
 /** Times are in milliseconds, and 0 turns an option off. */
 export interface CacheOptions {
@@ -80,7 +80,7 @@ function parentOf(options: ReadOptions | undefined): bigint {
 export class Cache<V = unknown> {
     readonly entity: string;
     readonly #table: Table<V>;
-    readonly #index: Index<V> = new Map();
+    readonly #entries = new Entries<V>();
     readonly #hit: EntryTest;
     readonly #holds: EntryTest;
 
@@ -88,7 +88,7 @@ export class Cache<V = unknown> {
     constructor(queue: Queue, entity: string, options: CacheOptions) {
         this.entity = checkText("an entity", entity);
         const handle = native.cacheNew(queue.node, entity, settingsOf(options, cacheOptions));
-        this.#table = { queue, handle, index: this.#index, equal: isDeepStrictEqual };
+        this.#table = { queue, handle, entries: this.#entries, equal: isDeepStrictEqual };
         this.#hit = native.bindHit(handle);
         this.#holds = native.bindHolds(handle);
     }
@@ -99,12 +99,18 @@ export class Cache<V = unknown> {
      */
     get<K extends Key>(key: K, loader: Loader<K, V>, options?: ReadOptions): Promise<V>;
     get<K extends Key>(key: K, loader: Loader<K, V | undefined>, options?: ReadOptions): Promise<V | undefined>;
-    async get<K extends Key>(key: K, loader: Loader<K, V | undefined>, options?: ReadOptions): Promise<V | undefined> {
-        if (typeof loader !== "function") throw wrongType("the loader", "a function", loader);
-        if (options === undefined ? !inLoad() : parentOf(options) === 0n) {
-            // Only keys that were checked are in the index.
-            const held = this.#index.get(typeof key === "string" ? key : keyText(key));
-            if (held !== undefined && this.#hit(held.slot, held.generation)) return held.value;
+    get<K extends Key>(key: K, loader: Loader<K, V | undefined>, options?: ReadOptions): Promise<V | undefined> {
+        // This is no async function, since one would allocate its frame on every hit.
+        try {
+            checkFunction("the loader", loader);
+            if (options === undefined ? !inLoad() : parentOf(options) === 0n) {
+                // Only keys that were checked have entries.
+                const value = this.#entries.find(typeof key === "string" ? key : keyText(key), this.#hit);
+                if (value !== undefined) return Promise.resolve(value);
+            }
+        } catch (error) {
+            // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- It may be any reason.
+            return Promise.reject(error);
         }
         return this.#lookUp(key, loader, options);
     }
@@ -122,10 +128,9 @@ export class Cache<V = unknown> {
         const values: (V | undefined)[] = [];
         const missing: number[] = [];
         for (const [at, text] of texts.entries()) {
-            const held = parent === 0n ? this.#index.get(text) : undefined;
-            const hit = held !== undefined && this.#hit(held.slot, held.generation);
-            values.push(hit ? held.value : undefined);
-            if (!hit) missing.push(at);
+            const value = parent === 0n ? this.#entries.find(text, this.#hit) : undefined;
+            values.push(value);
+            if (value === undefined) missing.push(at);
         }
         if (missing.length === 0) return values;
 
@@ -147,10 +152,10 @@ export class Cache<V = unknown> {
     peek(key: Key, options?: Pick<ReadOptions, "parent">): V | undefined {
         const text = keyText(key);
         const parent = parentOf(options);
-        const held = parent === 0n ? this.#index.get(text) : undefined;
-        if (held !== undefined && this.#holds(held.slot, held.generation)) return held.value;
+        const value = parent === 0n ? this.#entries.find(text, this.#holds) : undefined;
+        if (value !== undefined) return value;
         const entry = native.cachePeek(this.#table.handle, text, parent);
-        return entry && this.#table.queue.values.take(entry, this.#index, text);
+        return entry && this.#table.queue.values.take(entry, this.#entries, text);
     }
 
     /** Announces an update of `key`. Commit first. This node's caches have dropped the key on return. */

@@ -1,15 +1,15 @@
 // Any read but a plain hit. The native library decides each step.
 import { abortable } from "./abort.js";
+import type { Entries } from "./entries.js";
 import { type CacheHandle, native, Step, type Wanted } from "./native.js";
 import type { Queue } from "./queue.js";
 import { currentCall, enter, leave, type ListenerCall } from "./scope.js";
-import type { Index } from "./values.js";
 
 /** What a lookup needs of its cache. */
 export interface Table<V> {
     readonly queue: Queue;
     readonly handle: CacheHandle;
-    readonly index: Index<V>;
+    readonly entries: Entries<V>;
     equal: (cached: V, loaded: V) => boolean;
 }
 
@@ -45,7 +45,7 @@ async function runLoad<V>(table: Table<V>, tag: number, read: Read, call: Listen
 
 /** The value of each key. */
 export async function lookUp<V>(table: Table<V>, read: Read): Promise<(V | undefined)[]> {
-    const { queue, handle, index } = table;
+    const { queue, handle, entries } = table;
     const { keys } = read;
     const call = currentCall();
     const tag = queue.newTag();
@@ -61,7 +61,7 @@ export async function lookUp<V>(table: Table<V>, read: Read): Promise<(V | undef
         }
         const result = native.lookupResult(handle, tag);
         if (typeof result === "number") throw queue.values.get(result);
-        return result.map((entry, at) => queue.values.take(entry, index, typeof keys === "string" ? keys : keys[at]));
+        return result.map((entry, at) => queue.values.take(entry, entries, typeof keys === "string" ? keys : keys[at]));
     } finally {
         native.lookupFree(handle, tag);
         queue.dropFreed();

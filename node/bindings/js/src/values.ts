@@ -1,17 +1,13 @@
+import type { Entries } from "./entries.js";
 import { type Entry, native, type NodeHandle } from "./native.js";
 
 /** A value, or a loader's error, of which the native library has the number. */
-export interface Held<V = unknown> {
+interface Held<V = unknown> {
     readonly value: V;
-    slot: number;
-    generation: number;
     key: string;
     /** Where it stands under `key`, once it is cached. */
-    index: Index<V> | undefined;
+    entries: Entries<V> | undefined;
 }
-
-/** A cache's entries by key. Only the native library knows whether one may be served. */
-export type Index<V> = Map<string, Held<V>>;
 
 /** The values of a node's caches and lookups, by number. */
 export class Values {
@@ -27,7 +23,7 @@ export class Values {
     add(value: unknown, give: (number: number) => void): void {
         const number = ++this.#last;
         give(number);
-        this.#held.set(number, { value, slot: 0, generation: 0, key: "", index: undefined });
+        this.#held.set(number, { value, key: "", entries: undefined });
     }
 
     get(number: number): unknown {
@@ -35,14 +31,13 @@ export class Values {
     }
 
     /** The value of what a read found. Its place is noted, which makes the next read of the key a hit. */
-    take<V>([number, slot, generation]: Entry, index: Index<V>, key: string): V | undefined {
+    take<V>(entry: Entry, entries: Entries<V>, key: string): V | undefined {
+        const [number, , generation] = entry;
         const held = this.#held.get(number) as Held<V> | undefined;
         if (held !== undefined && generation !== 0) {
-            held.slot = slot;
-            held.generation = generation;
             held.key = key;
-            held.index = index;
-            index.set(key, held);
+            held.entries = entries;
+            entries.set(key, held.value, entry);
         }
         return held?.value;
     }
@@ -53,7 +48,7 @@ export class Values {
         for (const number of freed ?? []) {
             const held = this.#held.get(number);
             this.#held.delete(number);
-            if (held?.index?.get(held.key) === held) held?.index?.delete(held.key);
+            held?.entries?.delete(held.key, number);
         }
         return freed !== undefined;
     }
