@@ -79,6 +79,15 @@ class Django(Case):
         created.delete()
         self.assertRaises(Product.DoesNotExist, self.products.get, 9000)
 
+    def test_a_text_key_is_matched_exactly_though_the_database_ignores_case(self):
+        Tag = apps.get_model("shop", "Tag")
+        Tag.objects.create(pk="tea")
+        self.assertEqual(Tag.objects.get(pk="TEA").pk, "tea")
+        self.assertRaises(Tag.DoesNotExist, cached(Tag).get, "TEA")
+        self.assertEqual(list(cached(Tag).get_many(["Tea", "tea"])), ["tea"])
+        with transaction.atomic():
+            self.assertRaises(Tag.DoesNotExist, cached(Tag).get, "TEA")
+
     def test_a_transaction_alone_sees_its_write_and_the_cluster_hears_of_it_on_commit(self):
         self.price()
         with transaction.atomic():

@@ -23,3 +23,7 @@ class Book(Product):
 
 class Day(models.Model):
     date = models.DateField(primary_key=True)
+
+
+class Tag(models.Model):
+    name = models.CharField(primary_key=True, max_length=20, db_collation="NOCASE")

@@ -9,5 +9,6 @@ DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": os.envi
 WIPECAST = {
     "BROKER": os.environ["SHOP_BROKER"],
     "WAIT": 30,
-    "MODELS": {"shop.Product": {"MAX_BYTES": 1 << 20}, "shop.Book": {}, "shop.Maker": {"VERIFY": 1}},
+    "MODELS": {"shop.Product": {"MAX_BYTES": 1 << 20}, "shop.Book": {}, "shop.Maker": {"VERIFY": 1},
+               "shop.Tag": {}},
 }

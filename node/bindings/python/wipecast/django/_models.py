@@ -89,6 +89,8 @@ class ModelCache(Generic[M]):
         for start in range(0, len(keys), step):
             found = self._model._base_manager.using(using).filter(pk__in=keys[start:start + step]).order_by()
             for pk, *row in found.values_list("pk", *self._columns):
+                if isinstance(pk, str) and pk not in rows:
+                    continue  # The collation matched another spelling, which no event for this row would evict.
                 rows[pk] = pickle.dumps([bytes(value) if isinstance(value, memoryview) else value for value in row])
         return rows
 
