@@ -12,13 +12,14 @@ function(wipecast_find_jars variable)
 endfunction()
 
 # wipecast_compile_java(folder SOURCES ... CLASSPATH ... DEPENDS ...): the classes, and then the file <folder>.stamp.
+# The lint "path" is off because the manifests of Debian's jars name optional jars that are not installed.
 function(wipecast_compile_java folder)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CLASSPATH;DEPENDS")
     list(JOIN arg_CLASSPATH : classpath)
     add_custom_command(OUTPUT ${folder}.stamp
         COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}
         COMMAND ${Java_JAVAC_EXECUTABLE} -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC --release 17 -encoding UTF-8 -g
-            -proc:none -Xlint:all $<$<BOOL:${WIPECAST_WARNINGS_AS_ERRORS}>:-Werror> -cp ${classpath} -d ${folder}
+            -proc:none -Xlint:all,-path $<$<BOOL:${WIPECAST_WARNINGS_AS_ERRORS}>:-Werror> -cp ${classpath} -d ${folder}
             ${arg_SOURCES}
         COMMAND ${CMAKE_COMMAND} -E touch ${folder}.stamp
         DEPENDS ${arg_SOURCES} ${arg_DEPENDS} VERBATIM)

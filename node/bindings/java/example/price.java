@@ -34,7 +34,8 @@ final class Price {
                 long hits = prices.stats().hits();
                 Long cents = prices.get(key, id -> load(db, id));
                 String source = prices.stats().hits() > hits ? "cached" : "loaded";
-                System.out.println(key + (cents == null ? " is not a product" : " costs " + cents + " (" + source + ")"));
+                String answer = cents == null ? "is not a product" : "costs " + cents + " (" + source + ")";
+                System.out.println(key + " " + answer);
             }
         }
     }

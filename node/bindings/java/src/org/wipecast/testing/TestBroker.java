@@ -18,6 +18,7 @@ import org.wipecast.Broadcaster;
 /**
  * A throw-away {@code wipecast-broker} for tests, with a memory store and free ports on loopback. The program is
  * {@code $WIPECAST_BROKER_PROGRAM}, or else found on the PATH. It ends with this JVM, even if that is killed.
+ * Like any broker it settles no receipt during its first lease, which is 1 s, so share one between tests.
  */
 public final class TestBroker implements AutoCloseable {
     /** The shell becomes the broker, and leaves a child that kills it when this JVM's end of the pipe closes. */
