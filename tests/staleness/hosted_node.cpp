@@ -160,6 +160,8 @@ int main(int argc, char** argv) {
     if (fork() != 0) {
         dup2(to_agent[0], STDIN_FILENO);
         dup2(from_agent[1], STDOUT_FILENO);
+        // The agent may still answer after the workload has ended, and would fail on a pipe with no reader.
+        fcntl(from_agent[0], F_SETFD, 0);
         setenv("WIPECAST_AGENT_EVENTS", argv[5], 1);
         execl(agent, agent, argv[4], ("node-" + std::string(argv[2])).c_str(), nullptr);
         std::perror(agent);
