@@ -184,7 +184,8 @@ class Debian(ConsumerCase):
         run("cmake", "--build", folder)
         address = self.start_broker()
         for program in "by_hand", "by_cmake":
-            self.assertIn("settled\n", run("sh", "-c", 'echo "!tea" | "$@"', "-", folder / program, address, os.devnull))
+            said = run("sh", "-c", 'echo "!tea" | "$@"', "-", folder / program, address, os.devnull)
+            self.assertIn("settled\n", said)
 
     def test_the_dependencies_can_be_met_and_cover_every_linked_library(self):
         depends = {name: run("dpkg-deb", "--field", package, "Depends").strip()
