@@ -69,6 +69,16 @@ class Django(Case):
         self.assertEqual(asyncio.run(self.products.aget(self.tea.pk)).cents, 350)
         self.assertRaises(TypeError, self.products.get, True)
 
+    def test_a_key_that_cannot_be_announced_keeps_no_other_row_cached(self):
+        self.assertEqual(self.price(), 350)
+        with self.assertLogs("wipecast", "WARNING") as logs, transaction.atomic():
+            for name in ("a\0", "k" * 8193):
+                apps.get_model("shop", "Tag").objects.create(name=name)
+            self.tea.cents = 400
+            self.tea.save()
+        self.assertEqual((self.price(), self.remote.peek(self.tea.pk)), (400, None))
+        self.assertLessEqual({"invalid_input", "over_limit"}, {record.code for record in logs.records})
+
     def test_what_does_not_exist_is_cached_until_it_is_created(self):
         with CaptureQueriesContext(connection) as queries:
             self.assertEqual(self.products.get_many([9000, self.tea.pk]), {self.tea.pk: self.tea})
@@ -169,6 +179,7 @@ class Django(Case):
         self.assertRaisesRegex(ImproperlyConfigured, "Offer", cached, Offer)
         for given, word in [({"BORKER": ""}, "BORKER"), ({"MODELS": {"shop.Tea": {}}}, "shop.Tea"),
                             ({"MODELS": ["shop.Product"]}, "dict"), ({"MODELS": {"shop.Day": {}}}, "primary key"),
+                            ({"MODELS": {"shop.Product": None}}, "dict"),
                             ({"MODELS": {"shop.Product": {"ttl": 5}}}, "TTL")]:
             with self.assertRaisesRegex(ImproperlyConfigured, word), override_settings(WIPECAST=given):
                 pass

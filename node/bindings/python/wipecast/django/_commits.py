@@ -8,7 +8,7 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 
-from .. import Ticket
+from .. import InvalidInput, Ticket
 from .._calls import inside_listener
 from .._errors import log
 from . import _settings
@@ -38,8 +38,13 @@ def announce_committed(connection: Any) -> None:
     if connection not in _unannounced or in_transaction(connection):
         return
     node = _settings.node()
-    tickets = [node.announce_reset(entity) if key is None else node.announce(entity, "update", key)
-               for entity, key in _unannounced.pop(connection)]
+    tickets = []
+    for entity, key in _unannounced.pop(connection):
+        try:
+            tickets.append(node.announce_reset(entity) if key is None else node.announce(entity, "update", key))
+        except InvalidInput as error:
+            # Reads refuse this row too, so no cache has it. The other rows must still be announced.
+            log(logging.WARNING, error.code, f"a row of {entity!r} cannot be cached, and is not announced: {error}")
     if not inside_listener(node):
         _await_receipts(tickets)
 

@@ -37,6 +37,8 @@ class Settings:
 
 def _options(given: Mapping[str, Any], where: str, taker: Callable[..., object], own: set[str]) -> dict[str, Any]:
     """The keyword arguments for `taker`, which are written in capitals."""
+    if not isinstance(given, Mapping):
+        raise ImproperlyConfigured(f"{where} must be a dict, which may be empty")
     known = {name.upper() for name in inspect.signature(taker).parameters} - {"SELF", "NODE"} | own
     if unknown := given.keys() - known:
         raise ImproperlyConfigured(f"{where} has no setting {min(unknown)!r}; it takes {', '.join(sorted(known))}")
