@@ -66,6 +66,26 @@ class Reads(Case):
         self.assertEqual(list(found.items()), [(3, "three"), (1, "one"), ("2", "two"), ("3", "three")])
         self.assertEqual(cache.get_many([], unreachable), {})
 
+    def test_a_value_that_can_be_read_only_once_is_refused(self):
+        cache = self.cache()
+        for rows in ((row for row in "ab"), map(str, "ab"), filter(None, "ab"), zip("ab")):
+            self.assertRaisesRegex(wipecast.InvalidType, "only once", cache.get, 1, lambda _: rows)
+            self.assertRaisesRegex(wipecast.InvalidType, "only once", cache.get_many, [1, 2], lambda _: {1: 1, 2: rows})
+        self.assertEqual(cache.stats().entries, 0)
+
+    def test_two_lambdas_do_not_share_a_cache(self):
+        cache = self.cache()
+        for _ in range(2):
+            self.assertEqual(cache.cached(lambda _: "price")(1), "price")
+        self.assertRaisesRegex(wipecast.UsageError, "another Cache", cache.cached, lambda _: "name")
+
+    def test_brokers_may_be_a_list_and_a_wrong_list_is_named(self):
+        with wipecast.Broadcaster([broker().address]) as node:
+            cache = self.cache(node)
+            self.assertRaisesRegex(wipecast.InvalidType, "depends_on.*Cache", self.cache, node, depends_on=[cache])
+            self.assertRaisesRegex(wipecast.InvalidType, "sync.*list", node.sync, [self.entity])
+            self.assertRaisesRegex(wipecast.InvalidType, "keys must be a list", cache.get_many, 7, unreachable)
+
     def test_a_batch_that_is_not_what_was_asked_stores_nothing(self):
         cache = self.cache()
         self.assertRaisesRegex(TypeError, "dict", cache.get_many, [1], lambda _: ["one"])

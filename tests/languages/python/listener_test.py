@@ -60,6 +60,25 @@ class Listeners(Case):
         eventually(lambda: len(seen) == 5)
         self.assertEqual(seen, ["own", "usage", "usage", True, 0])
 
+    def test_a_listener_that_returns_a_ticket_is_called_once(self):
+        node, derived = self.node(), []
+        self.node().on(f"{self.entity}-derived", derived.append, ignore)
+        node.on(self.entity, lambda event: node.announce(f"{self.entity}-derived", "update", event.key), ignore)
+        receipt = node.announce(self.entity, "update", 1).wait(PATIENCE)
+        self.assertEqual((receipt.applied, receipt.stragglers), (1, ()))
+        self.assertEqual([event.key for event in eventually(lambda: derived)], ["1"])
+
+    def test_a_callback_that_would_never_run_is_refused(self):
+        async def unawaited(*_):
+            pass
+
+        node = self.node()
+        for give in (node.announce(self.entity, "update", 1).on_done, lambda equal: self.cache(node).verify(1, equal),
+                     lambda callback: self.node(on_freshness=callback),
+                     lambda callback: self.node(on_failure=callback)):
+            self.assertRaisesRegex(wipecast.InvalidType, "async", give, unawaited)
+            self.assertRaisesRegex(wipecast.InvalidType, "function", give, 3)
+
     def test_an_async_listener_ends_on_its_loop_before_the_receipt_settles(self):
         node, seen = self.node(), []
 

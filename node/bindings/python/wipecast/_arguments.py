@@ -1,5 +1,6 @@
 """Turns what callers pass into what the native module takes."""
 
+import inspect
 import math
 import threading
 from collections.abc import Iterable
@@ -27,14 +28,29 @@ def key_text(key: Key) -> str:
 
 
 def several(items: Iterable[T], what: str) -> tuple[T, ...]:
-    if isinstance(items, (str, bytes)):
+    if isinstance(items, (str, bytes, int, UUID)):
         raise InvalidType(f"{what} must be a list, not one {type(items).__name__}")
     return tuple(items)
+
+
+def texts(items: Iterable[str], what: str) -> tuple[str, ...]:
+    given = several(items, what)
+    for item in given:
+        if not isinstance(item, str):
+            raise InvalidType(f"each of {what} must be a str, not {type(item).__name__}")
+    return given
 
 
 def check_callable(function: object, what: str) -> None:
     if not callable(function):
         raise InvalidType(f"{what} must be a function, not {type(function).__name__}")
+
+
+def check_plain(function: object, what: str) -> None:
+    """For a callback whose result nothing awaits."""
+    check_callable(function, what)
+    if inspect.iscoroutinefunction(function):
+        raise InvalidType(f"{what} must be a plain function, not an async one, which would never run")
 
 
 def seconds(time: Seconds, what: str) -> float:

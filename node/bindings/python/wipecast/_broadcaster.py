@@ -5,12 +5,12 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _process
-from ._arguments import Key, Seconds, key_text, several, timeout_ms, times, values
+from ._arguments import Key, Seconds, check_plain, key_text, texts, timeout_ms, times, values
 from ._calls import refuse_inside_listener
 from ._errors import InvalidInput
 from ._events import ACTIONS, Action, Event, Failure, Freshness, Reset
@@ -33,14 +33,19 @@ class Broadcaster:
     It connects in the background, so it may start before the broker. In a forked child it becomes a new node.
     """
 
-    def __init__(self, broker: str | None = None, *, name: str | None = None, events: str | None = None,
-                 secret_key: str | None = None, broker_key: str | None = None,
+    def __init__(self, broker: str | Sequence[str] | None = None, *, name: str | None = None,
+                 events: str | None = None, secret_key: str | None = None, broker_key: str | None = None,
                  secret_key_file: str | os.PathLike[str] | None = None,
                  broker_key_file: str | os.PathLike[str] | None = None,
                  observer: bool = False, outbox_events: int | None = None, outbox_bytes: int | None = None,
                  inbox_bytes: int | None = None, drain_timeout: Seconds | None = None,
                  on_freshness: Callable[[Freshness], object] | None = None,
                  on_failure: Callable[[Failure], object] | None = None) -> None:
+        if isinstance(broker, Sequence) and not isinstance(broker, str):
+            broker = ",".join(texts(broker, "broker"))
+        for what, callback in ("on_freshness", on_freshness), ("on_failure", on_failure):
+            if callback is not None:
+                check_plain(callback, what)
         self._options = times(drain_timeout=drain_timeout) + values(
             broker=broker, name=name, events=events, secret_key=secret_key, broker_key=broker_key,
             secret_key_file=None if secret_key_file is None else os.path.abspath(secret_key_file),
@@ -71,7 +76,7 @@ class Broadcaster:
     def sync(self, *entities: str) -> Ticket:
         """Call it after a commit to guarded entities. Once the receipt has settled, no cache returns an older value."""
         session = self._joined()
-        return Ticket(self, session, session.native.sync(entities))
+        return Ticket(self, session, session.native.sync(texts(entities, "the arguments of sync")))
 
     def on(self, entity: str, on_event: Callable[[Event], object], on_reset: Callable[[Reset], object], *,
            wait: bool = True) -> Subscription:
@@ -81,7 +86,7 @@ class Broadcaster:
     def watch(self, entities: Iterable[str], on_event: Callable[[Event], object], on_reset: Callable[[Reset], object],
               *, wait: bool = True) -> Subscription:
         """Hears these entities, or every entity if there are none, and the built-in ones as plain events."""
-        return Subscription(self, WATCH, several(entities, "entities"), on_event, on_reset, wait)
+        return Subscription(self, WATCH, texts(entities, "entities"), on_event, on_reset, wait)
 
     def fresh(self, entity: str) -> bool:
         """Whether the node subscribes to the entity and is fresh for it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from . import _cached, _load, _native
-from ._arguments import Key, Seconds, check_callable, key_text, several, times, values
+from ._arguments import Key, Seconds, check_plain, key_text, several, texts, times, values
 from ._broadcaster import Broadcaster
 from ._calls import inside_listener
 from ._errors import InvalidType, UsageError
@@ -53,10 +53,10 @@ class Cache(_native.Reader, Generic[V]):
         self._node, self._entity = node, entity
         self._options = values(max_entries=max_entries, max_bytes=max_bytes, max_loads=max_loads, ttl_jitter=ttl_jitter)
         self._options += times(ttl=ttl, replica_lag=replica_lag, max_stale=max_stale)
-        self._options += [("depends_on", other) for other in several(depends_on, "depends_on")]
+        self._options += [("depends_on", other) for other in texts(depends_on, "depends_on")]
         self._share = 0.0
         self._equal: Callable[[V, V], object] = operator.eq
-        self._functions: dict[bool, str] = {}
+        self._functions: dict[bool, tuple[str, object]] = {}
         self._attach(node._joined(), wait)
         node._caches.add(self)
 
@@ -100,8 +100,10 @@ class Cache(_native.Reader, Generic[V]):
         """Decorates a plain or async function whose one argument is the key, so that it reads through this cache."""
         wrapper = _cached.wrap(self, function)
         name = f"{function.__module__}.{getattr(function, '__qualname__', function)}"
-        first = self._functions.setdefault(inspect.iscoroutinefunction(function), name)
-        if first != name:
+        # Lambdas share a name, so their code tells them apart.
+        code = getattr(function, "__code__", None) if name.endswith("<lambda>") else None
+        first, its_code = self._functions.setdefault(inspect.iscoroutinefunction(function), (name, code))
+        if (first, its_code) != (name, code):
             raise UsageError(f"{name} would return the values of {first}; give it another Cache of {self._entity!r}")
         return cast(F, wrapper)
 
@@ -111,7 +113,7 @@ class Cache(_native.Reader, Generic[V]):
 
     def verify(self, share: float, equal: Callable[[V, V], object] = operator.eq) -> None:
         """From now on this share of the hits also runs the loader, to find writes that nobody announced."""
-        check_callable(equal, "equal")
+        check_plain(equal, "equal")
         self._current().native.verify(share)
         self._share, self._equal = share, equal
 

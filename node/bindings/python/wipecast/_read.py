@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from . import _native
@@ -20,6 +21,8 @@ from ._values import Numbers, Values
 ASYNC, BLOCKING, IMPATIENT = 0, 1, 2
 _DONE, _LOAD, _WAIT = 0, 1, 2
 ABSENT: Any = object()
+# The first caller would use these up, and leave nothing for the others.
+_READ_ONCE = (GeneratorType, AsyncGeneratorType, CoroutineType, map, filter, zip)
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,10 @@ class Read:
 
     def _complete(self, result: object) -> None:
         loaded = self._by_text(result) if self._many else {self._texts[0]: result}
+        for value in loaded.values():
+            if isinstance(value, _READ_ONCE):
+                raise InvalidType(f"a value cannot be of the type {type(value).__name__}, which can be read only once; "
+                                  "return what it gives, such as a list")
         for index, load, cached in self._wanted:
             if (text := self._texts[index]) in loaded:
                 differs = cached != 0 and self._differs(cached, loaded[text], load)

@@ -16,6 +16,7 @@ from ._events import ACTIONS, Event, Reset
 from ._notices import Kind, Notice
 from ._session import Session
 from ._threads import interruptibly
+from ._ticket import Ticket
 
 if TYPE_CHECKING:
     from ._broadcaster import Broadcaster
@@ -133,7 +134,8 @@ class Subscription:
             self._finish(self._on_event(event), call)
 
     def _finish(self, result: object, call: Call) -> None:
-        if inspect.isawaitable(result):
+        # A lambda that announces returns the ticket without meaning to wait for it.
+        if inspect.isawaitable(result) and not isinstance(result, Ticket):
             call.thread = None
             self._await(result)
 

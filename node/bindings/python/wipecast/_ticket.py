@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _native
-from ._arguments import Seconds, check_callable, timeout_ms, timeout_seconds
+from ._arguments import Seconds, check_plain, timeout_ms, timeout_seconds
 from ._calls import refuse_inside_listener
 from ._session import Session
 
@@ -90,7 +90,7 @@ class Ticket:
 
     def on_done(self, callback: Callable[[Receipt], object]) -> None:
         """Calls back once with the final receipt: here if it is final already, and else on a thread of the node."""
-        check_callable(callback, "callback")
+        check_plain(callback, "callback")
         if (receipt := self.receipt()).state in _FINAL:
             callback(receipt)
             return
