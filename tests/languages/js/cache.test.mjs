@@ -205,6 +205,21 @@ test("verifying compares as it is told, and returns what was loaded", async (t) 
     assert.deepEqual([cache.stats().verified, cache.peek("k")], [1, { cents: 1 }]);
 });
 
+test("an async comparison, which would always pass, is refused", async (t) => {
+    const cache = await freshCache(join(t, broker));
+    assert.throws(() => cache.verify(1, async () => false), { code: "invalid_input", message: /not async/ });
+});
+
+test("a generator, which only one caller could read, is refused as a value", async (t) => {
+    const cache = await freshCache(join(t, broker));
+    const refusal = { code: "invalid_input", message: /Generator/ };
+    for (const rows of [function* () { yield 1; }, async function* () { yield 1; }]) {
+        await assert.rejects(cache.get("k", rows), refusal);
+        await assert.rejects(cache.getMany(["a", "k"], () => ({ a: 1, k: rows() })), refusal);
+    }
+    assert.equal(cache.stats().entries, 0);
+});
+
 test("a diagnostic becomes a process warning with its code, unless onDiagnostic takes it", async (t) => {
     const misuse = async (node) => (await freshCache(node, { maxBytes: 2000 })).get("k", () => "of no size");
     const taken = gate();

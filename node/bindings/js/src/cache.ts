@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { isDeepStrictEqual, types } from "node:util";
 
 import { checkSignal } from "./abort.js";
 import { Entries } from "./entries.js";
@@ -167,6 +167,8 @@ export class Cache<V = unknown> {
     /** From now on this share of the hits, from 0 to 1, is loaded and compared, by default with `isDeepStrictEqual`. */
     verify(share: number, equal: (cached: V, loaded: V) => boolean = isDeepStrictEqual): void {
         checkFunction("equal", equal);
+        // Its promise would count as true, so no difference would ever be found.
+        if (types.isAsyncFunction(equal)) throw wrongType("equal", "a function that is not async", equal);
         native.cacheVerify(this.#table.handle, checkNumber("the share", share));
         this.#table.equal = equal;
     }

@@ -1,6 +1,9 @@
 // Any read but a plain hit. The native library decides each step.
+import { types } from "node:util";
+
 import { abortable } from "./abort.js";
 import type { Entries } from "./entries.js";
+import { wrongType } from "./input.js";
 import { type CacheHandle, native, Step, type Wanted } from "./native.js";
 import type { Queue } from "./queue.js";
 import { currentCall, enter, leave, type ListenerCall } from "./scope.js";
@@ -30,6 +33,8 @@ async function runLoad<V>(table: Table<V>, tag: number, read: Read, call: Listen
         const found = await abortable(enter(scope, () => read.load(id, wanted)), read.signal);
         for (const [[index, , cached], value] of found) {
             if (value === undefined) continue;
+            // The first caller would use it up, and leave nothing for the others.
+            if (types.isGeneratorObject(value)) throw wrongType("a value", "readable twice, as an array is", value);
             const differs = cached !== 0 && !table.equal(values.get(cached) as V, value as V);
             values.add(value, (number) => { native.lookupPut(handle, tag, index, number, differs); });
         }
