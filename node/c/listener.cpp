@@ -9,55 +9,53 @@
 
 using namespace wipecast::detail;
 
-namespace wipecast {
-
-/// Passes each call to the host. A diagnostic may show the name of this class.
-class HostListener final : public Listener {
+/// Passes each call to the host. A diagnostic shows this class's name, so it is the one that the host's user knows.
+class Listener final : public wipecast::Listener {
 public:
-    HostListener(std::shared_ptr<Calls> calls, wipecast_tag tag) : calls_(std::move(calls)), callee_{tag} {}
+    Listener(std::shared_ptr<Calls> calls, wipecast_tag tag) : calls_(std::move(calls)), callee_{tag} {}
 
-    void call(const Event& event) {
+    void call(const wipecast::Event& event) {
         calls_->make(callee_, make_notice({.kind = WIPECAST_NOTICE_EVENT,
                                            .number = event.sequence,
                                            .action = static_cast<wipecast_action>(event.action),
                                            .own = event.own ? 1 : 0},
                                           {event.entity, event.key, event.origin}));
     }
-    void call(const Reset& reset) {
+    void call(const wipecast::Reset& reset) {
         calls_->make(callee_,
                      make_notice({.kind = WIPECAST_NOTICE_RESET}, {.entity = reset.entity, .message = reset.reason}));
     }
     void cancel() { calls_->cancel(callee_); }
     [[nodiscard]] bool cancelled() const { return callee_.cancelled; }
 
-    void on_entity_change(Broadcaster& /*node*/, const Event& event) override { call(event); }
-    void on_reset(Broadcaster& /*node*/, const Reset& reset) override { call(reset); }
-    void on_clear_all(Broadcaster& /*node*/) override { call(built_in::all, built_in::all); }
-    void on_project_schema_change(Broadcaster& /*node*/, std::string_view project) override {
-        call(built_in::project_schema, project);
+    void on_entity_change(wipecast::Broadcaster& /*node*/, const wipecast::Event& event) override { call(event); }
+    void on_reset(wipecast::Broadcaster& /*node*/, const wipecast::Reset& reset) override { call(reset); }
+    void on_clear_all(wipecast::Broadcaster& /*node*/) override {
+        call(wipecast::built_in::all, wipecast::built_in::all);
     }
-    void on_project_data_change(Broadcaster& /*node*/, std::string_view project) override {
-        call(built_in::project_data, project);
+    void on_project_schema_change(wipecast::Broadcaster& /*node*/, std::string_view project) override {
+        call(wipecast::built_in::project_schema, project);
     }
-    void on_project_acl_change(Broadcaster& /*node*/, std::string_view project) override {
-        call(built_in::project_acl, project);
+    void on_project_data_change(wipecast::Broadcaster& /*node*/, std::string_view project) override {
+        call(wipecast::built_in::project_data, project);
+    }
+    void on_project_acl_change(wipecast::Broadcaster& /*node*/, std::string_view project) override {
+        call(wipecast::built_in::project_acl, project);
     }
 
 private:
     void call(std::string_view entity, std::string_view key) {
-        call(Event{.entity = std::string(entity), .key = std::string(key)});
+        call(wipecast::Event{.entity = std::string(entity), .key = std::string(key)});
     }
 
     std::shared_ptr<Calls> calls_;
     Calls::Callee callee_;
 };
 
-}  // namespace wipecast
-
 struct wipecast_listener {  // NOLINT(readability-identifier-naming)
     /// Both are null while it is not registered. An event of `all` leaves them as they are.
     struct Registered {
-        std::shared_ptr<wipecast::HostListener> callee;
+        std::shared_ptr<::Listener> callee;
         std::shared_ptr<Registration> registration;
     };
 
@@ -70,7 +68,7 @@ struct wipecast_listener {  // NOLINT(readability-identifier-naming)
 namespace {
 
 std::shared_ptr<Registration> registration_of(std::int32_t kind, std::vector<std::string> entities,
-                                              const std::shared_ptr<wipecast::HostListener>& callee) {
+                                              const std::shared_ptr<::Listener>& callee) {
     const auto pass_on = [callee](const auto& change) { callee->call(change); };
     switch (kind) {
         case WIPECAST_LISTEN_ON:
@@ -96,7 +94,7 @@ bool add(wipecast_listener& listener, std::int32_t kind, std::vector<std::string
     std::unique_lock lock(listener.mutex);
     const wipecast_listener::Registered before = listener.registered;
     wipecast_listener::Registered next{before.callee};
-    if (!next.callee) next.callee = std::make_shared<wipecast::HostListener>(listener.host->calls(), listener.tag);
+    if (!next.callee) next.callee = std::make_shared<::Listener>(listener.host->calls(), listener.tag);
     next.registration = registration_of(kind, std::move(entities), next.callee);
     next.registration->removal_waits = false;
     // Only the node knows whether `all` has unregistered one of Kylin's kind.

@@ -90,6 +90,9 @@ TEST_CASE("an event of all unregisters a normal listener, unless it registers ag
         CHECK(wipecast_listener_fresh(listener.get()) == again);
     }
     CHECK(wipecast_listener_unregister(listener.get()) == 0);
+    Notice warning = host.next(WIPECAST_NOTICE_DIAGNOSTIC);
+    while (warning->code != WIPECAST_LISTENER_FAILED) warning = host.next(WIPECAST_NOTICE_DIAGNOSTIC);
+    CHECK(string(warning->message).ends_with(": Listener of \"cube\""));
 }
 
 }  // namespace
