@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
 import java.util.function.LongUnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -25,12 +26,14 @@ import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.scheduling.annotation.Async;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.AbstractPlatformTransactionManager;
 import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.wipecast.Action;
 import org.wipecast.Broadcaster;
+import org.wipecast.WipecastException;
 import org.wipecast.spring.WipecastCacheManager;
 
 /** Real Spring contexts, each with a node of its own. Beans have interfaces: Debian's Spring cannot proxy a class. */
@@ -55,6 +58,10 @@ final class SpringTest extends Cluster {
         void write(long id);
 
         void writeAll();
+
+        void writeWithoutKey(long id, int cents);
+
+        void writeRow(Object row);
     }
 
     static class CachedPrices implements Prices {
@@ -73,6 +80,12 @@ final class SpringTest extends Cluster {
 
         @CacheEvict(cacheNames = "product", allEntries = true)
         public void writeAll() { }
+
+        @CacheEvict("product")
+        public void writeWithoutKey(long id, int cents) { }
+
+        @CacheEvict("product")
+        public void writeRow(Object row) { }
     }
 
     static class WithoutSync implements LongUnaryOperator {
@@ -92,6 +105,21 @@ final class SpringTest extends Cluster {
     static class EarlyEviction implements LongConsumer {
         @CacheEvict(cacheNames = "product", beforeInvocation = true)
         public void accept(long id) { }
+    }
+
+    static class LateWrite implements LongFunction<Future<Void>> {
+        @CacheEvict("product")
+        public Future<Void> apply(long id) {
+            return new CompletableFuture<>();
+        }
+    }
+
+    static class AsyncWrite implements LongFunction<Future<Void>> {
+        @Async
+        @CacheEvict("product")
+        public Future<Void> apply(long id) {
+            return CompletableFuture.completedFuture(null);
+        }
     }
 
     /** Spring's own handling of transactions, around no database. */
@@ -180,6 +208,25 @@ final class SpringTest extends Cluster {
         assertEquals(1, there.read(8, () -> 2));
         here.writeAll();
         eventually(() -> there.read(8, () -> 2) == 2);
+    }
+
+    @Test
+    void anEvictionWithABadKeyThrowsAndLeavesNoOldValue() throws Exception {
+        Prices prices = start(node);
+        prices.read(7, () -> 1);
+        assertThrows(IllegalArgumentException.class, () -> prices.writeWithoutKey(7, 2));
+        eventually(() -> prices.read(7, () -> 2) == 2);
+        Prices other = start(writer);
+        other.read(7, () -> 2);
+        assertThrows(WipecastException.class, () -> prices.writeRow(List.of(7, 3)));
+        eventually(() -> other.read(7, () -> 3) == 3);
+    }
+
+    @Test
+    void anEvictionThatWouldPrecedeItsFutureStopsTheContext() throws Exception {
+        assertNamed("LateWrite.apply: Wipecast refuses @CacheEvict on a method that returns a future",
+                assertThrows(UnsupportedOperationException.class, () -> start(node, LateWrite.class)));
+        assertEquals(1, start(node, AsyncWrite.class).read(7, () -> 1));
     }
 
     @Test

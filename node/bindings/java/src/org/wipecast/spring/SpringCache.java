@@ -9,6 +9,7 @@ import org.springframework.util.ClassUtils;
 import org.wipecast.Broadcaster;
 import org.wipecast.Cache;
 import org.wipecast.Load;
+import org.wipecast.WipecastException;
 
 /** One cache, as Spring sees it. The methods that say "Since" override those of a later Spring than it is built on. */
 final class SpringCache implements org.springframework.cache.Cache {
@@ -87,12 +88,18 @@ final class SpringCache implements org.springframework.cache.Cache {
 
     @Override
     public void evict(Object key) {
-        if (inTransaction()) {
-            // This refuses a bad key while the write can still be rolled back.
-            cache.peek(checked(key));
-            Transaction.atEnd(() -> cache.invalidate(key));
-        } else {
-            cache.invalidate(checked(key));
+        try {
+            if (inTransaction()) {
+                // This refuses a bad key while the write can still be rolled back.
+                cache.peek(checked(key));
+                Transaction.atEnd(() -> cache.invalidate(key));
+            } else {
+                cache.invalidate(checked(key));
+            }
+        } catch (IllegalArgumentException | WipecastException badKey) {
+            // The method has written by now, and there is no telling which row.
+            clear();
+            throw badKey;
         }
     }
 
