@@ -2,8 +2,10 @@ find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 add_library(wipecast_broker STATIC
+    core/absences.cpp
     core/broker_core.cpp
     core/broker_state.cpp
+    core/durables.cpp
     core/entities.cpp
     core/grants.cpp
     core/guards.cpp
@@ -14,6 +16,7 @@ add_library(wipecast_broker STATIC
     core/reports.cpp
     core/retransmission.cpp
     core/run_controller.cpp
+    core/safe_points.cpp
     core/sessions.cpp
     core/settlement.cpp
     core/straggler_list.cpp
@@ -40,6 +43,7 @@ target_link_libraries(wipecast_broker PUBLIC wipecast_lib PRIVATE SQLite::SQLite
 set_target_properties(wipecast_broker PROPERTIES POSITION_INDEPENDENT_CODE ON)
 if(WIPECAST_POSTGRES)
     target_sources(wipecast_broker PRIVATE
+        store/postgres/durable_table.cpp
         store/postgres/log_reader.cpp
         store/postgres/postgres_lease.cpp
         store/postgres/postgres_store.cpp

@@ -25,6 +25,8 @@ add_library(wipecast_node STATIC
     core/events_channel.cpp
     core/freshness_monitor.cpp
     core/inbox.cpp
+    core/inbox_collapse.cpp
+    core/inbox_durable.cpp
     core/node_core.cpp
     core/outbox.cpp
     core/session.cpp

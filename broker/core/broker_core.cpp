@@ -7,12 +7,14 @@
 #include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 
+#include "broker/core/durables.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
 #include "broker/core/intake.hpp"
 #include "broker/core/log_search.hpp"
 #include "broker/core/reports.hpp"
 #include "broker/core/retransmission.hpp"
+#include "broker/core/safe_points.hpp"
 #include "broker/core/sessions.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
@@ -34,11 +36,13 @@ BrokerCore::BrokerCore(BrokerSettings settings, RecoveredLog recovered, Instant 
     state_.past_runs = std::move(recovered.runs);
     state_.failures.assign(recovered.failures.begin(), recovered.failures.end());
     intake::recover(state_, recovered);
+    durables::recover(state_, recovered);
     guards::load(state_, state_.settings.guards);
 }
 
 void BrokerCore::send_receipts() {
     syncs::advance(state_);
+    safe_points::send(state_);
     settlement::send_receipts(state_);
 }
 
@@ -52,6 +56,7 @@ void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) 
             } else if (Member* member = sender_of(peer, message)) {
                 member->peer = peer;
                 member->last_heard = now;
+                member->disconnected = false;
                 handle(*member, body);
             } else if constexpr (!std::same_as<Body, Goodbye>) {
                 state_.out.replies.push_back({peer.route, state_.message(0, Rejoin{message.run, message.session})});
@@ -100,6 +105,10 @@ void BrokerCore::handle(Member& member, const Ack& ack) {
             (item.throws > 0 && item.applied == item.received) || item.trouble.size() > max_reason_bytes) {
             on_malformed();
             continue;
+        }
+        if (member.durable != nullptr && ack.request >= member.reset_owed_in) {
+            progress.unfinished = std::min(item.unfinished, item.applied + 1);
+            progress.joining = item.joining;
         }
         // Receipts first, as the ack may lead to a reset that replaces the one which they must name.
         progress.applied = std::max(progress.applied, item.applied);
@@ -175,6 +184,18 @@ void BrokerCore::on_committed(Position through, Instant now) {
     send_receipts();
 }
 
+void BrokerCore::on_durables_stored(std::uint64_t version) {
+    if (!state_.out.past_lost) durables::on_stored(state_, version);
+}
+
+void BrokerCore::call_roll(const std::function<bool(const Addressed&)>& reach) {
+    for (auto& [name, durable] : state_.durables.by_name) {
+        Member* holder = durable.holder;
+        if (holder != nullptr && !reach({holder->peer.route, state_.message(holder->session, Pulse{})}))
+            holder->disconnected = true;
+    }
+}
+
 void BrokerCore::on_deadline(Instant now) {
     state_.now = now;
     if (state_.out.past_lost) return;
@@ -189,6 +210,7 @@ void BrokerCore::on_deadline(Instant now) {
     if (now >= pulse_due_) {
         pulse_due_ = now + (Duration(state_.settings.lease) / 3);
         if (!state_.members.empty()) state_.out.broadcasts.push_back(state_.message(0, Pulse{}));
+        durables::save_cursors(state_);
     }
     send_receipts();
 }

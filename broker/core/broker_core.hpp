@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,11 @@ public:
     void set_guards(std::span<const Guard> wanted, Instant now);
     /// The store holds every append up to this position.
     void on_committed(Position through, Instant now);
+    /// The store holds the changes to durable nodes that came with this version.
+    void on_durables_stored(std::uint64_t version);
+    /// Call it before a status, so that a durable node which has just died is not shown as present. `reach` sends the
+    /// message, and returns false if the peer's connection has closed.
+    void call_roll(const std::function<bool(const Addressed&)>& reach);
     void on_deadline(Instant now);
     /// Sends nothing more to the nodes that joined with this key. Their grants still count.
     void on_revoked(const std::string& key);

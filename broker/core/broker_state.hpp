@@ -73,6 +73,7 @@ struct BrokerState {
     std::map<std::pair<Secret, std::uint64_t>, PendingSync> syncs{};
     std::size_t sync_parts = 0;  ///< Of all those.
     Instant look_at_syncs = never;
+    Durables durables{};
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
     Counters counters{};

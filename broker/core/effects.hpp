@@ -34,8 +34,10 @@ struct OwnReceipt {
 
 /// What the broker's core wants done.
 struct BrokerEffects {
-    std::vector<Record> appends{};            ///< Commit these in order, then call `on_committed`.
-    std::vector<Failure> failures{};          ///< The store keeps these for the next run.
+    std::vector<Record> appends{};    ///< Commit these in order, then call `on_committed`.
+    std::vector<Failure> failures{};  ///< The store keeps these for the next run.
+    DurableChanges durables{};        ///< Store these, then call `on_durables_stored` with the version.
+    std::uint64_t durables_version = 0;
     std::vector<BrokerMessage> broadcasts{};  ///< Each a Pulse, or Events with one committed batch.
     std::vector<Addressed> replies{};         ///< Any of these may be dropped.
     std::vector<Diagnostic> diagnostics{};

@@ -5,6 +5,7 @@
 #include <wipecast/text.hpp>
 
 #include "broker/core/guards.hpp"
+#include "broker/core/safe_points.hpp"
 
 namespace wipecast::detail::grants {
 namespace {
@@ -30,8 +31,10 @@ void on_heartbeat(BrokerState& state, Member& member, std::uint64_t beat) {
         const bool withheld =
             (behind && is_over_a_lease_behind(state, progress)) || !guards::allow_grant(state, progress);
         if (!withheld) issue(state, progress);
-        // A node acks whatever is listed, and the ack that ended its trouble may have been lost.
-        if (!behind && !withheld && progress.trouble.empty()) continue;
+        safe_points::repeat(state, progress);
+        // A node acks whatever is listed, and the ack that ended its trouble or its work may have been lost.
+        const bool is_at_work = member.durable != nullptr && progress.unfinished <= progress.applied;
+        if (!behind && !withheld && !is_at_work && progress.trouble.empty()) continue;
         if (bytes >= page_bytes) {
             grant.last = false;
             state.send(member, std::exchange(grant, {.beat = beat, .part = grant.part + 1, .max_lag = grant.max_lag}));
@@ -78,7 +81,7 @@ std::optional<Sequence> lowest_head(const BrokerState& state, const Progress& pr
 
 bool is_fresh(const BrokerState& state, const Progress& progress) {
     const bool reset_threw = !progress.trouble.empty() && progress.delivery.throws == 0;
-    return !reset_threw && fenced_from(progress, progress.applied + 1) > state.now;
+    return !reset_threw && !progress.joining && fenced_from(progress, progress.applied + 1) > state.now;
 }
 
 Duration lag(const BrokerState& state, const Progress& progress) {
@@ -97,11 +100,15 @@ std::string why_behind(const BrokerState& state, const Progress& progress) {
         return (progress.delivery.throws > 0 ? "a listener threw: " : "its reset threw: ") + progress.trouble;
     }
     if (!progress.current) return "it is reconnecting";
+    if (progress.joining) return "it is joining, and may owe a reset";
     if (const GuardState* guard = guards::lagging(state, *progress.entity)) {
         return guards::why_lagging(state, *guard, progress.entity->name);
     }
     const std::uint64_t events = progress.entity->head - progress.applied;
     if (events == 0) return "its lease ran out";
+    if (progress.member->durable != nullptr && progress.entity->safe <= progress.applied) {
+        return "it waits for the other nodes to apply the event";
+    }
     if (progress.received > progress.applied) {
         return "its listeners are " + std::to_string(events) + (events == 1 ? " event behind" : " events behind");
     }

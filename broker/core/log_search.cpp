@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "broker/core/absences.hpp"
+#include "broker/core/durables.hpp"
 #include "lib/wire/block.hpp"
 
 namespace wipecast::detail::log_search {
@@ -16,12 +18,17 @@ struct Laggard {
     Sequence applied = 0;
 };
 
-/// The nodes that have still to apply some of the batch, lost ones included.
+/// The nodes that have still to apply some of the batch, lost and absent ones included.
 std::vector<Laggard> laggards_at(const BrokerState& state, const Log::Entry& entry) {
     const Sequence last = entry.record.batch.last();
     std::vector<Laggard> laggards;
     for (const Progress* progress : entry.entity->subscribers) {
-        if (progress->applied < last) laggards.push_back({progress->member->hello.name, progress->applied});
+        const Sequence applied = progress->joining ? 0 : progress->applied;
+        if (applied < last) laggards.push_back({progress->member->hello.name, applied});
+    }
+    for (const Durable* durable : absences::of(state, *entry.entity)) {
+        const Sequence finished = durables::finished_through(state, *durable, *entry.entity).value_or(0);
+        if (finished < last) laggards.push_back({std::string(durable->name), finished});
     }
     for (const Loss& loss : state.losses) {
         if (state.now - loss.at >= state.settings.lost_shown_for) continue;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,22 @@ struct PastRun {
     Position end = 0;  ///< Where the log stood when the next run began.
 };
 
+/// A durable node. It outlasts runs and histories.
+struct DurableRecord {
+    std::string host{};
+    std::uint64_t id = 0;                 ///< Of the last process that held the name.
+    std::vector<std::string> entities{};  ///< Sorted, without the built-in ones, which it always takes.
+    bool every = false;
+    std::uint64_t history = 0;  ///< The one that `cursor` is in; 0 if the node owes a reset.
+    Position cursor = 0;        ///< It has finished with each of its events in the batches up to here.
+    WallTime last_heard{};
+
+    bool operator==(const DurableRecord&) const = default;
+};
+
+/// By name. One without a record has been forgotten.
+using DurableChanges = std::map<std::string, std::optional<DurableRecord>>;
+
 struct RecoveredLog {
     std::uint64_t history = 0;
     Position position = 0;
@@ -50,6 +67,9 @@ struct RecoveredLog {
     Millis earlier_lease{};         ///< The longest lease under which a grant of an earlier run may still be held.
     std::string why_new_history{};  ///< Set if the store began a new history unasked, and so lost a log.
     Sequence floor = 0;             ///< The floor of the latest Forgetting in this history.
+    std::map<std::string, DurableRecord> durables{};
+    std::string why_no_durables{};  ///< Set if the store could not write one.
+    bool loses_durables = false;    ///< It takes them, but the next run will not have them.
 };
 
 }  // namespace wipecast::detail

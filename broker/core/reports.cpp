@@ -7,9 +7,11 @@
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
 
+#include "broker/core/absences.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
 #include "broker/core/log_search.hpp"
+#include "broker/core/sessions.hpp"
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::detail::reports {
@@ -28,7 +30,8 @@ NodeStatus status_of(const BrokerState& state, const Member& member) {
                     .retransmissions = member.retransmissions,
                     .silent_for = std::chrono::floor<Millis>(state.now - member.last_heard),
                     .unheard_events = member.unheard,
-                    .caches = member.caches};
+                    .caches = member.caches,
+                    .durable = member.hello.durable};
     if (!member.refused.empty()) {
         node.fresh = false;
         node.reason = "a subscription was refused: " + member.refusal;
@@ -121,6 +124,7 @@ Status status(const BrokerState& state) {
     for (const auto& [secret, member] : state.members) {
         if (!member.progress.empty() || !member.refused.empty()) status.nodes.push_back(status_of(state, member));
     }
+    absences::add_to_status(state, status.nodes);
     std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) { return std::tie(node.name, node.id); });
     for (const Loss& loss : state.losses) {
         if (state.now - loss.at < state.settings.lost_shown_for) status.lost.push_back(loss.node);
@@ -129,7 +133,7 @@ Status status(const BrokerState& state) {
     return status;
 }
 
-void on_query(BrokerState& state, const Member& member, const Query& query) {
+void on_query(BrokerState& state, Member& member, const Query& query) {
     Report report{.id = query.id};
     std::size_t bytes = 0;
     const auto add_all = [&](const auto& items, auto list) {
@@ -161,6 +165,9 @@ void on_query(BrokerState& state, const Member& member, const Query& query) {
         add_all(state.failures, &Report::failures);
     } else if (query.subject == Subject::log) {
         log_search::next_page(state, query.search, report);
+    } else if (query.subject == Subject::forget) {
+        sessions::on_forget(state, member, query);
+        return;
     } else {
         report.refusal = "this broker, version " + std::string(version()) + ", does not know that query";
         report.code = Code::unsupported;

@@ -11,6 +11,6 @@ namespace wipecast::detail::reports {
 /// Takes the caches' counters, and the unannounced writes.
 void on_heartbeat(BrokerState& state, Member& member, const Heartbeat& heartbeat);
 
-void on_query(BrokerState& state, const Member& member, const Query& query);
+void on_query(BrokerState& state, Member& member, const Query& query);
 
 }  // namespace wipecast::detail::reports

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "broker/core/durable_state.hpp"
 #include "broker/core/effects.hpp"
 #include "broker/core/guard_state.hpp"
 #include "broker/core/straggler_list.hpp"
@@ -27,7 +28,8 @@ struct Unsettled {
     Sequence last = 0;
     Secret announcer = 0;
     std::uint64_t chunk = 0;
-    std::size_t waiting = 0;  ///< For how many subscribers this is the first batch that is not decided.
+    std::size_t waiting = 0;          ///< For how many subscribers this is the first batch that is not decided.
+    std::size_t waiting_durable = 0;  ///< How many of those are durable.
     /// How many more nodes have applied it than the batch before, so that one ack can cover any number at once.
     std::int64_t applied_step = 0;
     Instant accepted_at = long_ago;
@@ -50,6 +52,14 @@ struct Entity {
     std::int64_t next_applied_step = 0;  ///< For the batch to come.
     StragglerList stragglers{};
     std::unique_ptr<GuardedEntity> guarded{};  ///< While it has a guard, it is never forgotten.
+
+    std::vector<Progress*> durable_subscribers{};
+    /// Every node that is not durable has applied the events up to here, or is fenced. It is kept up to date only while
+    /// there are durable subscribers.
+    Sequence safe = 0;
+    /// The open ranges, in `stragglers`, of the durable nodes that take this entity and are not subscribers.
+    std::map<std::string, StragglerList::Handle, std::less<>> absences{};
+    std::uint64_t absences_as_of = 0;  ///< A count of `Durables::departures`.
 
     [[nodiscard]] bool has_events() const { return numbered > base; }
 };
@@ -118,6 +128,16 @@ struct Progress {
     Sequence overdue_at = 0;            ///< The event that `overdue_since` is about.
     Instant overdue_since = long_ago;
 
+    // What a durable node last said of itself: see EntityAck.
+    Sequence unfinished = 0;
+    bool joining = false;
+
+    /// Assumes the worst of a durable node until its next ack.
+    void await_word() {
+        unfinished = 0;
+        joining = true;
+    }
+
     void visit_at_next_batch() {
         if (visit_slot) return;
         visit_slot = entity->to_visit.size();
@@ -163,6 +183,13 @@ struct Member {
 
     Settled receipts{};  ///< Its receipts that are issued and not yet sent.
     std::size_t receipt_bytes = 0;
+
+    Durable* durable = nullptr;
+    bool scanned = false;             ///< Its scan of every entity has reached the end, in this session.
+    bool disconnected = false;        ///< Its connection was found closed, and nothing has come since.
+    std::uint64_t reset_owed_in = 0;  ///< The last request whose answer made it owe a joining reset.
+    std::map<std::string, Sequence, std::less<>> safe_points{};  ///< Those that are not yet sent.
+    std::string forgot{};  ///< The durable node that it had us forget, in case it asks again.
 };
 
 }  // namespace wipecast::detail

@@ -81,6 +81,13 @@ void RunController::on_committed(Position through, Instant now) {
     collect();
 }
 
+void RunController::on_durables_stored(std::uint64_t version, Instant now) {
+    follow_election(now);
+    if (!core_ || beginning_) return;
+    core_->on_durables_stored(version);
+    collect();
+}
+
 void RunController::set_store_trouble(std::string trouble) {
     store_trouble_ = std::move(trouble);
     if (core_) core_->set_store_trouble(store_trouble_);
@@ -198,13 +205,16 @@ void RunController::collect() {
     out_.own_accepted = made.own_accepted;
     move_all(made.own_settled, out_.own_settled);
     move_all(made.own_synced, out_.own_synced);
-    if (!made.appends.empty() || !made.failures.empty()) commit();
+    if (!made.appends.empty() || !made.failures.empty() || !made.durables.empty()) commit();
 }
 
 void RunController::commit() {
     Commit& next = out_.commit ? *out_.commit : out_.commit.emplace();
     move_all(core_->effects().appends, next.records);
     move_all(core_->effects().failures, next.failures);
+    for (auto& [name, record] : core_->effects().durables) next.durables[name] = std::move(record);
+    core_->effects().durables.clear();
+    next.durables_version = core_->effects().durables_version;
     next.keep_from = core_->first_retained();
     next.keep_failures = settings_.max_failures;
     next.longest_lease = core_->longest_lease();

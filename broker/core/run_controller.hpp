@@ -25,6 +25,7 @@ public:
     void on_deadline(Instant now);
     void on_run_begun(RecoveredLog recovered, Instant now);
     void on_committed(Position through, Instant now);
+    void on_durables_stored(std::uint64_t version, Instant now);
     /// Why the store takes no writes; empty if it does.
     void set_store_trouble(std::string trouble);
     void on_allow_list_changed(const std::vector<std::string>& revoked_keys);

@@ -28,6 +28,8 @@ struct Commit {
     Position keep_from = 0;  ///< Earlier records may go.
     std::size_t keep_failures = 0;
     Millis longest_lease{};  ///< The longest lease under which a grant, of any run, may now be held.
+    DurableChanges durables{};
+    std::uint64_t durables_version = 0;  ///< For `on_durables_stored`, once this is written.
 };
 
 /// What a RunController wants done, in this order.

@@ -6,6 +6,7 @@
 #include <wipecast/limits.hpp>
 #include <wipecast/text.hpp>
 
+#include "broker/core/durables.hpp"
 #include "broker/core/intake.hpp"
 #include "broker/core/subscriptions.hpp"
 #include "lib/text/utf8.hpp"
@@ -36,7 +37,11 @@ std::string objection_to(const BrokerState& state, const Peer& peer, Secret secr
     if (known != state.members.end() && known->second.hello.observer != hello.observer) {
         return "a node cannot become an observer, or stop being one";
     }
-    return {};
+    if (known != state.members.end() &&
+        (known->second.hello.durable != hello.durable || (hello.durable && known->second.hello.name != hello.name))) {
+        return "a node cannot change its durable name";
+    }
+    return hello.durable ? durables::objection_to(state, secret, hello) : "";
 }
 
 /// Whether all that the node has seen of our history is in our log's past.
@@ -48,7 +53,9 @@ bool shares_our_past(const BrokerState& state, const Hello& hello) {
 
 void remove(BrokerState& state, Member& member) {
     const Secret secret = member.secret;
+    durables::save_cursor(state, member);
     subscriptions::drop_all(state, member);
+    durables::on_removed(state, member);
     state.wakes.erase({member.wake_at, secret});
     state.members.erase(secret);
     intake::forget_if_idle(state, secret);
@@ -70,19 +77,24 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
         state.out.past_lost = true;
         return;
     }
+    Member* holder = hello.durable ? durables::holder_of(state, hello.name) : nullptr;
+    if (holder != nullptr && holder->secret != secret) remove(state, *holder);
     const auto [position, is_new] = state.members.try_emplace(secret);
     Member& member = position->second;
     if (!is_new && hello.attempt < member.hello.attempt) return;
     if (member.session == 0 || hello.attempt > member.hello.attempt) {
+        durables::save_cursor(state, member);
         subscriptions::suspend_all(member);
         member.secret = secret;
         member.hello = std::move(hello);
         member.session = ++state.last_session;
         member.last_ack = 0;
+        if (is_new && member.hello.durable) durables::hold(state, member);
         std::erase_if(state.losses, [&](const Loss& loss) { return loss.secret == secret; });
     }
     member.peer = peer;
     member.last_heard = state.now;
+    member.disconnected = false;
     state.wake(member, lost_at(state, member));
     Welcome welcome{.attempt = member.hello.attempt,
                     .history = state.history,
@@ -107,10 +119,14 @@ Instant lost_at(const BrokerState& state, const Member& member) {
 
 void on_lost(BrokerState& state, Member& member) {
     const Hello& node = member.hello;
-    if (!member.progress.empty() && !node.observer) {
-        const Duration silence = state.now - member.last_heard;
+    const Duration silence = state.now - member.last_heard;
+    const bool is_missed = !member.progress.empty() && !node.observer;
+    if (is_missed) {
         state.report(Diagnostic::Level::warning, Code::node_lost,
                      "lost node " + quote(node.name) + ": silent for " + format_duration(silence));
+    }
+    // A durable node stays in the register instead, for longer and more exactly.
+    if (is_missed && !node.durable) {
         const WallTime last_heard = state.wall - std::chrono::floor<Millis>(silence);
         state.losses.push_back(
             {{node.name, node.id, node.host, last_heard}, member.secret, state.now, member.every_entity});
@@ -123,6 +139,33 @@ void on_lost(BrokerState& state, Member& member) {
         if (state.losses.size() > state.settings.max_lost) state.losses.pop_front();
     }
     remove(state, member);
+}
+
+void on_forget(BrokerState& state, Member& asker, const Query& query) {
+    const std::string& name = query.search.entity;
+    const auto found = state.durables.by_name.find(name);
+    const bool is_known = found != state.durables.by_name.end() && found->second.enrolled;
+    Member* holder = is_known ? found->second.holder : nullptr;
+    Report report{.id = query.id};
+    if (holder != nullptr && durables::keeps_name(state, *holder)) {
+        report.refusal = "node " + quote(name) + " was running on " + quote(holder->hello.host) +
+                         " less than a lease ago; stop it first";
+        report.code = Code::usage;
+    } else if (is_known) {
+        if (holder != nullptr) remove(state, *holder);
+        durables::forget(state, found->second);
+        state.report(Diagnostic::Level::info, Code::none,
+                     "forgot the durable node " + quote(name) + ", as " + quote(asker.hello.name) + " asked");
+        asker.forgot = name;
+    } else if (name.empty() || asker.forgot != name) {
+        std::vector<std::string> known;
+        for (const auto& entry : state.durables.by_name) known.push_back(entry.first);
+        const std::optional<std::string> nearest = nearest_name(name, known);
+        report.refusal =
+            "there is no durable node " + quote(name) + (nearest ? "; did you mean " + quote(*nearest) + '?' : "");
+        report.code = Code::not_found;
+    }
+    durables::answer_once_stored(state, asker, std::move(report));
 }
 
 }  // namespace wipecast::detail::sessions

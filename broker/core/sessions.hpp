@@ -17,4 +17,7 @@ void on_goodbye(BrokerState& state, Member& member);
 /// Removes a node at `lost_at`.
 void on_lost(BrokerState& state, Member& member);
 
+/// Forgets a durable node that is away, for an asker with the right to.
+void on_forget(BrokerState& state, Member& asker, const Query& query);
+
 }  // namespace wipecast::detail::sessions

@@ -46,6 +46,7 @@ struct BrokerSettings {
     std::size_t max_uncommitted_bytes = std::size_t{32} << 20;
     EarlierBroker earlier_broker = EarlierBroker::possible;
     std::vector<Guard> guards{};  ///< Those that a run begins with.
+    std::size_t max_durables = limits::max_durable_nodes;
 };
 
 }  // namespace wipecast::detail

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cassert>
 
+#include "broker/core/absences.hpp"
 #include "broker/core/grants.hpp"
+#include "broker/core/safe_points.hpp"
 #include "lib/wire/stragglers.hpp"
 
 namespace wipecast::detail::settlement {
@@ -28,6 +30,16 @@ Place first_undecided(Progress& progress) {
                       [&](const Unsettled& batch) { return batch.last <= progress.accounted; });
 }
 
+void start_waiting(Unsettled& batch, const Progress& progress) {
+    ++batch.waiting;
+    if (progress.member->durable != nullptr) ++batch.waiting_durable;
+}
+
+void stop_waiting(Unsettled& batch, const Progress& progress) {
+    --batch.waiting;
+    if (progress.member->durable != nullptr) --batch.waiting_durable;
+}
+
 StragglerList::Handle add_straggler(const Progress& progress, const Unsettled& from, Sequence last, bool fenced,
                                     std::string reason) {
     const Hello& node = progress.member->hello;
@@ -38,7 +50,8 @@ StragglerList::Handle add_straggler(const Progress& progress, const Unsettled& f
                                             .fenced = fenced,
                                             .first = std::max(from.first, applied + 1),
                                             .last = last,
-                                            .reason = std::move(reason)});
+                                            .reason = std::move(reason),
+                                            .absent = fenced && node.durable});
 }
 
 Place decide_unapplied(BrokerState& state, Progress& progress, Place batch) {
@@ -151,9 +164,12 @@ void on_accepted(BrokerState& state, const Log::Entry& entry, std::span<Progress
                                 .last = record.batch.last(),
                                 .announcer = record.announcer,
                                 .chunk = record.chunk,
-                                .waiting = static_cast<std::size_t>(std::ranges::count_if(visited, begins_here)),
                                 .applied_step = std::exchange(entity.next_applied_step, 0),
                                 .accepted_at = state.now});
+    for (const Progress* progress : visited) {
+        if (begins_here(progress)) start_waiting(entity.unsettled.back(), *progress);
+    }
+    absences::begin(state, entity, record.batch.first);
     // One that has an earlier batch to decide has a timer already.
     for (Progress* progress : visited) {
         if (begins_here(progress)) account(state, *progress);
@@ -167,7 +183,7 @@ void account(BrokerState& state, Progress& progress) {
     const bool was_fenced = progress.fenced.has_value();
     auto batch = first_undecided(progress);
     assert(batch == end || (batch->waiting > 0 && batch->first == progress.accounted + 1));
-    if (batch != end) --batch->waiting;
+    if (batch != end) stop_waiting(*batch, progress);
     while (batch != end) {
         const auto next = decide(state, progress, batch);
         if (next == batch) break;
@@ -175,7 +191,7 @@ void account(BrokerState& state, Progress& progress) {
         batch = next;
     }
     if (batch != end) {
-        ++batch->waiting;
+        start_waiting(*batch, progress);
     } else if (was_fenced || !progress.fenced) {
         progress.visit_at_next_batch();
     }
@@ -185,16 +201,21 @@ void account(BrokerState& state, Progress& progress) {
 void admit(BrokerState& state, Progress& progress) {
     Entity& entity = *progress.entity;
     if (state.now >= state.settles_from || progress.applied == entity.head) return;
+    if (const Durable* durable = progress.member->durable; durable != nullptr && durable->has_left) return;
     progress.accounted = progress.applied;
     const auto first = first_undecided(progress);
     progress.accounted = first == entity.unsettled.end() ? entity.head : first->first - 1;
-    if (first != entity.unsettled.end()) ++first->waiting;
+    if (first != entity.unsettled.end()) start_waiting(*first, progress);
     progress.grants.push_back({.head = progress.applied, .until = state.settles_from});
 }
 
 void excuse(BrokerState& state, Progress& progress) {
     Entity& entity = *progress.entity;
-    if (const auto batch = first_undecided(progress); batch != entity.unsettled.end()) --batch->waiting;
+    if (const auto batch = first_undecided(progress); batch != entity.unsettled.end()) {
+        stop_waiting(*batch, progress);
+        // Giving up its grants does not stop the cache behind a durable node.
+        if (progress.member->durable != nullptr) add_straggler(progress, *batch, entity.head, true, absences::reason);
+    }
     close_range(progress, entity.head);
     progress.accounted = entity.head;
     release(state, entity);
@@ -202,6 +223,7 @@ void excuse(BrokerState& state, Progress& progress) {
 
 void release(BrokerState& state, Entity& entity) {
     if (state.now < state.settles_from) return;
+    if (!entity.durable_subscribers.empty()) safe_points::update(state, entity);
     Fifo<Unsettled>& batches = entity.unsettled;
     for (; !batches.empty() && batches.front().waiting == 0; batches.pop_front()) {
         const Unsettled& batch = batches.front();
@@ -211,6 +233,7 @@ void release(BrokerState& state, Entity& entity) {
         issue_receipt(state, entity, batch);
         if (!state.syncs.empty() && (entity.guarded || is_built_in(entity.name))) state.look_at_syncs = long_ago;
     }
+    if (batches.empty() && !entity.absences.empty()) absences::clear(entity);
     entity.stragglers.forget_before(batches.empty() ? entity.head + 1 : batches.front().first);
 }
 

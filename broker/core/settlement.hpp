@@ -18,7 +18,8 @@ void account(BrokerState& state, Progress& progress);
 /// hold a grant of the run before, so it joins the receipts that it has still to apply.
 void admit(BrokerState& state, Progress& progress);
 
-/// Leaves the node out of the receipts that still wait for it: it has given up its grants.
+/// Leaves the node out of the receipts that still wait for it: it has given up its grants. A durable node
+/// is named in them as absent.
 void excuse(BrokerState& state, Progress& progress);
 
 /// Issues the entity's receipts that wait for nobody.

@@ -7,10 +7,13 @@
 #include <wipecast/event.hpp>
 #include <wipecast/limits.hpp>
 
+#include "broker/core/absences.hpp"
+#include "broker/core/durables.hpp"
 #include "broker/core/entities.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
 #include "broker/core/retransmission.hpp"
+#include "broker/core/safe_points.hpp"
 #include "broker/core/settlement.hpp"
 #include "lib/text/utf8.hpp"
 
@@ -29,6 +32,7 @@ Progress& enrol(Member& member, Entity& entity) {
     progress.slot = entity.subscribers.size();
     progress.accounted = entity.head;
     entity.subscribers.push_back(&progress);
+    if (member.durable != nullptr) entity.durable_subscribers.push_back(&progress);
     return progress;
 }
 
@@ -38,6 +42,11 @@ ProgressMap::iterator withdraw(BrokerState& state, Member& member, ProgressMap::
     assert(entity.subscribers[progress.slot] == &progress);
     if (progress.current) --member.current_entities;
     retransmission::halt(progress);
+    if (member.durable != nullptr) {
+        std::erase(entity.durable_subscribers, &progress);
+        member.durable->has_left = true;
+        ++state.durables.departures;
+    }
     settlement::excuse(state, progress);
     entity.subscribers[progress.slot] = entity.subscribers.back();
     entity.subscribers[progress.slot]->slot = progress.slot;
@@ -58,8 +67,16 @@ void withdraw(BrokerState& state, Member& member, const std::string& name) {
     if (const auto found = member.progress.find(name); found != member.progress.end()) withdraw(state, member, found);
 }
 
-/// Throws InvalidInput if the subscription cannot be had.
-Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool limited) {
+/// Throws InvalidInput if the subscription cannot be had. `resumes` is for a durable node.
+Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool limited, bool resumes) {
+    const Durable* durable = member.durable;
+    if (durable != nullptr && !durable->takes(cursor.entity)) {
+        check_entity(cursor.entity);
+        throw InvalidInput("no room for entity " + quote(cursor.entity) + ": the limit is " +
+                               std::to_string(limits::max_entities_per_durable_node) +
+                               " entities a durable node, until it is forgotten",
+                           Code::over_limit);
+    }
     auto found = member.progress.find(cursor.entity);
     if (found != member.progress.end() && !found->second.current && !cursor.resume) {
         // The node has no cursor, so it has let go of the earlier subscription and its grants.
@@ -79,12 +96,19 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
     }
     Progress& progress = is_new ? enrol(member, entities::find_or_add(state, cursor.entity)) : found->second;
     if (is_new || !progress.current) {
+        Entity& entity = *progress.entity;
+        const Sequence start = durable == nullptr ? head : durables::start_of(state, *durable, entity, resumes);
         progress.current = true;
         ++member.current_entities;
-        progress.received = std::max(progress.received, cursor.resume ? cursor.received : head);
-        progress.applied = std::max(progress.applied, cursor.resume ? cursor.applied : head);
+        progress.received = std::max(progress.received, cursor.resume ? cursor.received : start);
+        progress.applied = std::max(progress.applied, cursor.resume ? cursor.applied : start);
         if (is_new) settlement::admit(state, progress);
+        if (durable != nullptr) {
+            absences::end(entity, durable->name, progress.accounted);
+            progress.await_word();
+        }
         settlement::account(state, progress);
+        safe_points::repeat(state, progress);
         retransmission::catch_up(progress);
     }
     // The reply is a grant too, and has no other way to withhold it.
@@ -106,9 +130,10 @@ void scan(BrokerState& state, Member& member, const Subscribe& request, Subscrib
             return;
         }
         const Cursor cursor{.entity = next->first, .resume = request.scan == Scan::from_start};
-        reply.starts.push_back(take_up(state, member, cursor, false));
+        reply.starts.push_back(take_up(state, member, cursor, false, reply.resumed));
         bytes += cursor.entity.size() + sizeof(Start);
     }
+    member.scanned = true;
 }
 
 void forget_earlier_sessions(BrokerState& state, Member& member) {
@@ -149,12 +174,21 @@ bool would_tell_uncommitted_base(const BrokerState& state, const Subscribe& requ
            (request.scan != Scan::none && std::ranges::any_of(state.guards, has_early));
 }
 
+/// Keeps a durable node's earlier word from moving its cursor past a reset that this answer makes it owe.
+void expect_joining_reset(Member& member, const Subscribe& request) {
+    member.reset_owed_in = request.request;
+    const auto all = member.progress.find(built_in::all);
+    if (request.scan == Scan::from_head && all != member.progress.end()) all->second.await_word();
+}
+
 void serve(BrokerState& state, Member& member, const Subscribe& request) {
     Subscribed reply{.request = request.request};
+    if (!request.drop.empty()) durables::save_cursor(state, member);
+    if (member.durable != nullptr) reply.resumed = durables::enrol(state, member, request);
     for (const std::string& name : request.drop) withdraw(state, member, name);
     for (const Cursor& cursor : request.add) {
         try {
-            reply.starts.push_back(take_up(state, member, cursor, !request.every));
+            reply.starts.push_back(take_up(state, member, cursor, !request.every, reply.resumed));
             member.refused.erase(cursor.entity);
         } catch (const InvalidInput& error) {
             reply.refusal = member.refusal = error.what();
@@ -164,6 +198,7 @@ void serve(BrokerState& state, Member& member, const Subscribe& request) {
         }
     }
     if (request.scan != Scan::none) scan(state, member, request, reply);
+    if (member.durable != nullptr && !reply.resumed) expect_joining_reset(member, request);
     if (request.complete && !reply.more) forget_earlier_sessions(state, member);
     member.last_subscribed = std::move(reply);
 }
@@ -178,9 +213,12 @@ void on_subscribe(BrokerState& state, Member& member, const Subscribe& request) 
         }
         // The node asks again, and by then the store has the numbers at which these entities begin.
         if (would_tell_uncommitted_base(state, request)) return;
+        if (durables::must_wait(state, member, request)) return;
         serve(state, member, request);
     }
-    if (request.request == member.last_subscribed.request) state.send(member, member.last_subscribed);
+    if (request.request != member.last_subscribed.request) return;
+    member.durable != nullptr ? durables::answer_once_stored(state, member, member.last_subscribed)
+                              : state.send(member, member.last_subscribed);
 }
 
 void enrol_takers_of_all(BrokerState& state, Entity& entity) {
@@ -190,6 +228,7 @@ void enrol_takers_of_all(BrokerState& state, Entity& entity) {
         const bool is_new = found == member.progress.end();
         Progress& progress = is_new ? enrol(member, entity) : found->second;
         if (is_new) progress.current = false;
+        if (is_new && member.durable != nullptr) progress.unfinished = entity.base + 1;
         if (member.every_entity && !std::exchange(progress.current, true)) ++member.current_entities;
         if (is_new && member.every_entity && entity.base > 0) {
             progress.reset = {.through = entity.base,
@@ -213,8 +252,9 @@ void on_forgotten(BrokerState& state, std::span<Entity* const> entities) {
             member.every_entity_until =
                 std::max(member.every_entity_until, grants::fenced_from(progress, entity->head + 1));
             // The reset also frees the node's cursors, which would otherwise grow without end.
-            if (++member.entities_forgotten > state.settings.max_entities || progress.applied < entity->head)
-                to_reset.insert(member.secret);
+            const bool missed =
+                progress.applied < entity->head || (member.durable != nullptr && progress.unfinished <= entity->head);
+            if (++member.entities_forgotten > state.settings.max_entities || missed) to_reset.insert(member.secret);
             withdraw(state, member, member.progress.find(entity->name));
         }
     }
@@ -229,7 +269,8 @@ void suspend_all(Member& member) {
     }
     member.current_entities = member.entities_forgotten = 0;
     member.refused.clear();
-    member.every_entity = false;
+    member.every_entity = member.scanned = false;
+    member.reset_owed_in = 0;
     member.last_subscribed = {};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "broker/core/absences.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
 #include "lib/text/utf8.hpp"
@@ -83,21 +84,37 @@ Synced receipt_of(const BrokerState& state, std::uint64_t id, const PendingSync&
     Synced synced{.id = id};
     std::set<Secret> subscribers;
     std::set<Secret> behind;
+    std::set<const Durable*> absent;
     std::size_t bytes = 0;
     for (const PendingSync::Part& part : sync.parts) {
         if (!part.head) synced.code = Code::source_lagging;
         if (synced.reason.empty()) synced.reason = part.fenced_because;
-        for (const Progress* progress : state.entities.at(part.entity).subscribers) {
+        const Entity& entity = state.entities.at(part.entity);
+        for (const Durable* durable : absences::of(state, entity)) {
+            if (!absent.insert(durable).second) continue;
+            if (const Member* holder = durable->holder) {
+                subscribers.insert(holder->secret);
+                if (!behind.insert(holder->secret).second) continue;
+            }
+            synced.stragglers.push_back({.node = std::string(durable->name),
+                                         .node_id = durable->record.id,
+                                         .fenced = true,
+                                         .reason = absences::reason,
+                                         .absent = true});
+        }
+        for (const Progress* progress : entity.subscribers) {
             const Member& member = *progress->member;
             if (member.hello.observer) continue;
             subscribers.insert(member.secret);
-            if ((part.head && progress->applied >= *part.head) || !behind.insert(member.secret).second) continue;
-            if (bytes >= most_straggler_bytes) continue;
+            const bool has_applied = part.head && progress->applied >= *part.head && !progress->joining;
+            if (has_applied || !behind.insert(member.secret).second) continue;
+            if (bytes >= most_straggler_bytes && !member.hello.durable) continue;
             synced.stragglers.push_back(
                 {.node = member.hello.name,
                  .node_id = member.hello.id,
                  .fenced = true,
-                 .reason = part.head ? grants::why_behind(state, *progress) : part.fenced_because});
+                 .reason = part.head ? grants::why_behind(state, *progress) : part.fenced_because,
+                 .absent = member.hello.durable});
             bytes += sizeof(ChunkStraggler) + member.hello.name.size() + synced.stragglers.back().reason.size();
         }
     }

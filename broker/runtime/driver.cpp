@@ -54,7 +54,20 @@ BrokerSettings BrokerDriver::core_settings(EarlierBroker earlier_broker) const {
 
 Status BrokerDriver::status() {
     const std::lock_guard lock(core_mutex_);
+    if (BrokerCore* core = runs_->core()) core->set_wall_time(wall_time());
+    if (call_roll()) waker_.wake();
     return runs_->status(BootClock::now());
+}
+
+bool BrokerDriver::call_roll() {
+    bool used_socket = false;
+    BrokerCore* core = runs_->leading_core(BootClock::now());
+    if (core == nullptr || !channels_) return false;
+    core->call_roll([&](const Addressed& call) {
+        used_socket = true;
+        return channels_->reach(call);
+    });
+    return used_socket;
 }
 
 std::vector<Failure> BrokerDriver::failures() {
@@ -170,6 +183,8 @@ Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {
 void BrokerDriver::handle(Incoming&& incoming) {
     const Hello* hello = incoming.message ? std::get_if<Hello>(&incoming.message->body) : nullptr;
     if (hello != nullptr && hello->run != 0) cache_totals_.note_return(hello->id, std::chrono::steady_clock::now());
+    const Query* query = incoming.message ? std::get_if<Query>(&incoming.message->body) : nullptr;
+    if (query != nullptr && query->subject == Subject::status && incoming.peer.rights().may_query) call_roll();
     runs_->on_message(std::move(incoming), BootClock::now());
     carry_out_effects();
 }
@@ -198,6 +213,7 @@ void BrokerDriver::hear_from_store() {
     runs_->set_store_trouble(std::move(news->trouble));
     if (news->recovered) runs_->on_run_begun(std::move(*news->recovered), BootClock::now());
     if (news->committed > 0) runs_->on_committed(news->committed, BootClock::now());
+    if (news->durables_stored > 0) runs_->on_durables_stored(news->durables_stored, BootClock::now());
 }
 
 void BrokerDriver::send(RunEffects& effects) {

@@ -51,6 +51,8 @@ private:
     /// Handles a bounded share of input and any timers, and says when to come back.
     Instant turn(const std::array<bool, 3>& ready);
     void handle(Incoming&& incoming);
+    /// True if it has used the control socket, which must then be read.
+    bool call_roll();
     void carry_out_effects();
     void tell_store(RunEffects& effects);
     void hear_from_store();

@@ -8,14 +8,6 @@
 #include "lib/wire/stragglers.hpp"
 
 namespace wipecast::detail {
-namespace {
-
-Straggler straggler_of(ChunkStraggler node) {
-    const auto outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset;
-    return {std::move(node.node), outcome, std::move(node.reason), node.node_id};
-}
-
-}  // namespace
 
 void Submission::add(std::string_view entity, std::uint8_t code, std::string_view key) {
     check_entity(entity);

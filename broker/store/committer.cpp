@@ -19,6 +19,7 @@ void merge_commits(std::optional<Commit>& earlier, Commit later) {
         std::ranges::move(later.failures, std::back_inserter(earlier->failures));
         later.records = std::move(earlier->records);
         later.failures = std::move(earlier->failures);
+        later.durables.merge(earlier->durables);
     }
     const std::size_t surplus = later.failures.size() - std::min(later.failures.size(), later.keep_failures);
     later.failures.erase(later.failures.begin(), later.failures.begin() + static_cast<std::ptrdiff_t>(surplus));
@@ -137,6 +138,7 @@ bool Committer::work(std::unique_lock<std::mutex>& lock) {
         news_.recovered = std::move(recovered);
     } else if (trouble.empty()) {
         if (!commit->records.empty()) news_.committed = commit->records.back().position;
+        if (!commit->durables.empty()) news_.durables_stored = commit->durables_version;
     } else if (!start) {
         if (waiting_) merge_commits(commit, std::move(*waiting_));
         waiting_ = std::move(commit);

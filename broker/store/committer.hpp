@@ -21,6 +21,7 @@ public:
     struct News {
         std::optional<RecoveredLog> recovered{};  ///< A run has begun.
         Position committed = 0;
+        std::uint64_t durables_stored = 0;
         std::vector<Diagnostic> diagnostics{};
         std::string trouble{};  ///< Why the last write failed; empty if it worked.
     };

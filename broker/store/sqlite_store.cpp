@@ -22,6 +22,12 @@ CREATE TABLE failures(number INTEGER PRIMARY KEY, node TEXT NOT NULL, entity TEX
                       node_id INTEGER NOT NULL, time_ms INTEGER NOT NULL);
 )";
 
+constexpr const char* sqlite_durables = R"(
+CREATE TABLE IF NOT EXISTS durables(name TEXT PRIMARY KEY, host TEXT NOT NULL, node_id INTEGER NOT NULL,
+                                    entities TEXT NOT NULL, every INTEGER NOT NULL, history INTEGER NOT NULL,
+                                    position INTEGER NOT NULL, heard_ms INTEGER NOT NULL) WITHOUT ROWID;
+)";
+
 constexpr std::uint64_t sqlite_page_bytes = 16384;
 constexpr std::uint64_t free_pages_tolerated = 256;
 /// Without this pause, bursts larger than --retain, or a disk with no room for the copy, would cost a vacuum at every
@@ -114,8 +120,22 @@ RecoveredLog SqliteStore::read_log() {
         add_failure(log, {row.text(1), row.text(2), row.text(3), row.number(4), row.text(5), row.number(6),
                           row.number(7), WallTime(Millis(row.number(8)))});
     }
+    if (database.number("PRAGMA user_version") >= format_with_durables) read_durables(log);
     if (log.history != 0 || !log.records.empty()) check_recovered(log);
     return log;
+}
+
+void SqliteStore::read_durables(RecoveredLog& log) {
+    for (sqlite::Rows row = database_->query("SELECT * FROM durables"); row.next();) {
+        add_durable(log, row.text(0),
+                    {.host = row.text(1),
+                     .id = row.number(2),
+                     .every = row.number(4) != 0,
+                     .history = row.number(5),
+                     .cursor = row.number(6),
+                     .last_heard = WallTime(Millis(row.number(7)))},
+                    row.text(3));
+    }
 }
 
 bool SqliteStore::machine_crash_may_have_lost_commits() {
@@ -128,8 +148,10 @@ void SqliteStore::record_start(const RunStart& start, RecoveredLog& log) {
     const bool crashed = machine_crash_may_have_lost_commits();
     if (start.new_history || log.history == 0 || crashed) {
         database.execute("DELETE FROM past_runs; DELETE FROM heads; DELETE FROM batches");
-        log = {
-            .history = start.unused_history, .failures = std::move(log.failures), .earlier_lease = log.earlier_lease};
+        log = {.history = start.unused_history,
+               .failures = std::move(log.failures),
+               .earlier_lease = log.earlier_lease,
+               .durables = std::move(log.durables)};
         if (crashed) log.why_new_history = "the machine went down while the store was not synced";
     } else {
         database.run("INSERT INTO past_runs(run, last_position) VALUES(?, ?)", log.runs.back().run,
@@ -150,6 +172,7 @@ void SqliteStore::commit(const Commit& commit) {
             database.run("DELETE FROM batches WHERE position < ?", commit.keep_from.value());
             append(commit.records);
             add_failures(commit);
+            write_durables(commit.durables);
             database.run("UPDATE state SET lease_ms=?1 WHERE lease_ms != ?1", stored(commit.longest_lease));
         });
     });
@@ -174,8 +197,27 @@ void SqliteStore::append(const std::vector<Record>& records) {
     database_->run("UPDATE state SET position=?", records.back().position.value());
 }
 
+bool SqliteStore::raise_format(std::uint32_t format) {
+    if (database_->number("PRAGMA user_version") >= format) return false;
+    database_->execute("PRAGMA user_version=" + std::to_string(format));
+    return true;
+}
+
+void SqliteStore::write_durables(const DurableChanges& changes) {
+    if (!changes.empty() && raise_format(format_with_durables)) database_->execute(sqlite_durables);
+    for (const auto& [name, record] : changes) {
+        if (!record) {
+            database_->run("DELETE FROM durables WHERE name=?", name);
+            continue;
+        }
+        database_->run("INSERT OR REPLACE INTO durables VALUES(?, ?, ?, ?, ?, ?, ?, ?)", name, record->host, record->id,
+                       stored(record->entities), std::uint64_t{record->every}, record->history, record->cursor.value(),
+                       stored(record->last_heard));
+    }
+}
+
 void SqliteStore::forget(const Forgetting& forgetting) {
-    database_->execute("PRAGMA user_version=" + std::to_string(format_with_floor));
+    raise_format(format_with_floor);
     for (const std::string& entity : forgetting.entities) database_->run("DELETE FROM heads WHERE entity=?", entity);
     database_->run("INSERT OR REPLACE INTO heads VALUES(?, ?)", floor_entity, forgetting.floor.value());
 }

@@ -30,6 +30,10 @@ private:
     [[nodiscard]] bool machine_crash_may_have_lost_commits();
     void record_start(const RunStart& start, RecoveredLog& log);
     void append(const std::vector<Record>& records);
+    void read_durables(RecoveredLog& log);
+    /// False if the file has that format or a later one already.
+    bool raise_format(std::uint32_t format);
+    void write_durables(const DurableChanges& changes);
     void forget(const Forgetting& forgetting);
     void add_failures(const Commit& commit);
     void give_back_free_pages();

@@ -1,5 +1,7 @@
 #include "broker/store/store.hpp"
 
+#include <sstream>
+
 #include <wipecast/limits.hpp>
 
 #include "broker/store/memory_store.hpp"
@@ -76,6 +78,29 @@ void add_failure(RecoveredLog& log, Failure failure) {
         *text = fit_text(*text, limits::max_key_bytes);
     }
     log.failures.push_back(std::move(failure));
+}
+
+std::string stored(const std::vector<std::string>& entities) {
+    std::string text;
+    for (const std::string& entity : entities) text += entity + '\n';
+    return text;
+}
+
+void add_durable(RecoveredLog& log, const std::string& name, DurableRecord record, const std::string& entities) {
+    std::istringstream lines(entities);
+    for (std::string entity; std::getline(lines, entity);) {
+        check_entity(entity);
+        record.entities.push_back(std::move(entity));
+    }
+    if (name.empty() || name.size() > limits::max_name_bytes || !is_utf8(name) ||
+        record.entities.size() > limits::max_entities_per_durable_node) {
+        throw InvalidInput("the record of the durable node " + quote(name) + " is damaged");
+    }
+    std::ranges::sort(record.entities);
+    record.host = fit_text(record.host, limits::max_name_bytes);
+    // The log may yet grow past a cursor that is beyond it now.
+    if (record.history == log.history && record.cursor > log.position) record.history = 0;
+    log.durables[name] = std::move(record);
 }
 
 std::uint64_t checksum_of(const Record& record) {

@@ -60,16 +60,22 @@ void check_sum(const Record& record, std::uint64_t checksum);
     return std::clamp<std::uint64_t>(retain, 256 << 10, 4 << 20);
 }
 
-/// Stores are written in format 1 until they first forget entities, so that a broker which knows only that can take
-/// over. Format 2 adds the floor, as the head of an entity with this name.
+/// A store keeps the lowest format that holds what it has, so that a broker which knows only that can take over.
+/// Format 2 adds the floor, as the head of the entity `floor_entity`. Format 3 adds the table of durable nodes.
 inline constexpr std::uint32_t first_format = 1;
 inline constexpr std::uint32_t format_with_floor = 2;
+inline constexpr std::uint32_t format_with_durables = 3;
+inline constexpr std::uint32_t newest_format = format_with_durables;
 inline constexpr std::string_view floor_entity;
 
 /// Takes one row of a store's heads.
 void add_head(RecoveredLog& log, std::string entity, Sequence head);
 /// Takes one row of a store's failures, with its texts cut to what a message can carry.
 void add_failure(RecoveredLog& log, Failure failure);
+/// A durable node's entities as one text, each followed by a line feed, which no entity can hold.
+[[nodiscard]] std::string stored(const std::vector<std::string>& entities);
+/// Takes one row of a store's durable nodes. Throws InvalidInput for one that no broker can have written.
+void add_durable(RecoveredLog& log, const std::string& name, DurableRecord record, const std::string& entities);
 
 /// A node that last saw an older run counts as evidence of a lost past, which is safe.
 inline constexpr std::uint64_t past_runs_kept = 10'000;

@@ -58,9 +58,9 @@ void StoreFile::check_header() const {
 }
 
 void StoreFile::check_version(std::uint64_t version) const {
-    if (version <= format_with_floor) return;
+    if (version <= newest_format) return;
     refuse("it has format version " + std::to_string(version) + " and this broker reads up to version " +
-               std::to_string(format_with_floor) + "; run the newer broker that wrote it",
+               std::to_string(newest_format) + "; run the newer broker that wrote it",
            Code::unsupported);
 }
 

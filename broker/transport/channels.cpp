@@ -113,6 +113,19 @@ void Channels::reply(const Addressed& reply) {
     control_unread_ = true;
 }
 
+bool Channels::reach(const Addressed& call) {
+    frame_.clear();
+    encode(call.message, frame_);
+    std::ignore = ready_events(control_);  // A send alone may not take in the news of a closed connection.
+    control_.set(zmq::sockopt::router_mandatory, true);
+    const bool routed = try_send(control_, call.route, true);
+    const bool is_gone = !routed && zmq_errno() == EHOSTUNREACH;
+    if (routed) try_send(control_, frame_);
+    control_.set(zmq::sockopt::router_mandatory, false);
+    control_unread_ = true;
+    return !is_gone;
+}
+
 void Channels::serve_connections(std::vector<Diagnostic>& diagnostics) {
     constexpr int most_at_once = 256;
     for (int read = 0; read < most_at_once && gate_unread_; ++read) {

@@ -33,6 +33,8 @@ public:
     /// Both drop the message for a peer that is gone or full; the protocol recovers.
     void publish(const BrokerMessage& message);
     void reply(const Addressed& reply);
+    /// Like `reply`, but false if the peer's connection has closed.
+    bool reach(const Addressed& call);
 
     /// Must be false before sleeping on `descriptors`.
     [[nodiscard]] bool may_have_input() const { return control_unread_ || events_unread_ || gate_unread_; }

@@ -54,6 +54,8 @@ Json json_of_node(const NodeStatus& node) {
             {"entity_count", node.entity_count},
             {"every_entity", node.every_entity},
             {"observer", node.observer},
+            {"durable", node.durable},
+            {"absent", node.absent},
             {"fresh", node.fresh},
             {"reason", node.reason},
             {"lag_events", node.lag_events},
@@ -156,7 +158,8 @@ Json json_of(const Straggler& straggler) {
     return {{"node", straggler.node},
             {"outcome", to_string(straggler.outcome)},
             {"reason", straggler.reason},
-            {"node_id", id_text(straggler.node_id)}};
+            {"node_id", id_text(straggler.node_id)},
+            {"absent", straggler.absent}};
 }
 
 Json json_of_sync(const Receipt& receipt) {

@@ -17,7 +17,8 @@ auto fields_of(Record& r) {
     using Plain = std::remove_const_t<Record>;
     if constexpr (std::same_as<Plain, NodeStatus>) {
         return std::tie(r.name, r.id, r.host, r.entities, r.entity_count, r.every_entity, r.observer, r.fresh, r.reason,
-                        r.lag_events, r.lag, r.retransmissions, r.silent_for, r.unheard_events, r.caches);
+                        r.lag_events, r.lag, r.retransmissions, r.silent_for, r.unheard_events, r.caches, r.durable,
+                        r.absent);
     } else if constexpr (std::same_as<Plain, CacheStatus>) {
         return std::tie(r.entity, r.hits, r.misses, r.bypasses, r.evictions, r.entries, r.bytes, r.verified,
                         r.unannounced);
@@ -43,7 +44,7 @@ auto fields_of(Record& r) {
 template <typename Record>
 constexpr std::size_t optional_fields() {
     if constexpr (std::same_as<Record, NodeStatus>) {
-        return 2;
+        return 4;
     } else if constexpr (requires { Record::required; }) {
         return std::tuple_size_v<decltype(Record::fields(std::declval<Record&>()))> - Record::required;
     } else {

@@ -22,8 +22,8 @@ namespace wipecast::detail {
 inline constexpr std::uint64_t protocol_version = 1;
 /// What a node understands beyond the first release of its version. From 1: `Settled::ranges` and `Stalled`.
 inline constexpr std::uint64_t protocol_revision = 1;
-/// The same for a broker. From 1: `Watermark` and `SyncRequest`.
-inline constexpr std::uint64_t broker_revision = 1;
+/// The same for a broker. From 1: `Watermark` and `SyncRequest`. From 2: durable nodes.
+inline constexpr std::uint64_t broker_revision = 2;
 
 /// Events packed as in block.hpp. Shared, because the log, the inbox and retransmissions all hold the same bytes.
 using Block = std::shared_ptr<const std::string>;
@@ -56,10 +56,11 @@ struct Hello {
     std::uint64_t run = 0;
     Position position = 0;
     std::uint64_t revision = 0;
+    bool durable = false;
     static constexpr std::size_t required = 10;
     static auto fields(auto& m) {
         return std::tie(m.oldest_version, m.newest_version, m.attempt, m.id, m.name, m.host, m.observer, m.history,
-                        m.run, m.position, m.revision);
+                        m.run, m.position, m.revision, m.durable);
     }
 };
 
@@ -111,8 +112,13 @@ struct EntityAck {
     bool full = false;             ///< The inbox has no room; send nothing until an ack says otherwise.
     std::uint64_t throws = 0;      ///< A nack: a listener has thrown this often at event `applied` + 1.
     std::string trouble{};         ///< What it threw; or, with `throws` 0, what a reset threw.
+    // Only a durable node sets these two.
+    Sequence unfinished = 0;  ///< The first event whose work is not over; 0 while that of a joining reset is not.
+    bool joining = false;     ///< It has still to apply a joining reset.
+    static constexpr std::size_t required = 7;
     static auto fields(auto& m) {
-        return std::tie(m.entity, m.received, m.applied, m.missing_through, m.full, m.throws, m.trouble);
+        return std::tie(m.entity, m.received, m.applied, m.missing_through, m.full, m.throws, m.trouble, m.unfinished,
+                        m.joining);
     }
 };
 
@@ -120,7 +126,9 @@ struct Ack {
     static constexpr std::string_view type = "ack";
     std::uint64_t number = 0;  ///< Grows with each ack, so that an overtaken one is ignored.
     std::vector<EntityAck> entities{};
-    static auto fields(auto& m) { return std::tie(m.number, m.entities); }
+    std::uint64_t request = 0;  ///< From a durable node: the last `Subscribed` that it has taken in.
+    static constexpr std::size_t required = 2;
+    static auto fields(auto& m) { return std::tie(m.number, m.entities, m.request); }
 };
 
 /// A cached value differed from the database, and no event came.
@@ -142,7 +150,8 @@ struct Heartbeat {
     static auto fields(auto& m) { return std::tie(m.beat, m.unheard, m.caches, m.unannounced); }
 };
 
-enum class Subject : std::uint8_t { status, failures, log };
+/// For `forget`, the search's `entity` is the name of the durable node.
+enum class Subject : std::uint8_t { status, failures, log, forget };
 
 /// What to look for in the log, and where. Each report gives back the search that goes on from it.
 struct LogSearch {
@@ -261,7 +270,23 @@ struct Subscribed {
     std::vector<Start> starts{};
     bool more = false;      ///< The scan goes on after the last of `starts`.
     std::string refusal{};  ///< Why an added entity is missing from `starts`.
-    static auto fields(auto& m) { return std::tie(m.request, m.starts, m.more, m.refusal); }
+    /// For a durable node: what it had no cursor for starts at its stored one. Otherwise that owes a reset.
+    bool resumed = false;
+    static constexpr std::size_t required = 4;
+    static auto fields(auto& m) { return std::tie(m.request, m.starts, m.more, m.refusal, m.resumed); }
+};
+
+struct SafePoint {
+    std::string entity{};
+    Sequence through = 0;
+    static auto fields(auto& m) { return std::tie(m.entity, m.through); }
+};
+
+/// Tells a durable node how far every node that is not durable has applied an entity's events, or is fenced.
+struct Safe {
+    static constexpr std::string_view type = "safe";
+    std::vector<SafePoint> points{};
+    static auto fields(auto& m) { return std::tie(m.points); }
 };
 
 /// An accepted chunk.
@@ -358,7 +383,9 @@ struct ChunkStraggler {
     bool fenced = false;        ///< Otherwise it was reset.
     std::uint64_t applied = 0;  ///< It did apply this many of the chunk's first events.
     std::string reason{};
-    static auto fields(auto& m) { return std::tie(m.node, m.node_id, m.fenced, m.applied, m.reason); }
+    bool absent = false;  ///< It is durable, so being fenced does not stop its cache.
+    static constexpr std::size_t required = 5;
+    static auto fields(auto& m) { return std::tie(m.node, m.node_id, m.fenced, m.applied, m.reason, m.absent); }
 };
 
 /// One node as a straggler at any number of consecutive events of one entity.
@@ -369,8 +396,10 @@ struct StragglerRange {
     Sequence first = 0;
     Sequence last = 0;
     std::string reason{};
+    bool absent = false;
     bool operator==(const StragglerRange&) const = default;
-    static auto fields(auto& m) { return std::tie(m.node, m.node_id, m.fenced, m.first, m.last, m.reason); }
+    static constexpr std::size_t required = 6;
+    static auto fields(auto& m) { return std::tie(m.node, m.node_id, m.fenced, m.first, m.last, m.reason, m.absent); }
 };
 /// Shared by all the receipts that they concern, so that dead nodes cost nothing for each event. Null if none.
 using StragglerRanges = std::shared_ptr<const std::vector<StragglerRange>>;
@@ -464,7 +493,7 @@ struct BrokerMessage {
     std::uint64_t session = 0;  ///< 0 on the events channel.
     Position position = 0;      ///< The end of the log when this was sent.
     std::variant<Welcome, Rejected, Rejoin, Subscribed, Events, Pulse, Retry, ResetOrder, Grant, Accepted, Refused,
-                 Settled, Failed, Report, Standby, Stalled, MarkRequest, Gaps, Synced>
+                 Settled, Failed, Report, Standby, Stalled, MarkRequest, Gaps, Synced, Safe>
         body{};
     static auto header(auto& m) { return std::tie(m.run, m.session, m.position); }
 };

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <wipecast/receipt.hpp>
+
 #include "lib/wire/messages.hpp"
 
 namespace wipecast::detail {
@@ -17,9 +19,18 @@ namespace wipecast::detail {
                               .node_id = range.node_id,
                               .fenced = range.fenced,
                               .applied = range.first > receipt.first ? range.first - receipt.first : 0,
-                              .reason = range.reason});
+                              .reason = range.reason,
+                              .absent = range.absent});
     }
     return stragglers;
+}
+
+[[nodiscard]] inline Straggler straggler_of(ChunkStraggler node) {
+    return {.node = std::move(node.node),
+            .outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset,
+            .reason = std::move(node.reason),
+            .node_id = node.node_id,
+            .absent = node.absent};
 }
 
 }  // namespace wipecast::detail

@@ -3,6 +3,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 
+#include "lib/text/utf8.hpp"
 #include "node/runtime/node.hpp"
 
 namespace wipecast {
@@ -124,6 +125,13 @@ void Broadcaster::read_log(const LogFilter& filter, const std::function<void(con
         for (const LoggedEvent& event : report.events) take(event);
         search = report.search;
     } while (search.position <= search.through);
+}
+
+void Broadcaster::forget(std::string_view name, std::chrono::milliseconds timeout) {
+    if (name.empty() || name.size() > limits::max_name_bytes || !detail::is_utf8(name)) {
+        throw InvalidInput("a node's name is 1 to " + std::to_string(limits::max_name_bytes) + " bytes of UTF-8");
+    }
+    std::ignore = node_->ask(detail::Subject::forget, timeout, {.entity = std::string(name)});
 }
 
 std::size_t Broadcaster::close(std::chrono::milliseconds timeout) { return node_->close(timeout); }

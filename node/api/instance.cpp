@@ -87,6 +87,7 @@ Options without_callbacks(Options options) {
     options.on_failure = nullptr;
     options.on_freshness = nullptr;
     options.on_diagnostic = nullptr;
+    options.durable = false;  // It only announces, and must not wait for the name.
     return options;
 }
 

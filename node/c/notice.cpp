@@ -14,7 +14,8 @@ HostReceipt::HostReceipt(Receipt receipt) : wipecast_receipt{}, receipt_(std::mo
         stragglers_.push_back({.node = text_of(straggler.node),
                                .node_id = straggler.node_id,
                                .outcome = static_cast<std::int32_t>(straggler.outcome),
-                               .reason = text_of(straggler.reason)});
+                               .reason = text_of(straggler.reason),
+                               .absent = straggler.absent ? 1 : 0});
     }
     for (const wipecast_straggler& straggler : stragglers_) addresses_.push_back(&straggler);
     state = static_cast<std::int32_t>(receipt_.state);

@@ -78,6 +78,8 @@ Options node_options(const wipecast_options* given) {
            {"secret_key_file", [&](const Setting& it) { options.secret_key = read_secret_key(it.text()); }},
            {"broker_key_file", [&](const Setting& it) { options.broker_key = read_public_key(it.text()); }},
            {"observer", [&](const Setting& it) { options.observer = it.count() != 0; }},
+           {"durable", [&](const Setting& it) { options.durable = it.count() != 0; }},
+           {"collapse_after", [&](const Setting& it) { options.collapse_after = it.count(); }},
            {"outbox_events", [&](const Setting& it) { options.outbox_events = it.count(); }},
            {"outbox_bytes", [&](const Setting& it) { options.outbox_bytes = it.count(); }},
            {"inbox_bytes", [&](const Setting& it) { options.inbox_bytes = it.count(); }},

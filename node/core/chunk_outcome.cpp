@@ -27,10 +27,7 @@ Receipt ChunkOutcome::receipt(std::uint32_t index) const {
             ++result.applied;
             continue;
         }
-        result.stragglers.push_back({.node = std::move(node.node),
-                                     .outcome = node.fenced ? Straggler::Outcome::fenced : Straggler::Outcome::reset,
-                                     .reason = std::move(node.reason),
-                                     .node_id = node.node_id});
+        result.stragglers.push_back(straggler_of(std::move(node)));
     }
     return result;
 }

@@ -46,7 +46,12 @@ bool next_job_is_evicted(const Stream& stream) {
     return !stream.queue.empty() && stream.queue.front().last() <= stream.evicted;
 }
 
-EntityAck ack_of(const std::string& entity, const Stream& stream) {
+Sequence first_unfinished(const Stream& stream) {
+    if (stream.owed && stream.owed->joining) return 0;
+    return stream.holds.empty() ? stream.applied + 1 : std::min(stream.holds.begin()->first, stream.applied + 1);
+}
+
+EntityAck ack_of(const std::string& entity, const Stream& stream, bool durable) {
     assert(stream.applied <= stream.evicted && stream.evicted <= stream.received);
     const Sequence missing = stream.ahead.empty() ? stream.seen : stream.ahead.begin()->first - 1;
     return {.entity = entity,
@@ -55,7 +60,9 @@ EntityAck ack_of(const std::string& entity, const Stream& stream) {
             .missing_through = missing > stream.received ? missing : 0,
             .full = stream.full,
             .throws = stream.throws,
-            .trouble = stream.trouble};
+            .trouble = stream.trouble,
+            .unfinished = durable ? first_unfinished(stream) : 0,
+            .joining = durable && stream.owed && stream.owed->joining};
 }
 
 }  // namespace
@@ -196,6 +203,7 @@ void Inbox::on_batch(Entry& entry, Batch batch, bool replayed, Instant now) {
         bytes_ += weight_of(batch);
         stream.ahead.emplace(first, std::move(batch));
     }
+    if (collapse_after_ != 0) collapse_if_behind(entry, now);
     // Usually the ack for "applied" follows at once, and says "received" too.
     owe_ack(entry, urgent ? now : now + (Duration(session_->welcome().ack_timeout) / 4));
 }
@@ -221,8 +229,13 @@ void Inbox::on_reset(Entry& entry, const ResetOrder& order, Instant now) {
                      "resetting " + quote(order.entity) + ": " + printable(order.reason));
         owe(entry, {.through = order.through, .reason = order.reason});
     }
-    drop_through(stream, order.through);
-    stream.received = std::max(stream.received, order.through);
+    skip_through(entry, order.through, now);
+}
+
+void Inbox::skip_through(Entry& entry, Sequence through, Instant now) {
+    Stream& stream = entry.second;
+    drop_through(stream, through);
+    stream.received = std::max(stream.received, through);
     take_ahead(entry);
     mark_ready(entry);
     make_room_known(entry, now);
@@ -301,12 +314,15 @@ std::optional<Job> Inbox::take_job() {
         auto& [entity, stream] = *entry;
         stream.ready = false;
         if (!stream.started || !has_listeners(stream) || !next_job_is_evicted(stream)) continue;
+        if (session_->durable() && !is_safe(stream)) continue;
         if (stream.owed) {
             if (stream.owed->retry_at != long_ago) continue;
             if (entity == built_in::all && stream.owed->joining && every_ && !every_started_) continue;
+            if (session_->durable() && is_built_in(entity)) has_delivered_built_in_ = true;
             return Job{.entity = entity, .epoch = stream.epoch, .reset = stream.owed, .only = stream.owed->threw};
         }
         if (stream.blocked || waits_for_all(entity)) continue;
+        if (session_->durable() && is_built_in(entity)) has_delivered_built_in_ = true;
         assert(stream.queue.front().first <= stream.applied + 1 && stream.applied < stream.queue.front().last());
         return Job{.entity = entity,
                    .epoch = stream.epoch,
@@ -346,6 +362,7 @@ void Inbox::after_applying(Entry& entry, Instant now) {
     if (stream.lease.on_applied(stream.applied)) freshness_changes_.push_back(entry.first);
     make_room_known(entry, now);
     mark_ready(entry);
+    if (collapse_after_ != 0) collapse_if_behind(entry, now);
 }
 
 void Inbox::finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now) {
@@ -404,6 +421,7 @@ void Inbox::send_acks() {
     const auto flush = [&] {
         if (ack.entities.empty()) return;
         ack.number = ++last_ack_;
+        if (session_->durable()) ack.request = request_;
         session_->send(std::exchange(ack, {}));
         bytes = 0;
     };
@@ -412,7 +430,7 @@ void Inbox::send_acks() {
         // An unconfirmed stream is acknowledged when it is confirmed.
         if (entry == nullptr || !std::exchange(entry->second.ack_owed, false)) continue;
         if (!entry->second.confirmed || !session_->joined()) continue;
-        ack.entities.push_back(ack_of(entity, entry->second));
+        ack.entities.push_back(ack_of(entity, entry->second, session_->durable()));
         bytes += sizeof(EntityAck) + entity.size() + entry->second.trouble.size();
         if (bytes >= page_bytes) flush();
     }

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include <wipecast/event.hpp>
+
 #include "node/core/session.hpp"
 #include "node/core/stream.hpp"
 
@@ -20,8 +22,8 @@ class Inbox {
 public:
     using Entry = Streams::value_type;
 
-    Inbox(std::size_t limit_bytes, Session& session, NodeEffects& out)
-        : limit_bytes_(limit_bytes), session_(&session), out_(&out) {}
+    Inbox(std::size_t limit_bytes, std::uint64_t collapse_after, Session& session, NodeEffects& out)
+        : limit_bytes_(limit_bytes), collapse_after_(collapse_after), session_(&session), out_(&out) {}
 
     [[nodiscard]] Streams& streams() { return streams_; }
     [[nodiscard]] const Streams& streams() const { return streams_; }
@@ -44,6 +46,21 @@ public:
     void on_batch(Entry& entry, Batch batch, bool replayed, Instant now);
     void on_retry(const Retry& retry);
     void on_reset(Entry& entry, const ResetOrder& order, Instant now);
+
+    /// Collapses the entities' waiting events if they are too many in all. It looks at every stream.
+    void collapse_total(Instant now);
+
+    // For a durable node.
+    void on_safe(Entry& entry, Sequence through, Instant now);
+    /// Acks tell the broker of the last `Subscribed` that we have taken in.
+    void set_request(std::uint64_t request) { request_ = request; }
+    /// Whether a listener has been given an event of a built-in entity.
+    [[nodiscard]] bool has_delivered_built_in() const { return has_delivered_built_in_; }
+    /// Call it during a job of the entity. A hold ends by itself with its stream, which then owes a reset or resumes.
+    [[nodiscard]] Hold hold(std::string_view entity);
+    void release(const Hold& hold, Instant now);
+    /// The safe events that wait after `after`, up to the first reset and `most` at most.
+    [[nodiscard]] std::vector<Event> upcoming(std::string_view entity, Sequence after, std::size_t most) const;
 
     [[nodiscard]] bool may_have_eviction() const { return !ready_to_evict_.empty(); }
     /// One at a time: finish it before taking another. A job may be under way meanwhile.
@@ -72,6 +89,14 @@ private:
     void mark_all_ready();
     [[nodiscard]] bool waits_for_all(std::string_view entity) const;
     void owe(Entry& entry, OwedReset reset);
+    /// Lets go of the events that a reset up to `through` stands for.
+    void skip_through(Entry& entry, Sequence through, Instant now);
+    /// Whether the other nodes have had what the stream's next job is for.
+    [[nodiscard]] static bool is_safe(const Stream& stream);
+    /// The events that a collapse would replace now.
+    [[nodiscard]] std::uint64_t collapsible(const Stream& stream) const;
+    void collapse(Entry& entry, Instant now);
+    void collapse_if_behind(Entry& entry, Instant now);
     void drop_through(Stream& stream, Sequence through);
     void take_ahead(Entry& entry);
     void finish_reset(Entry& entry, const OwedReset& ran, JobResult result, Instant now);
@@ -81,12 +106,14 @@ private:
     void make_room_known(Entry& entry, Instant now);
 
     std::size_t limit_bytes_;
+    std::uint64_t collapse_after_;  ///< 0 for never.
     Session* session_;
     NodeEffects* out_;
     Streams streams_;
     std::uint64_t last_serial_ = 0;
     bool every_ = false;
     bool every_started_ = false;
+    bool has_delivered_built_in_ = false;
 
     std::size_t bytes_ = 0;  ///< In every stream's `queue` and `ahead`.
     std::set<std::string> full_;
@@ -98,6 +125,7 @@ private:
     Instant ack_due_ = never;
     Instant applied_unacked_since_ = never;
     std::uint64_t last_ack_ = 0;
+    std::uint64_t request_ = 0;
     std::vector<std::string> freshness_changes_;
 };
 

@@ -13,7 +13,7 @@ NodeCore::NodeCore(NodeSettings settings, NodeEffects& out, Instant now)
       outbox_(settings.outbox, settings.new_outcome, session_, out),
       sources_(session_, outbox_, out),
       syncs_(std::move(settings.new_outcome), session_, out),
-      inbox_(settings.inbox_bytes, session_, out),
+      inbox_(settings.inbox_bytes, settings.collapse_after, session_, out),
       subscriber_(settings.identity.id, settings.identity.observer, session_, inbox_, out),
       freshness_(session_, inbox_, subscriber_, out) {
     if (settings.has_key) session_.assume_limited_key();
@@ -56,6 +56,12 @@ void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
     if (const auto* retry = std::get_if<Retry>(&body)) inbox_.on_retry(*retry);
     if (const auto* reset = std::get_if<ResetOrder>(&body)) {
         if (Inbox::Entry* entry = subscriber_.stream_for(reset->entity, now)) inbox_.on_reset(*entry, *reset, now);
+    }
+    if (const auto* safe = std::get_if<Safe>(&body)) {
+        for (const SafePoint& point : safe->points) {
+            if (Inbox::Entry* entry = subscriber_.stream_for(point.entity, now))
+                inbox_.on_safe(*entry, point.through, now);
+        }
     }
     if (const auto* stalled = std::get_if<Stalled>(&body)) outbox_.on_stalled(*stalled);
     if (const auto* mark = std::get_if<MarkRequest>(&body)) sources_.on_mark(*mark, message.run);

@@ -14,12 +14,13 @@
 namespace wipecast::detail {
 
 struct NodeSettings {
-    Hello identity{};  ///< Its id, name, host and whether it observes.
+    Hello identity{};  ///< Its id, name, host and whether it observes or is durable.
     Secret secret = 0;
     bool has_key = false;
     Volume outbox{.events = 262144, .bytes = std::size_t{32} << 20};
     std::size_t inbox_bytes = std::size_t{16} << 20;
     OutcomeFactory new_outcome = [] { return std::make_shared<ChunkOutcome>(); };
+    std::uint64_t collapse_after = 0;
 };
 
 struct Announced {
@@ -93,6 +94,12 @@ public:
     }
     [[nodiscard]] std::optional<Job> take_job() noexcept;
     void finish(const Job& job, JobResult result, Instant now) noexcept;
+
+    /// For a durable node's listener, whose work on an event goes on after it returns: see Inbox.
+    [[nodiscard]] Hold hold(std::string_view entity) { return inbox_.hold(entity); }
+    void release(const Hold& hold, Instant now) noexcept {
+        attempt([&] { inbox_.release(hold, now); });
+    }
 
     /// Mends whatever a failed allocation left half done, and needs no memory itself. The outbox and the wish to
     /// subscribe stay. The node stops being fresh, joins again, and resets each entity.

@@ -77,6 +77,10 @@ bool Session::on_welcome(const BrokerMessage& message, const Welcome& welcome, I
         on_rejected("its welcome has no usable lease, ack timeout or history");
         return false;
     }
+    if (hello_.durable && welcome.revision < 2) {
+        on_rejected("it is too old to keep durable nodes; upgrade it", Code::unsupported);
+        return false;
+    }
     // A grant of the last session may outlast one of this.
     const Millis outlasts = welcome_.history == 0 ? Millis() : std::max(welcome_.lease - welcome.lease, Millis());
     grace_from_ = std::max(grace_from_, now + outlasts);

@@ -56,6 +56,7 @@ public:
         message.body = std::move(body);
     }
 
+    [[nodiscard]] bool durable() const { return hello_.durable; }
     [[nodiscard]] bool joined() const { return joined_; }
     /// The welcome of the latest session; `history` is 0 before the first.
     [[nodiscard]] const Welcome& welcome() const { return welcome_; }

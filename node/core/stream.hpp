@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lib/containers/fifo.hpp"
@@ -67,6 +69,12 @@ struct Stream {
     std::vector<ListenerId> threw{};
     std::optional<OwedReset> owed{};
 
+    /// On a durable node, the listeners get nothing beyond this.
+    Sequence safe = 0;
+    std::set<std::pair<Sequence, std::uint64_t>> holds{};  ///< The `from` and `serial` of each Hold.
+    /// Until then the rest of a burst is collapsed sooner. It is `never` while a collapse has still to be applied.
+    Instant burst_until = long_ago;
+
     bool ack_owed = false;
     bool ready = false;           ///< It is in the queue of streams that may have a job.
     bool ready_to_evict = false;  ///< The same for evictions.
@@ -77,6 +85,13 @@ struct Stream {
 };
 
 using Streams = std::map<std::string, Stream, std::less<>>;
+
+/// Keeps a durable node's stored cursor before an event that is applied, but whose work is not over.
+struct Hold {
+    std::string entity{};
+    Sequence from = 0;  ///< 0 for a joining reset.
+    std::uint64_t serial = 0;
+};
 
 /// One turn of the caches or of the listeners: a reset, or the rest of a batch.
 struct Job {

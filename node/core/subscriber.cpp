@@ -11,6 +11,8 @@ namespace {
 
 constexpr const char* late_reason = "it was registered before the broker confirmed the subscription";
 constexpr const char* new_history_reason = "the broker has a new history, so events may have been missed";
+constexpr const char* no_cursor_reason = "the broker cannot say what this durable node has missed";
+constexpr const char* missed_built_in_reason = "it was registered after an event of a built-in entity was delivered";
 
 /// The joining reset of `all` covers the other built-in entities.
 std::string_view covering(std::string_view entity) { return is_built_in(entity) ? built_in::all : entity; }
@@ -24,6 +26,8 @@ void Subscriber::subscribe(std::string_view entity, Instant now) {
     channel_.add(topic::of_entity(entity));
     entry->second.named = true;
     if (!entry->second.confirmed && entry->second.asked_in == 0) to_add_.emplace(entity);
+    // It may resume from a cursor before that event, which its listeners will not get.
+    if (inbox_->has_delivered_built_in() && !entry->second.started) owe_joining_reset(entity, missed_built_in_reason);
 }
 
 void Subscriber::unsubscribe(std::string_view entity) {
@@ -48,6 +52,7 @@ void Subscriber::set_every(bool every, Instant now) {
     if (every) channel_.add(std::string(topic::every_entity));
     every_ = every;
     forget_every();
+    if (every && inbox_->has_delivered_built_in()) owe_joining_reset(built_in::all, missed_built_in_reason);
     if (every) return;
     channel_.remove(std::string(topic::every_entity));
     erase_unnamed();
@@ -71,10 +76,13 @@ void Subscriber::erase_unnamed() {
     }
 }
 
+void Subscriber::owe_joining_reset(std::string_view entity, const char* reason) {
+    if (Inbox::Entry* cover = inbox_->find(covering(entity))) inbox_->owe_joining_reset(*cover, reason);
+}
+
 void Subscriber::began_late(std::string_view entity) {
     const Inbox::Entry* entry = inbox_->find(entity);
-    Inbox::Entry* cover = inbox_->find(covering(entity));
-    if (entry != nullptr && cover != nullptr && !entry->second.started) inbox_->owe_joining_reset(*cover, late_reason);
+    if (entry != nullptr && !entry->second.started) owe_joining_reset(entity, late_reason);
 }
 
 Barrier Subscriber::pass_barrier(std::span<const std::string> entities, bool every, Instant began, Instant now) {
@@ -96,10 +104,11 @@ Barrier Subscriber::pass_barrier(std::span<const std::string> entities, bool eve
 }
 
 void Subscriber::skip_barrier(std::span<const std::string> entities, bool every) {
+    // A durable node misses nothing by joining late: it resumes, or the broker's answer makes it owe a reset.
+    if (session_->durable()) return;
     for (const std::string_view entity : built_in::entities) began_late(entity);
     for (const std::string& entity : entities) began_late(entity);
-    if (Inbox::Entry* all = inbox_->find(built_in::all); all != nullptr && every && !every_started_)
-        inbox_->owe_joining_reset(*all, late_reason);
+    if (every && !every_started_) owe_joining_reset(built_in::all, late_reason);
 }
 
 bool Subscriber::confirmed() const { return session_->joined() && !outstanding_ && !has_request() && refused_.empty(); }
@@ -146,6 +155,7 @@ void Subscriber::on_session(bool new_history) {
     refused_.clear();
     must_complete_ = last_request_ > 0 || must_complete_;
     last_request_ = 0;
+    inbox_->set_request(0);
     outstanding_.reset();
     partial_grant_ = {};
     waited_in_vain_ = false;
@@ -210,9 +220,14 @@ void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
     const Outstanding asked = *std::exchange(outstanding_, std::nullopt);
     waited_in_vain_ = false;
     const bool scanning = asked.request.scan != Scan::none;
+    const bool owes_resets = session_->durable() && !reply.resumed;
+    inbox_->set_request(reply.request);
+    if (owes_resets && asked.request.scan == Scan::from_head) owe_joining_reset(built_in::all, no_cursor_reason);
     for (const Start& start : reply.starts) {
         Inbox::Entry* entry = scanning ? stream_for(start.entity, now) : inbox_->find(start.entity);
         if (entry != nullptr && (scanning || entry->second.asked_in == reply.request)) {
+            if (owes_resets && !entry->second.started && entry->second.named)
+                owe_joining_reset(start.entity, no_cursor_reason);
             confirm(*entry, start, asked.first_sent, now);
         }
     }
@@ -234,11 +249,8 @@ void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
 
 void Subscriber::confirm(Inbox::Entry& entry, const Start& start, Instant asked, Instant now) {
     Stream& stream = entry.second;
-    if (stream.started) {
-        inbox_->owe_ack(entry, now);
-    } else {
-        inbox_->start(entry, start.start, now);
-    }
+    if (stream.started || session_->durable()) inbox_->owe_ack(entry, now);
+    if (!stream.started) inbox_->start(entry, start.start, now);
     if (!std::exchange(stream.confirmed, true)) stream.confirmed_beat = session_->last_beat();
     take_grant(entry, start.head, session_->grant_until(asked), now);
 }
@@ -298,6 +310,7 @@ void Subscriber::on_grant(Grant& grant, Instant now) {
     }
     if (every_confirmed_ && every_confirmed_beat_ < grant.beat && !observer_) rest_.grant(0, until, 0, now);
     to_add_.merge(refused_);
+    inbox_->collapse_total(now);
 }
 
 }  // namespace wipecast::detail

@@ -63,6 +63,7 @@ private:
         Instant resend_due = never;
     };
 
+    void owe_joining_reset(std::string_view entity, const char* reason);
     void began_late(std::string_view entity);
     void forget_every();
     void erase_unnamed();

@@ -23,12 +23,16 @@ Hello identity_of(const Options& options) {
     }
     if (!is_utf8(options.name)) throw InvalidInput("name " + quote(options.name) + " is not valid UTF-8");
     if (options.outbox_events == 0 || options.outbox_bytes == 0) throw InvalidInput("the outbox must have some room");
+    if (options.durable && options.name.empty())
+        throw InvalidInput("a durable node needs a name, by which it is remembered");
+    if (options.durable && options.observer) throw InvalidInput("an observer cannot be durable");
     const std::string host = host_name();
     return {.id = random_id(),
             .name = options.name.empty() ? host + '-' + std::to_string(getpid()) : options.name,
             .host = host,
             .observer = options.observer,
-            .revision = protocol_revision};
+            .revision = protocol_revision,
+            .durable = options.durable};
 }
 
 }  // namespace
@@ -46,7 +50,8 @@ Node::Node(Broadcaster& owner, const Options& options)
                .has_key = !options.secret_key.empty(),
                .outbox = {.events = options.outbox_events, .bytes = options.outbox_bytes},
                .inbox_bytes = options.inbox_bytes,
-               .new_outcome = [lock = node_lock_] { return std::make_shared<TicketState>(lock); }},
+               .new_outcome = [lock = node_lock_] { return std::make_shared<TicketState>(lock); },
+               .collapse_after = options.collapse_after},
               *node_lock_, notifier_, caches_),
       dispatcher_(owner, identity_.id, *node_lock_, driver_, listeners_, caches_) {}
 
@@ -151,6 +156,24 @@ void Node::remove(Lock& lock, std::span<const std::shared_ptr<Registration>> reg
             return registration->calls == 0 || !registration->removal_waits;
         });
     });
+}
+
+Hold Node::hold(std::string_view entity) {
+    if (inherited()) return {};
+    const Lock lock(node_lock_->mutex);
+    return driver_.change()->hold(entity);
+}
+
+void Node::release(const Hold& hold) {
+    if (inherited()) return;
+    const Lock lock(node_lock_->mutex);
+    driver_.change()->release(hold, BootClock::now());
+}
+
+std::vector<Event> Node::upcoming(std::string_view entity, Sequence after, std::size_t most) {
+    if (inherited()) return {};
+    const Lock lock(node_lock_->mutex);
+    return core().inbox().upcoming(entity, after, most);
 }
 
 bool Node::fresh(std::string_view entity) {

@@ -36,6 +36,11 @@ public:
     void remove(const std::shared_ptr<Registration>& registration);
     bool remove(const Listener& listener);
 
+    // For a durable node's listener: see Inbox.
+    [[nodiscard]] Hold hold(std::string_view entity);
+    void release(const Hold& hold);
+    [[nodiscard]] std::vector<Event> upcoming(std::string_view entity, Sequence after, std::size_t most);
+
     [[nodiscard]] bool fresh(std::string_view entity);
     [[nodiscard]] bool fresh(const Registration& registration);
     [[nodiscard]] bool wait_fresh(Millis timeout);

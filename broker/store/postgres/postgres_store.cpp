@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "broker/store/postgres/durable_table.hpp"
 #include "broker/store/postgres/postgres_lease.hpp"
 #include "broker/store/store_unreachable.hpp"
 
@@ -66,6 +67,16 @@ added AS (
     SELECT failure.* FROM held, unnest($5, $6, $7, $8, $9, $10, $11, $12, $13) AS failure
     ON CONFLICT (number) DO NOTHING),
 trimmed AS (DELETE FROM wipecast_store.failures WHERE number <= $4 AND EXISTS (SELECT FROM held))
+SELECT true FROM held)";
+
+/// $4 numbers the write, so that a late one cannot undo a newer.
+constexpr std::string_view write_durables_sql = R"(,
+written AS (
+    INSERT INTO wipecast_store.durables
+    SELECT $2, $4, durable.* FROM held, unnest($5, $6, $7, $8, $9, $10, $11, $12, $13) AS durable
+    ON CONFLICT (name) DO UPDATE
+    SET (run, write, forgotten, node_id, every, history, position, heard_ms, name, host, entities) = ROW(excluded.*)
+    WHERE durables.run <> $2 OR durables.write <= $4)
 SELECT true FROM held)";
 
 constexpr const char* size_sql = R"(
@@ -148,6 +159,7 @@ RecoveredLog PostgresStore::begin_run(const RunStart& start) {
         std::string why_new_history = record_start(start);
         connection_.query(drop_other_histories_sql);
         RecoveredLog log = reader_.take(connection_);
+        has_durable_table_ = read_durables(connection_, log);
         log.why_new_history = std::move(why_new_history);
         last_failure_ = reader_.last_failure();
         run_ = start;
@@ -197,6 +209,7 @@ void PostgresStore::commit(const Commit& commit) {
         append({first, next}, commit);
     } while (next != commit.records.end());
     add_failures(commit);
+    write_durables(commit.durables);
     measure_size();
 }
 
@@ -242,6 +255,22 @@ void PostgresStore::add_failures(const Commit& commit) {
         connection_.query(conditional(add_failures_sql),
                           std::move(columns).after({run_.lease_id, run_.run, position_.value(), last_trimmed})));
     last_failure_ = number;
+}
+
+void PostgresStore::write_durables(const DurableChanges& changes) {
+    if (changes.empty()) return;
+    if (!has_durable_table_) make_durable_table(connection_);
+    has_durable_table_ = true;
+    Columns<6, 3> columns;
+    for (const auto& [name, change] : changes) {
+        const DurableRecord record = change.value_or(DurableRecord());
+        columns.add({std::uint64_t{!change}, record.id, std::uint64_t{record.every}, record.history,
+                     record.cursor.value(), stored(record.last_heard)},
+                    {name, record.host, stored(record.entities)});
+    }
+    expect_written(
+        connection_.query(conditional(write_durables_sql),
+                          std::move(columns).after({run_.lease_id, run_.run, position_.value(), ++durable_writes_})));
 }
 
 void PostgresStore::measure_size() {

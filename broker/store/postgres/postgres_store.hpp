@@ -33,6 +33,7 @@ private:
     void append(std::span<const Record> records, const Commit& commit);
     void forget(const Forgetting& forgetting, const Commit& commit);
     void add_failures(const Commit& commit);
+    void write_durables(const DurableChanges& changes);
     /// Asks the database at most once a second. Never throws.
     void measure_size();
     void expect_written(const Rows& rows) const;
@@ -48,6 +49,8 @@ private:
     Position first_kept_ = 0;
     Position position_ = 0;
     std::uint64_t last_failure_ = 0;
+    bool has_durable_table_ = false;
+    std::uint64_t durable_writes_ = 0;
 
     std::uint64_t size_bytes_ = 0;
     Instant size_due_ = long_ago;

@@ -84,10 +84,9 @@ bool may_pass(const Error& error) {
 void check_format(Connection& connection) {
     const Rows format = connection.query("SELECT version::bigint FROM wipecast_store.format");
     if (format.size() != 1 || format.is_null(0, 0) || format.number(0, 0) == 0) refuse_as_foreign(connection);
-    if (const std::uint64_t version = format.number(0, 0); version > format_with_floor) {
+    if (const std::uint64_t version = format.number(0, 0); version > newest_format) {
         throw Unavailable(connection.name() + ": the store has format " + std::to_string(version) +
-                              ", and this broker reads up to format " + std::to_string(format_with_floor) +
-                              "; upgrade it",
+                              ", and this broker reads up to format " + std::to_string(newest_format) + "; upgrade it",
                           Code::unsupported);
     }
 }

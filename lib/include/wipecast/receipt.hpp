@@ -10,7 +10,8 @@
 
 namespace wipecast {
 
-/// A subscribed node that did not apply the event itself, yet cannot serve what the event made stale.
+/// A subscribed node that did not apply the event itself, yet cannot serve what the event made stale, unless it is
+/// `absent`.
 struct Straggler {
     enum class Outcome : std::uint8_t {
         reset,   ///< It dropped everything of the entity instead.
@@ -20,6 +21,9 @@ struct Straggler {
     Outcome outcome = Outcome::fenced;
     std::string reason{};
     std::uint64_t node_id = 0;  ///< Tells apart nodes with one name.
+    /// It is durable and has not finished with the event, so the cache behind it may still serve the old value.
+    /// The outcome is then `fenced`.
+    bool absent = false;
 };
 
 /// What has become of one announcement.

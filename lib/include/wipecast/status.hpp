@@ -43,6 +43,9 @@ struct NodeStatus {
     /// The events address that it dials and cannot hear, so that it is served over control. Empty if it hears it.
     std::string unheard_events{};
     std::vector<CacheStatus> caches{};  ///< By entity.
+    bool durable = false;
+    /// It is durable, and no process answers for all of its entities. It is not fresh, but its cache may be serving.
+    bool absent = false;
 };
 
 /// A subscriber that went silent for two leases without saying goodbye.
@@ -133,7 +136,7 @@ struct SourceStatus {
 
 struct Status {
     BrokerStatus broker{};
-    std::vector<NodeStatus> nodes{};      ///< Subscribers only, by name.
+    std::vector<NodeStatus> nodes{};      ///< Subscribers and absent durable nodes, by name.
     std::vector<LostNode> lost{};         ///< Those of the last five minutes that have not come back.
     std::vector<SourceStatus> sources{};  ///< By name.
 };

@@ -103,6 +103,10 @@ public:
     void read_log(const LogFilter& filter, const std::function<void(const LoggedEvent&)>& take,
                   std::chrono::milliseconds timeout = std::chrono::seconds(10)) const;
 
+    /// Has the broker forget a durable node that is gone for good, so that receipts no longer name it.
+    /// Errors: as for `status`; the code is `not_found` if there is none, and `usage` if it is running.
+    void forget(std::string_view name, std::chrono::milliseconds timeout = std::chrono::seconds(10));
+
     /// Ends delivery after the event in hand, waits up to `timeout` for the outbox to drain, and leaves the cluster.
     /// Returns how many announcements the broker had not accepted. Inside a listener it only begins closing, and
     /// returns how many are waiting. Afterwards the node is never fresh, and new tickets say `closed`.

@@ -58,6 +58,13 @@ struct Options {
     /// Freshness changed. A node begins unfresh, without a call.
     std::function<void(const Freshness&)> on_freshness{};
     DiagnosticHandler on_diagnostic{};
+
+    /// For a cache that outlives this process. The broker remembers the node by its `name`, which one process holds at
+    /// a time, until `Broadcaster::forget`. Its listeners first get a reset, and after a restart what they missed. They
+    /// get an event only when the nodes that are not durable have applied it or are fenced.
+    bool durable = false;
+    /// With more events than this waiting for the listeners, resets replace them. 0 means never.
+    std::size_t collapse_after = 0;
 };
 
 }  // namespace wipecast

@@ -57,7 +57,8 @@ wipecast_text wipecast_last_error(void);
 /** Named settings for a node or a cache, whose `new` refuses a name or a value that it cannot take.
  *
  * A node's texts: broker, name, events, secret_key, broker_key, secret_key_file, broker_key_file.
- * A node's numbers: observer (0 or 1), outbox_events, outbox_bytes, inbox_bytes, drain_timeout_ms.
+ * A node's numbers: observer and durable (0 or 1), collapse_after, outbox_events, outbox_bytes, inbox_bytes,
+ * drain_timeout_ms.
  * A cache's text: depends_on, once for each entity.
  * A cache's numbers: max_entries, max_bytes, max_loads, ttl_ms, ttl_jitter, replica_lag_ms, max_stale_ms.
  * They mean what they do in wipecast::Options and wipecast::CacheOptions. */
@@ -106,6 +107,7 @@ typedef struct wipecast_straggler {
     uint64_t node_id;
     int32_t outcome;
     wipecast_text reason;
+    int32_t absent; /**< 1 if it is durable and has not finished, so the cache behind it may be stale. */
 } wipecast_straggler;
 
 enum {
