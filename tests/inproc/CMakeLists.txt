@@ -6,6 +6,7 @@ wipecast_add_test(inproc_tests
     SOURCES
         codes_test.cpp
         delivery_test.cpp
+        durable_test.cpp
         failing_listener_test.cpp
         foreign_peer_test.cpp
         lifetime_test.cpp

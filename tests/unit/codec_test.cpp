@@ -60,27 +60,38 @@ std::vector<std::string> samples() {
     const Block block = std::make_shared<const std::string>("\x01\x01\x00k"s);
     std::vector<std::string> frames;
     for (const auto& body : std::vector<decltype(NodeMessage::body)>{
-             Hello{2, 3, 4, 5, "näme", "host", true, 6, 7, 8, 9},
+             Hello{2, 3, 4, 5, "näme", "host", true, 6, 7, 8, 9, true},
              Subscribe{1, {"a", "b"}, {{"c", true, 300, 200}}, true, true, Scan::from_start, "after"},
              Announce{1, {{2, "cube", 1, block}, {3, "table", 1, block}}},
-             Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble"}}},
+             Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble", 6, true}}, 7},
              Heartbeat{1, "unheard", {{"cube", 2, 3, 4, 5, 6, 7, 8, 9}}, {{10, "cube", "key"}}},
              Query{1, Subject::failures}, Goodbye{}, Watermark{"shop", 1, 2, {{"cube", 3, true, "trouble"}}, 4},
              SyncRequest{1, {"cube"}}}) {
         frames.push_back(encoded(NodeMessage{UINT64_MAX, 300, 1ULL << 40U, body}));
     }
     for (const auto& body : std::vector<decltype(BrokerMessage::body)>{
-             Welcome{2, 3, 4, "inproc://events", Millis(3000), Millis(250), false, 5}, Rejected{"no"}, Rejoin{1, 2},
-             Subscribed{1, {{"cube", 2, 3}}, true, "refusal"}, Events{{{"cube", 2, 1, "origin", 3, block}}}, Pulse{},
-             Retry{"cube", 1, 2}, ResetOrder{"cube", 1, "reason", true},
-             Grant{1, 2, false, {{"cube", 3, true, "shop"}}, Millis(4)}, Accepted{1, Millis(2), Millis(3)},
+             Welcome{2, 3, 4, "inproc://events", Millis(3000), Millis(250), false, 5},
+             Rejected{"no"},
+             Rejoin{1, 2},
+             Subscribed{1, {{"cube", 2, 3}}, true, "refusal", true},
+             Safe{{{"cube", 1}}},
+             Events{{{"cube", 2, 1, "origin", 3, block}}},
+             Pulse{},
+             Retry{"cube", 1, 2},
+             ResetOrder{"cube", 1, "reason", true},
+             Grant{1, 2, false, {{"cube", 3, true, "shop"}}, Millis(4)},
+             Accepted{1, Millis(2), Millis(3)},
              Refused{1, "reason"},
-             Settled{
-                 {{1, 2, {{"node", 3, true, 4, "why"}}, 5, 6}},
-                 std::make_shared<const std::vector<StragglerRange>>(1, StragglerRange{"node", 7, true, 8, 9, "why"})},
-             Stalled{"reason"}, Failed{full_report().failures[0]}, full_report(), Standby{1, full_report().broker},
-             MarkRequest{"shop", 1}, Gaps{"shop", {{"cube", 1, true}}, {"table"}, "advice"},
-             Synced{1, true, Code::unguarded, "reason", 2, {{"node", 3, true, 4, "why"}}}}) {
+             Settled{{{1, 2, {{"node", 3, true, 4, "why"}}, 5, 6}},
+                     std::make_shared<const std::vector<StragglerRange>>(
+                         1, StragglerRange{"node", 7, true, 8, 9, "why", true})},
+             Stalled{"reason"},
+             Failed{full_report().failures[0]},
+             full_report(),
+             Standby{1, full_report().broker},
+             MarkRequest{"shop", 1},
+             Gaps{"shop", {{"cube", 1, true}}, {"table"}, "advice"},
+             Synced{1, true, Code::unguarded, "reason", 2, {{"node", 3, true, 4, "why", true}}}}) {
         frames.push_back(encoded(BrokerMessage{UINT64_MAX, 300, 1ULL << 40U, body}));
     }
     return frames;
