@@ -89,8 +89,12 @@ void FreshnessMonitor::report(Instant now) {
     if (reported_fresh_ == fresh) return;
     Freshness change{.fresh = fresh};
     if (!fresh) change.reason = worst == nullptr ? "it subscribes to nothing now" : why_unfresh(*worst);
-    if (!fresh && worst != nullptr)
-        out_->report(Diagnostic::Level::warning, Code::not_fresh, "not fresh: " + change.reason);
+    if (!fresh && worst != nullptr) {
+        // A registration that did not wait for a broker which answers is no fault.
+        const bool is_usual = session_->joined() && worst->second.owed && worst->second.owed->reason == late_reason;
+        out_->report(is_usual ? Diagnostic::Level::info : Diagnostic::Level::warning, Code::not_fresh,
+                     "not fresh: " + change.reason);
+    }
     out_->freshness.push_back(std::move(change));
     reported_fresh_ = fresh;
 }

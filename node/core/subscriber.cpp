@@ -9,7 +9,6 @@
 namespace wipecast::detail {
 namespace {
 
-constexpr const char* late_reason = "it was registered before the broker confirmed the subscription";
 constexpr const char* new_history_reason = "the broker has a new history, so events may have been missed";
 constexpr const char* no_cursor_reason = "the broker cannot say what this durable node has missed";
 constexpr const char* missed_built_in_reason = "it was registered after an event of a built-in entity was delivered";

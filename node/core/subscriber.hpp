@@ -12,6 +12,8 @@
 
 namespace wipecast::detail {
 
+inline constexpr const char* late_reason = "it was registered before the broker confirmed the subscription";
+
 /// Where a registration stands in its wait for the broker to confirm its subscriptions.
 struct Barrier {
     enum class State : std::uint8_t {
