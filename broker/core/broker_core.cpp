@@ -101,6 +101,7 @@ void BrokerCore::handle(Member& member, const Ack& ack) {
         const auto found = member.progress.find(item.entity);
         if (found == member.progress.end() || !found->second.current) continue;
         Progress& progress = found->second;
+        if (ack.request < progress.taken_up_in) continue;
         if (item.applied > item.received || std::max(item.received, item.missing_through) > progress.entity->head ||
             (item.throws > 0 && item.applied == item.received) || item.trouble.size() > max_reason_bytes) {
             on_malformed();

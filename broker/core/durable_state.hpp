@@ -24,7 +24,6 @@ struct Durable {
     /// It has subscribed, in any run. Until then a hello only reserves the name.
     bool enrolled = false;
     Member* holder = nullptr;
-    bool has_left = false;  ///< In this run, so receipts that have not settled may name it already.
 
     [[nodiscard]] bool takes(std::string_view entity) const {
         return enrolled && (record.every || is_built_in(entity) || std::ranges::binary_search(record.entities, entity));

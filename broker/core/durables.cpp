@@ -173,6 +173,14 @@ std::optional<Sequence> finished_through(const BrokerState& state, const Durable
     return next == entity.batches.end() ? entity.head : state.log.at(*next).record.batch.first - 1;
 }
 
+Sequence surely_applied(const Progress& progress) {
+    const Member& member = *progress.member;
+    if (member.durable == nullptr) return progress.applied;
+    // The joining reset of `all` may stand for this entity's.
+    const auto all = member.progress.find(built_in::all);
+    return progress.joining || all == member.progress.end() || all->second.joining ? 0 : progress.applied;
+}
+
 bool serves_all(const Durable& durable) {
     const Member* holder = durable.holder;
     if (holder == nullptr || !durable.enrolled) return false;

@@ -33,6 +33,9 @@ bool enrol(BrokerState& state, Member& member, const Subscribe& request);
 [[nodiscard]] std::optional<Sequence> finished_through(const BrokerState& state, const Durable& durable,
                                                        const Entity& entity);
 
+/// The last event that has surely reached the node's cache. A durable node's start counts only with its joining reset.
+[[nodiscard]] Sequence surely_applied(const Progress& progress);
+
 /// Whether the holder is served all that the record names.
 [[nodiscard]] bool serves_all(const Durable& durable);
 /// Moves the member's stored cursor as far as its acks allow, if it is durable.

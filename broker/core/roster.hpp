@@ -131,6 +131,7 @@ struct Progress {
     // What a durable node last said of itself: see EntityAck.
     Sequence unfinished = 0;
     bool joining = false;
+    std::uint64_t taken_up_in = 0;  ///< The request. An ack from before its answer is about an earlier subscription.
 
     /// Assumes the worst of a durable node until its next ack.
     void await_word() {
@@ -187,7 +188,7 @@ struct Member {
     Durable* durable = nullptr;
     bool scanned = false;             ///< Its scan of every entity has reached the end, in this session.
     bool disconnected = false;        ///< Its connection was found closed, and nothing has come since.
-    std::uint64_t reset_owed_in = 0;  ///< The last request whose answer made it owe a joining reset.
+    std::uint64_t reset_owed_in = 0;  ///< The last request with which it may owe a joining reset of `all`.
     std::map<std::string, Sequence, std::less<>> safe_points{};  ///< Those that are not yet sent.
     std::string forgot{};  ///< The durable node that it had us forget, in case it asks again.
 };

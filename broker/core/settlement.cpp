@@ -201,7 +201,8 @@ void account(BrokerState& state, Progress& progress) {
 void admit(BrokerState& state, Progress& progress) {
     Entity& entity = *progress.entity;
     if (state.now >= state.settles_from || progress.applied == entity.head) return;
-    if (const Durable* durable = progress.member->durable; durable != nullptr && durable->has_left) return;
+    // A durable node is named as absent from those batches, and a grant that it never had would show it as fresh.
+    if (progress.member->durable != nullptr) return;
     progress.accounted = progress.applied;
     const auto first = first_undecided(progress);
     progress.accounted = first == entity.unsettled.end() ? entity.head : first->first - 1;

@@ -44,7 +44,6 @@ ProgressMap::iterator withdraw(BrokerState& state, Member& member, ProgressMap::
     retransmission::halt(progress);
     if (member.durable != nullptr) {
         std::erase(entity.durable_subscribers, &progress);
-        member.durable->has_left = true;
         ++state.durables.departures;
     }
     settlement::excuse(state, progress);
@@ -106,6 +105,7 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
         if (durable != nullptr) {
             absences::end(entity, durable->name, progress.accounted);
             progress.await_word();
+            progress.taken_up_in = member.last_subscribed.request + 1;
         }
         settlement::account(state, progress);
         safe_points::repeat(state, progress);
@@ -174,11 +174,10 @@ bool would_tell_uncommitted_base(const BrokerState& state, const Subscribe& requ
            (request.scan != Scan::none && std::ranges::any_of(state.guards, has_early));
 }
 
-/// Keeps a durable node's earlier word from moving its cursor past a reset that this answer makes it owe.
+/// A durable node that begins to take every entity may owe a reset of `all`, which its earlier acks do not tell.
 void expect_joining_reset(Member& member, const Subscribe& request) {
     member.reset_owed_in = request.request;
-    const auto all = member.progress.find(built_in::all);
-    if (request.scan == Scan::from_head && all != member.progress.end()) all->second.await_word();
+    if (const auto all = member.progress.find(built_in::all); all != member.progress.end()) all->second.await_word();
 }
 
 void serve(BrokerState& state, Member& member, const Subscribe& request) {
@@ -198,7 +197,7 @@ void serve(BrokerState& state, Member& member, const Subscribe& request) {
         }
     }
     if (request.scan != Scan::none) scan(state, member, request, reply);
-    if (member.durable != nullptr && !reply.resumed) expect_joining_reset(member, request);
+    if (member.durable != nullptr && request.scan == Scan::from_head) expect_joining_reset(member, request);
     if (request.complete && !reply.more) forget_earlier_sessions(state, member);
     member.last_subscribed = std::move(reply);
 }
@@ -266,6 +265,7 @@ void suspend_all(Member& member) {
     for (auto& [name, progress] : member.progress) {
         retransmission::halt(progress);
         progress.current = false;
+        progress.taken_up_in = 0;
     }
     member.current_entities = member.entities_forgotten = 0;
     member.refused.clear();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "broker/core/absences.hpp"
+#include "broker/core/durables.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
 #include "lib/text/utf8.hpp"
@@ -80,6 +81,16 @@ bool is_over(BrokerState& state, PendingSync& sync) {
     return false;
 }
 
+/// Any other node that lacks one of those events is fenced, which makes it safe.
+bool lacks_built_in(const Member& member, const PendingSync& sync) {
+    for (std::size_t index = 0; member.durable != nullptr && index < built_in::entities.size(); ++index) {
+        const auto found = member.progress.find(built_in::entities[index]);
+        if (found == member.progress.end() || durables::surely_applied(found->second) < sync.built_in_heads[index])
+            return true;
+    }
+    return false;
+}
+
 Synced receipt_of(const BrokerState& state, std::uint64_t id, const PendingSync& sync) {
     Synced synced{.id = id};
     std::set<Secret> subscribers;
@@ -106,7 +117,8 @@ Synced receipt_of(const BrokerState& state, std::uint64_t id, const PendingSync&
             const Member& member = *progress->member;
             if (member.hello.observer) continue;
             subscribers.insert(member.secret);
-            const bool has_applied = part.head && progress->applied >= *part.head && !progress->joining;
+            const bool has_applied =
+                part.head && durables::surely_applied(*progress) >= *part.head && !lacks_built_in(member, sync);
             if (has_applied || !behind.insert(member.secret).second) continue;
             if (bytes >= most_straggler_bytes && !member.hello.durable) continue;
             synced.stragglers.push_back(

@@ -431,6 +431,10 @@ void Inbox::send_acks() {
         if (entry == nullptr || !std::exchange(entry->second.ack_owed, false)) continue;
         if (!entry->second.confirmed || !session_->joined()) continue;
         ack.entities.push_back(ack_of(entity, entry->second, session_->durable()));
+        if (dropping_ && is_built_in(entity)) {
+            ack.entities.back().unfinished = 0;
+            ack.entities.back().joining = true;
+        }
         bytes += sizeof(EntityAck) + entity.size() + entry->second.trouble.size();
         if (bytes >= page_bytes) flush();
     }

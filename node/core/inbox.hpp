@@ -54,6 +54,9 @@ public:
     void on_safe(Entry& entry, Sequence through, Instant now);
     /// Acks tell the broker of the last `Subscribed` that we have taken in.
     void set_request(std::uint64_t request) { request_ = request; }
+    /// Until the broker knows of a dropped entity, our progress on the others must not move the cursor for that one
+    /// too.
+    void set_dropping(bool dropping) { dropping_ = dropping; }
     /// Whether a listener has been given an event of a built-in entity.
     [[nodiscard]] bool has_delivered_built_in() const { return has_delivered_built_in_; }
     /// Call it during a job of the entity. A hold ends by itself with its stream, which then owes a reset or resumes.
@@ -114,6 +117,7 @@ private:
     bool every_ = false;
     bool every_started_ = false;
     bool has_delivered_built_in_ = false;
+    bool dropping_ = false;
 
     std::size_t bytes_ = 0;  ///< In every stream's `queue` and `ahead`.
     std::set<std::string> full_;

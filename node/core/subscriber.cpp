@@ -38,11 +38,12 @@ void Subscriber::unsubscribe(std::string_view entity) {
         return;
     }
     // What the stream has applied still counts in receipts, so the broker must hear of it first.
-    if (found->second.ack_owed) inbox_->send_acks();
+    if (found->second.ack_owed || session_->durable()) inbox_->send_acks();
     to_add_.erase(found->first);
     refused_.erase(found->first);
     // Between sessions there is nothing to drop: the next one tells the broker all that we hold.
     if (session_->joined()) to_drop_.insert(found->first);
+    inbox_->set_dropping(session_->durable());
     inbox_->erase(found);
 }
 
@@ -221,6 +222,7 @@ void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
     const bool scanning = asked.request.scan != Scan::none;
     const bool owes_resets = session_->durable() && !reply.resumed;
     inbox_->set_request(reply.request);
+    if (to_drop_.empty()) inbox_->set_dropping(false);
     if (owes_resets && asked.request.scan == Scan::from_head) owe_joining_reset(built_in::all, no_cursor_reason);
     for (const Start& start : reply.starts) {
         Inbox::Entry* entry = scanning ? stream_for(start.entity, now) : inbox_->find(start.entity);

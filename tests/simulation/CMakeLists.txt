@@ -18,8 +18,11 @@ add_library(wipecast_simulation STATIC
     promises/durability.cpp
     promises/freshness.cpp
     promises/liveness.cpp
+    promises/outside.cpp
     promises/receipts.cpp
+    promises/register.cpp
     promises/sources.cpp
+    purger.cpp
     readers.cpp
     run.cpp
     shared_store.cpp
@@ -27,6 +30,7 @@ add_library(wipecast_simulation STATIC
     store.cpp
     store_link.cpp
     storm.cpp
+    storm_durable.cpp
     world.cpp)
 target_link_libraries(wipecast_simulation PUBLIC wipecast::broker wipecast::node wipecast_follow_core wipecast_internal)
 

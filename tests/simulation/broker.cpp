@@ -33,6 +33,14 @@ void Broker::set_guards(const std::vector<Guard>& guards) {
     carry_out_effects();
 }
 
+Status Broker::status() {
+    if (BrokerCore* core = runs_->leading_core(process_.now()))
+        core->call_roll([this](const Addressed& call) { return stage_->network.reaches(call.route); });
+    Status status = runs_->status(process_.now());
+    if (register_ && has_the_store() && serves()) register_->check(status);
+    return status;
+}
+
 void Broker::boot(Election* election, bool new_history) {
     process_.crash();
     running_ = true;
@@ -46,6 +54,8 @@ void Broker::abandon_run() {
     run_ = 0;
     in_run_ = committing_ = false;
     uncommitted_.clear();
+    unstored_ = {};
+    register_.reset();
 }
 
 void Broker::close_sockets(bool silently) {
@@ -73,6 +83,7 @@ bool Broker::on_run_begun(const RecoveredLog& log) {
     settles_from_ = process_.when(process_.now() + std::max(settings_.lease, log.earlier_lease));
     stage_->ledger.begin_run(log.history, settings_.lease);
     accept(log.records);
+    if (stage_->mix.durable_names > 0) register_.emplace(*stage_, settings_, log);
     return true;
 }
 
@@ -89,6 +100,7 @@ void Broker::on_message(const std::string& route, NodeMessage message) {
     process_.log([&] { return "<- n" + std::to_string(message.secret.value()) + ' ' + describe(message); });
     senders_[route] = message.secret;
     silent_nodes_.on_heard(message.secret);
+    if (register_) register_->on_message(message);
     if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
     const bool refuses = std::holds_alternative<Announce>(message.body) && !stage_->healed &&
                          world_->now() < stage_->refused_until[message.secret];
@@ -110,8 +122,15 @@ void Broker::accept(const std::vector<Record>& records) {
     }
 }
 
-void Broker::on_committed(const std::vector<Record>& records) {
+void Broker::on_committed(const std::vector<Record>& records, const DurableWrite& durables) {
     committing_ = false;
+    if (!durables.changes.empty()) {
+        // If more has changed meanwhile, the next write repeats this one.
+        if (durables.number == unstored_.number) unstored_.changes.clear();
+        register_->on_stored(durables.number);
+        runs_->on_durables_stored(durables.version, process_.now());
+    }
+    if (records.empty() || runs_->core() == nullptr) return;
     runs_->on_committed(records.back().position, process_.now());
     if (runs_->core() == nullptr) return;
     accept(records);
@@ -133,7 +152,7 @@ void Broker::carry_out_effects() {
         check_broker_memory(*core);
     }
     if (effects.commit) take_commit(*std::exchange(effects.commit, std::nullopt));
-    if (!uncommitted_.empty() && !std::exchange(committing_, true)) commit_later();
+    if ((!uncommitted_.empty() || !unstored_.changes.empty()) && !std::exchange(committing_, true)) commit_later();
     send(effects);
     if (const std::optional<RunStart> start = std::exchange(effects.begin_run, std::nullopt)) {
         run_ = start->run;
@@ -145,6 +164,11 @@ void Broker::carry_out_effects() {
 void Broker::take_commit(Commit commit) {
     keep_from_ = commit.keep_from;
     world_->saw(Seen::failures, commit.failures.size());
+    if (!commit.durables.empty()) {
+        if (has_the_store()) register_->on_changes(commit.durables);
+        commit.durables.merge(unstored_.changes);
+        unstored_ = {std::move(commit.durables), commit.durables_version, unstored_.number + 1};
+    }
     for (Record& record : commit.records) {
         if (has_the_store()) check_not_logged_twice(stage_->ledger, record, keep_from_);
         uncommitted_.push_back(std::move(record));
@@ -165,6 +189,7 @@ void Broker::send(RunEffects& effects) {
     check_replay_size(settings_, effects.replies);
     for (const Addressed& reply : effects.replies) {
         inspect(reply);
+        if (register_ && has_the_store()) register_->on_reply(senders_.at(reply.route), reply.message);
         frame.clear();
         encode(reply.message, frame);
         stage_->network.reply(reply.route, frame);

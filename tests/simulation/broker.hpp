@@ -6,6 +6,7 @@
 #include "broker/core/run_controller.hpp"
 #include "tests/simulation/process.hpp"
 #include "tests/simulation/promises/bounded.hpp"
+#include "tests/simulation/promises/register.hpp"
 #include "tests/simulation/stage.hpp"
 
 namespace wipecast::sim {
@@ -32,15 +33,23 @@ public:
     [[nodiscard]] virtual bool serves() const { return in_run_; }
     /// When its last start, pause or trouble with the store ended, or will.
     [[nodiscard]] virtual Time troubled_until() const { return std::max(started_, process_.resumes_at()); }
-    [[nodiscard]] Status status() { return runs_->status(process_.now()); }
+    /// Checks what it says of durable nodes.
+    Status status();
     [[nodiscard]] std::size_t stragglers_held() const { return runs_->core()->stragglers_held(); }
     [[nodiscard]] std::size_t address() const { return address_; }
 
 protected:
+    /// All the changes to the register that the store lacked at one time.
+    struct DurableWrite {
+        DurableChanges changes{};
+        std::uint64_t version = 0;
+        std::uint64_t number = 0;  ///< How many commits of this run have had changes.
+    };
+
     Broker(Stage& stage, std::string name);
 
     virtual void handle(const std::string& route, NodeMessage message) = 0;
-    /// Sees to it that `uncommitted_` is committed.
+    /// Sees to it that `uncommitted_` and `unstored_` are committed.
     virtual void commit_later() = 0;
     /// Sees to it that the store begins this run, and then calls `on_run_begun`.
     virtual void begin_run(const RunStart& start) = 0;
@@ -55,7 +64,7 @@ protected:
     /// False if the term has ended meanwhile.
     bool on_run_begun(const RecoveredLog& log);
     void on_message(const std::string& route, NodeMessage message);
-    void on_committed(const std::vector<Record>& records);
+    void on_committed(const std::vector<Record>& records, const DurableWrite& durables);
     void carry_out_effects();
     /// The last input showed that the log has gone back in time.
     [[nodiscard]] bool found_past_lost() const { return runs_->effects().begin_run.value_or(RunStart()).new_history; }
@@ -69,6 +78,7 @@ protected:
     std::unique_ptr<RunController> runs_;  ///< Null while its sockets are closed.
     std::uint64_t run_ = 0;                ///< The run that the store has been asked for; 0 if there is none.
     std::deque<Record> uncommitted_;
+    DurableWrite unstored_;
     Position keep_from_ = 0;  ///< From the latest commit.
     bool committing_ = false;
     Time started_{};
@@ -90,6 +100,7 @@ private:
     std::shared_ptr<const Rights> rights_;
     std::shared_ptr<const Rights> rights_without_users_;
     SilentNodeCheck silent_nodes_;
+    std::optional<RegisterCheck> register_;
     Time settles_from_{};
 };
 

@@ -7,6 +7,11 @@
 namespace wipecast::sim {
 
 Cluster::Cluster(World& world, Mix mix) : stage_{.world = world, .mix = std::move(mix)} {
+    stage_.safe_count = [this](EntityId entity) {
+        std::size_t count = stage_.ledger.events(entity).size();
+        for (const std::unique_ptr<Node>& node : nodes_) count = std::min(count, node->first_lacking(entity));
+        return count;
+    };
     if (stage_.mix.brokers == 1) {
         lone_ = std::make_unique<LoneBroker>(stage_);
         return;
@@ -24,9 +29,9 @@ Broker* Cluster::leader() {
     return nullptr;
 }
 
-Node& Cluster::join(Role role) {
-    Node& node = *nodes_.emplace_back(std::make_unique<Node>(stage_, nodes_.size() + 1, role));
-    if (role == Role::sheltered) sheltered_ = &node;
+Node& Cluster::join(Role role, const std::string& durable_name) {
+    Node& node = *nodes_.emplace_back(std::make_unique<Node>(stage_, nodes_.size() + 1, role, durable_name));
+    if (role == Role::sheltered && durable_name.empty()) sheltered_ = &node;
     return node;
 }
 
@@ -50,14 +55,18 @@ void Cluster::check() {
     }
 }
 
+Time Cluster::calm_from(const Broker& broker) const {
+    // After trouble at the broker, a node needs a lease to notice.
+    return broker.troubled_until() + stage_.mix.lease() + round_of_dials();
+}
+
 void Cluster::check_sheltered_node() {
     const Broker* broker = leader();
     if (broker == nullptr) return;
-    // After trouble at the broker, it needs a lease to notice.
-    const Time calm_from = broker->troubled_until() + stage_.mix.lease() + round_of_dials();
-    if (stage_.world.now() < calm_from + prompt) return;
+    const Time calm = calm_from(*broker);
+    if (stage_.world.now() < calm + prompt) return;
     for (const Hearing* hearing : sheltered_->hearings()) {
-        check_not_slowed(stage_.ledger, *hearing, calm_from, stage_.world.now());
+        check_not_slowed(stage_.ledger, *hearing, calm, stage_.world.now());
         stage_.world.saw(sheltered_->link().has_one_port() ? Seen::deliveries_without_broadcasts
                                                            : Seen::prompt_deliveries);
     }

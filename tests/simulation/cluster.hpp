@@ -14,7 +14,7 @@ class Cluster {
 public:
     Cluster(World& world, Mix mix);
 
-    Node& join(Role role = Role::ordinary);
+    Node& join(Role role = Role::ordinary, const std::string& durable_name = {});
     void run_for(Duration length);
     /// False if `limit` passed first.
     bool run_until(const std::function<bool()>& done, Duration limit);
@@ -31,6 +31,8 @@ public:
     [[nodiscard]] Broker* leader();
     /// The longest that a node takes to try every broker.
     [[nodiscard]] Duration round_of_dials() const { return 3s * static_cast<int>(stage_.mix.brokers); }
+    /// Since when the broker has had no trouble that a sheltered node could still feel.
+    [[nodiscard]] Time calm_from(const Broker& broker) const;
     /// Those that have neither crashed nor begun to close.
     [[nodiscard]] std::vector<Node*> open_nodes();
 

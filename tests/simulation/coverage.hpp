@@ -26,7 +26,9 @@ namespace wipecast::sim {
     X(lost_races) X(refused_renewals) X(refused_appends) X(repeated_appends) X(late_requests) X(hellos_sent_away) \
     X(hellos_kept) X(resumptions_after_failover) X(cuts_from_store) X(store_outages) X(store_restarts) X(store_rollbacks) X(hidden_brokers) \
     X(forgettings) X(numbers_skipped) X(resets_for_forgetting) X(refusals) X(deliveries_without_broadcasts) X(straggler_ranges) \
-    X(sliced_commits)
+    X(sliced_commits) X(inbox_collapses) X(events_purged) X(events_purged_again) X(outside_resets) X(holds_released) \
+    X(durables_recovered) X(durables_resumed) X(durables_forgotten) X(names_refused) X(absent_receipts) \
+    X(absent_in_status) X(prompt_purges)
 // clang-format on
 
 /// What a run must have come across for its passing to mean anything.

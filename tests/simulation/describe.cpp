@@ -42,6 +42,7 @@ void print(std::ostream& out, const Ack& ack) {
         out << ' ' << item.entity << " applied " << item.applied << " received " << item.received;
         if (item.missing_through > 0) out << " missing through " << item.missing_through;
         if (item.throws > 0) out << " throws " << item.throws;
+        if (ack.request > 0) out << " unfinished " << item.unfinished << (item.joining ? " joining" : "");
         out << (item.full ? " full;" : ";");
     }
 }
@@ -59,6 +60,7 @@ void print(std::ostream& out, const Standby& standby) { out << " attempt " << st
 void print(std::ostream& out, const Subscribed& reply) {
     out << " #" << reply.request;
     for (const Start& start : reply.starts) out << ' ' << start.entity << '@' << start.start << '/' << start.head;
+    if (reply.resumed) out << ", resumed";
     if (!reply.refusal.empty()) out << ", refused: " << reply.refusal;
 }
 
@@ -67,6 +69,12 @@ void print(std::ostream& out, const Events& events) {
         out << ' ' << batch.entity << ' ' << batch.first << '-' << batch.last();
 }
 
+void print(std::ostream& out, const Safe& safe) {
+    for (const SafePoint& point : safe.points) out << ' ' << point.entity << ' ' << point.through;
+}
+
+void print(std::ostream& out, const Query& query) { out << " #" << query.id << " forget " << query.search.entity; }
+void print(std::ostream& out, const Report& report) { out << " #" << report.id << ' ' << report.refusal; }
 void print(std::ostream& out, const Retry& retry) { out << ' ' << retry.entity << ' ' << retry.sequence; }
 void print(std::ostream& out, const ResetOrder& order) { out << ' ' << order.entity << " through " << order.through; }
 void print(std::ostream& out, const Accepted& accepted) { out << " through #" << accepted.through; }
@@ -82,7 +90,7 @@ void print(std::ostream& out, const Settled& settled) {
     for (const ChunkReceipt& receipt : settled.receipts) {
         out << " #" << receipt.id << ": " << receipt.applied << " applied";
         for (const ChunkStraggler& node : stragglers_of(receipt, settled.ranges)) {
-            out << ", " << node.node << (node.fenced ? " fenced" : " reset");
+            out << ", " << node.node << (node.absent ? " absent" : node.fenced ? " fenced" : " reset");
         }
     }
 }

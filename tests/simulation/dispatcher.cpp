@@ -1,9 +1,11 @@
 #include "tests/simulation/dispatcher.hpp"
 
+#include "tests/simulation/promises/bounded.hpp"
+
 namespace wipecast::sim {
 
 Dispatcher::Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Evictor& evictor,
-                       Role role, Step flush)
+                       Role role, const NodeSettings& settings, Step flush)
     : stage_(&stage),
       world_(&stage.world),
       process_(&process),
@@ -12,7 +14,10 @@ Dispatcher::Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerM
       evictor_(&evictor),
       sheltered_(role == Role::sheltered),
       observer_(role == Role::observer),
-      flush_(std::move(flush)) {}
+      collapse_after_(settings.collapse_after),
+      flush_(std::move(flush)) {
+    if (settings.identity.durable) purger_.emplace(stage, process, core, settings.identity.name, flush_);
+}
 
 void Dispatcher::slow_down(Duration per_call, Duration length) {
     process_->log([&] { return "FAULT listeners take up to " + text_of(per_call) + " for " + text_of(length); });
@@ -65,8 +70,8 @@ void Dispatcher::take_job() {
 void Dispatcher::proceed() {
     do {
         while (called_ < delivery_->listeners().size()) {
-            const Registration& listener = *delivery_->listeners()[called_++];
-            if (!listener.active) continue;
+            const std::shared_ptr<Registration>& listener = delivery_->listeners()[called_++];
+            if (!listener->active) continue;
             const Call call = begin_call(listener);
             if (const Duration length = hold_up(); length > Duration::zero()) {
                 world_->saw(Seen::slow_calls);
@@ -82,23 +87,35 @@ void Dispatcher::proceed() {
     } while (delivery_->next(!threw_.empty(), world_->random().percent(10) || core_->closing()));
     core_->finish(job_, {.done = delivery_->done(), .threw = std::exchange(threw_, {}), .trouble = "planned"},
                   process_->now());
+    if (const auto found = core_->inbox().streams().find(job_.entity);
+        collapse_after_ > 0 && found != core_->inbox().streams().end() && found->second.epoch == job_.epoch &&
+        !listeners_->listeners_of(job_.entity).empty()) {
+        check_collapsed(process_->name(), found->second, purger_.has_value(), collapse_after_);
+    }
     busy_ = false;
     flush_();
 }
 
-Dispatcher::Call Dispatcher::begin_call(const Registration& listener) {
+Dispatcher::Call Dispatcher::begin_call(const std::shared_ptr<Registration>& registration) {
+    const Registration& listener = *registration;
     const Hearing& hearing = hearings_.at(listener.id);
     Call call{.listener = listener.id, .counts = stage_->ledger.counts()};
+    const Sequence sequence = job_.from + delivery_->done();
+    if (purger_) {
+        call.purge = purger_->begin(registration, hearing.entities(), job_, history_, sequence);
+        return call;
+    }
     // To `on`, anything built in is a reset of its one entity, and there is nothing more that it could drop.
     const bool is_on = listener.kind == Registration::Kind::on;
     const EntitySet reset_drops = is_on || entity_ == all ? every_entity : EntitySet().set(entity_);
     if (job_.reset) {
         world_->saw(job_.reset->joining ? Seen::joining_resets_heard : Seen::ordered_resets_heard);
-        check_reset_has_cause(stage_->ledger, hearing, gave_cause_for_reset_, job_.reset->reason);
+        const bool is_collapse = collapse_after_ > 0 && job_.reset->reason.ends_with("events were waiting");
+        if (is_collapse) world_->saw(Seen::inbox_collapses);
+        check_reset_has_cause(stage_->ledger, hearing, gave_cause_for_reset_ || is_collapse, job_.reset->reason);
         call.dropped = reset_drops;
         return call;
     }
-    const Sequence sequence = job_.from + delivery_->done();
     BlockReader reader(*job_.batch.block, sequence - job_.batch.first);
     const PackedEvent event = reader.next();
     if (is_on && built_ins[entity_]) {
@@ -121,6 +138,7 @@ void Dispatcher::end_call(const Call& call) {
         return hearing.name() + (throws ? " throws at " : " takes ") + job_.entity + ' ' +
                (job_.reset ? "reset" : std::to_string(job_.from.value() + delivery_->done()));
     });
+    if (purger_) purger_->end(call.purge, throws);
     if (throws) {
         world_->saw(job_.reset ? Seen::reset_throws : Seen::listener_throws);
         gave_cause_for_reset_ = true;

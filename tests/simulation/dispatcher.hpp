@@ -7,6 +7,7 @@
 #include "node/delivery/job_delivery.hpp"
 #include "tests/simulation/evictor.hpp"
 #include "tests/simulation/promises/complete.hpp"
+#include "tests/simulation/purger.hpp"
 
 namespace wipecast::sim {
 
@@ -22,7 +23,7 @@ class Dispatcher {
 public:
     /// `flush` advances the core and carries out its effects.
     Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerMap& listeners, Evictor& evictor, Role role,
-               Step flush);
+               const NodeSettings& settings, Step flush);
 
     /// Begins a job soon, if there may be one and none is under way.
     void wake();
@@ -47,11 +48,12 @@ private:
         std::optional<std::size_t> event{};
         EntitySet dropped{};
         PerEntity<std::size_t> counts{};
+        Purger::Call purge{};
     };
 
     void take_job();
     void proceed();
-    [[nodiscard]] Call begin_call(const Registration& listener);
+    [[nodiscard]] Call begin_call(const std::shared_ptr<Registration>& registration);
     void end_call(const Call& call);
     [[nodiscard]] Duration hold_up();
 
@@ -63,7 +65,9 @@ private:
     Evictor* evictor_;
     bool sheltered_;
     bool observer_;
+    std::uint64_t collapse_after_;
     Step flush_;
+    std::optional<Purger> purger_;  ///< On a durable node, it is judged instead of the hearings.
     std::map<ListenerId, Hearing> hearings_;
     bool busy_ = false;
     bool gave_cause_for_reset_ = false;

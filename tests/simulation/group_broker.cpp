@@ -183,11 +183,12 @@ void GroupBroker::commit_later() {
     const std::uint64_t run = run_;
     const Step try_again = during(run, [this] { commit_later(); });
     const std::vector<Record> records(uncommitted_.begin(), uncommitted_.end());
-    const auto at_store = [=, this, who = run_holder_, first_retained = keep_from_] {
+    const auto at_store = [=, this, who = run_holder_, first_retained = keep_from_, durables = unstored_] {
         if (!stage_->shared_store.append(who, run, records, first_retained)) return after_a_pause(try_again);
-        return during(run, [this, records] {
+        stage_->store.write_durables(durables.changes, durables.number);
+        return during(run, [this, records, durables] {
             uncommitted_.erase(uncommitted_.begin(), uncommitted_.begin() + std::ssize(records));
-            on_committed(records);
+            on_committed(records, durables);
             carry_out_effects();
         });
     };

@@ -17,7 +17,8 @@ void Ledger::accept(const Record& record, Time now) {
     Sequence sequence = batch.first;
     for (BlockReader reader(*batch.block); !reader.done(); ++sequence) {
         const PackedEvent event = reader.next();
-        events_[entity].push_back({now, history_, sequence, event.code, std::string(event.key), batch.origin_id});
+        events_[entity].push_back(
+            {now, history_, sequence, event.code, std::string(event.key), batch.origin_id, record.position});
     }
     position_ = record.position;
     if (record.forgetting) {

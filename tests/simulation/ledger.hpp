@@ -20,6 +20,7 @@ public:
         std::uint8_t code = 0;
         std::string key{};
         std::uint64_t origin_id = 0;
+        Position position = 0;
     };
     /// One acceptance of a chunk.
     struct Acceptance {

@@ -27,6 +27,8 @@ void LoneBroker::go_down(Duration downtime, bool silently, bool from_backup) {
     // Some of what was not committed may have reached the disk.
     if (stage_->mix.durable) {
         world_->saw(Seen::uncommitted_kept, commit(world_->random().below(uncommitted_.size() + 1)).size());
+        if (!unstored_.changes.empty() && world_->random().percent(50))
+            stage_->store.write_durables(unstored_.changes, unstored_.number);
     }
     world_->saw(Seen::uncommitted_lost, uncommitted_.size());
     if (from_backup && !restored_ && stage_->store.backup_is_behind()) {
@@ -68,10 +70,11 @@ std::vector<Record> LoneBroker::commit(std::size_t count) {
 void LoneBroker::commit_later() {
     const Duration most = stage_->healed ? Duration::zero() : stage_->mix.commit_delay;
     const Duration delay = std::max(world_->random().up_to(most), stalled_until_ - world_->now());
-    process_.after(delay, [this, most, count = uncommitted_.size()] {
+    process_.after(delay, [this, most, count = uncommitted_.size(), durables = unstored_] {
+        stage_->store.write_durables(durables.changes, durables.number);
         // The broker hears of it in a later step, so a crash can come between the two.
-        process_.after(world_->random().skewed(most), [this, records = commit(count)] {
-            on_committed(records);
+        process_.after(world_->random().skewed(most), [this, records = commit(count), durables] {
+            on_committed(records, durables);
             if (world_->random().percent(50)) stage_->store.trim(runs_->core()->first_retained());
             carry_out_effects();
         });

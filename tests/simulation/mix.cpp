@@ -100,6 +100,16 @@ void Mix::draw_sources(Random& random) {
     syncs = random.one_of({0, 20, 60});
 }
 
+void Mix::draw_durables(Random& random) {
+    if (random.percent(12)) collapse_after = random.one_of({1, 3, 20});
+    if (!random.percent(30)) return;
+    durable_names = random.one_of({1, 2, 3});
+    shelters_a_durable = durable_names > 1 && random.percent(40);
+    if (durable_names > 1 && random.percent(25)) broker.max_durables = durable_names - 1;
+    if (random.percent(60)) again = lease() * random.one_of({1, 8}) / 4;
+    if (random.percent(25)) collapse_after = random.one_of({1, 3, 20});
+}
+
 std::string Mix::text() const {
     using std::to_string;
     const std::string group = brokers > 1 ? to_string(brokers) + " brokers, term " + text_of(term) + ", " : "";
@@ -108,7 +118,8 @@ std::string Mix::text() const {
            to_string(broker.retry_limit) + ", log " + to_string(broker.retain) + " B, inbox " + to_string(inbox_bytes) +
            " B, outbox " + to_string(outbox.events) + " events, loss " + to_string(loss) + "%" +
            (reorders ? ", reordering" : "") + (frames_outlive_connections ? ", frames outlive connections" : "") +
-           (drift ? ", drift" : "") +
+           (drift ? ", drift" : "") + (durable_names > 0 ? ", " + to_string(durable_names) + " durable names" : "") +
+           (collapse_after > 0 ? ", collapse after " + to_string(collapse_after) : "") +
            (followers > 0 ? ", " + to_string(followers) + " followers, max-lag " + text_of(guards.front().max_lag)
                           : "");
 }

@@ -66,6 +66,11 @@ struct Mix {
     bool cube_is_unfed = false;
     std::uint64_t syncs = 0;
 
+    std::size_t durable_names = 0;
+    bool shelters_a_durable = false;  ///< To show that the other durable nodes do not slow it.
+    Duration again{};                 ///< The most that a durable node's work goes on after its listener returns.
+    std::uint64_t collapse_after = 0;
+
     Duration latency = 1ms;
     std::uint64_t loss = 0;
     std::uint64_t doubling = 0;
@@ -85,6 +90,7 @@ struct Mix {
 
     [[nodiscard]] static Mix draw(Random& random);
     void draw_sources(Random& random);
+    void draw_durables(Random& random);
     [[nodiscard]] Duration lease() const { return broker.lease; }
     [[nodiscard]] std::string text() const;
 };

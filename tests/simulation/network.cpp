@@ -26,12 +26,15 @@ Link& Network::add_link(bool sheltered, Step on_input) {
     return *links_.emplace_back(std::make_unique<Link>(*this, sheltered, std::move(on_input)));
 }
 
-void Network::reply(const std::string& route, const std::string& frame) {
+bool Network::reaches(const std::string& route) const {
     const std::uint64_t connection = std::stoull(route);
-    Link& link = *routes_.at(connection - 1);
-    if (link.control_.connection == connection && link.reaches_broker(link.control_)) {
-        link.send_down(link.control_, frame);
-    }
+    const Link& link = *routes_.at(connection - 1);
+    return link.control_.connection == connection && link.reaches_broker(link.control_);
+}
+
+void Network::reply(const std::string& route, const std::string& frame) {
+    Link& link = *routes_.at(std::stoull(route) - 1);
+    if (reaches(route)) link.send_down(link.control_, frame);
 }
 
 void Network::publish(std::size_t address, const std::string& frame) {

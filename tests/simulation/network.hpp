@@ -40,6 +40,8 @@ public:
     Link& add_link(bool sheltered, Step on_input);
 
     void reply(const std::string& route, const std::string& frame);
+    /// False if the connection has closed.
+    [[nodiscard]] bool reaches(const std::string& route) const;
     void publish(std::size_t address, const std::string& frame);
     /// The broker's sockets are gone. If its host vanished with it, nobody is told.
     void unbind(std::size_t address, bool silently);

@@ -9,27 +9,30 @@
 
 namespace wipecast::sim {
 
-Node::Node(Stage& stage, std::uint64_t id, Role role)
+Node::Node(Stage& stage, std::uint64_t id, Role role, std::string durable_name)
     : stage_(&stage),
       world_(&stage.world),
       role_(role),
+      durable_name_(std::move(durable_name)),
       process_(stage.world, 'n' + std::to_string(id), stage.mix.drift),
       link_(&stage.network.add_link(sheltered(), [this] { on_input(); })),
       settings_{
           .identity = {.id = id,
-                       .name = process_.name(),
+                       .name = durable_name_.empty() ? process_.name() : durable_name_,
                        .observer = observer(),
-                       .revision = world_->random().percent(stage.mix.first_revision_nodes) ? 0 : protocol_revision},
+                       .revision = world_->random().percent(stage.mix.first_revision_nodes) ? 0 : protocol_revision,
+                       .durable = !durable_name_.empty()},
           .secret = id,
           .outbox = stage.mix.outbox,
-          .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes},
+          .inbox_bytes = sheltered() ? Mix().inbox_bytes : stage.mix.inbox_bytes,
+          .collapse_after = id % 3 == 1 ? 0 : stage.mix.collapse_after},
       core_(settings_, effects_, process_.now()),
       caches_(stage, process_),
       evictor_(stage, process_, core_, caches_, [this] { flush(); }),
-      dispatcher_(stage, process_, core_, listeners_, evictor_, role, [this] { flush(); }),
+      dispatcher_(stage, process_, core_, listeners_, evictor_, role, settings_, [this] { flush(); }),
       tickets_(stage, process_.name(), settings_.secret) {
     if (world_->random().percent(stage.mix.one_port_nodes)) link_->close_events_port();
-    process_.log([&] { return observer() ? "starts as an observer" : "starts"; });
+    process_.log([&] { return observer() ? "starts as an observer" : "starts as " + name(); });
     flush();
 }
 
@@ -115,6 +118,8 @@ void Node::on_registered(Registered& registered) {
     const Registration& registration = *registered.registration;
     process_.log([&] { return "registering " + process_.name() + '.' + std::to_string(registration.id) + " returns"; });
     registered.returned = true;
+    // What a durable node is owed does not depend on when its listeners came.
+    if (!durable_name_.empty()) return;
     if (registration.kind != Registration::Kind::cache) {
         dispatcher_.hearings().at(registration.id).on_registered();
         return;
@@ -198,6 +203,7 @@ void Node::on_closed() {
     process_.log([] { return "closes"; });
     carry_out_effects();
     link_->close();
+    stage_->ended.insert(secret());
     if (!tickets_.empty() || awaits_sync())
         throw Violation(promise::liveness, process_.name() + " closed with a ticket not final");
 }
@@ -215,6 +221,7 @@ void Node::crash() {
     crashed_ = true;
     process_.crash();
     link_->close();
+    stage_->ended.insert(secret());
 }
 
 void Node::on_input() {
@@ -283,6 +290,7 @@ void Node::carry_out_effects() {
         if (change.fresh) process_.log([] { return "is fresh"; });
     }
     effects_.failures.clear();
+    effects_.reports.clear();
     for (const Completion& sync : std::exchange(effects_.completions, {})) {
         --syncs_;
         sync.callback(sync.outcome->receipt(0));
@@ -361,18 +369,33 @@ EntitySet Node::heard_only_by_caches() const {
     return cached & ~listened;
 }
 
+Time Node::fresh_until(const Registered& listener, EntityId entity) {
+    // Being fresh for any entity vouches for the built-in ones, and `on` can only ask about its own.
+    const bool is_on = listener.registration->kind == Registration::Kind::on;
+    Time until = fresh_until(is_on ? listener.own : entity);
+    for (EntityId other = user; built_ins[entity] && !is_on && other < entity_count; ++other) {
+        if (listener.entities[other]) until = std::max(until, fresh_until(other));
+    }
+    return until;
+}
+
 void Node::check_listener(const Registered& listener) {
     const Hearing& hearing = dispatcher_.hearings().at(listener.registration->id);
     for (EntityId entity = 0; entity < entity_count; ++entity) {
-        if (!hearing.is_behind(entity)) continue;
-        // Being fresh for any entity vouches for the built-in ones, and `on` can only ask about its own.
-        const bool is_on = listener.registration->kind == Registration::Kind::on;
-        Time until = fresh_until(is_on ? listener.own : entity);
-        for (EntityId other = user; built_ins[entity] && !is_on && other < entity_count; ++other) {
-            if (listener.entities[other]) until = std::max(until, fresh_until(other));
-        }
-        check_freshness(stage_->ledger, hearing, entity, world_->now(), until);
+        if (hearing.is_behind(entity))
+            check_freshness(stage_->ledger, hearing, entity, world_->now(), fresh_until(listener, entity));
     }
+}
+
+std::size_t Node::first_lacking(EntityId entity) {
+    std::size_t first = SIZE_MAX;
+    for (const Registered& listener : registered_) {
+        if (!open() || listener.registration->kind == Registration::Kind::cache) continue;
+        const Hearing& hearing = dispatcher_.hearings().at(listener.registration->id);
+        if (hearing.is_behind(entity) && fresh_until(listener, entity) > world_->now())
+            first = std::min(first, hearing.first_owed(entity));
+    }
+    return first;
 }
 
 }  // namespace wipecast::sim

@@ -8,7 +8,8 @@ namespace wipecast::sim {
 /// Stands in for a Broadcaster and its driver: it runs the real core and listener map over a simulated link.
 class Node {
 public:
-    Node(Stage& stage, std::uint64_t id, Role role);
+    /// With a `durable_name` it is durable, and its listeners purge the outside cache of that name.
+    Node(Stage& stage, std::uint64_t id, Role role, std::string durable_name);
 
     // What its application does. Registering returns in a later step, at the barrier.
     void on(EntityId entity);
@@ -43,6 +44,11 @@ public:
     [[nodiscard]] bool ready();
     [[nodiscard]] bool fresh(EntityId entity) { return open() && fresh_until(entity) > world_->now(); }
     [[nodiscard]] EntitySet entities() const;
+    [[nodiscard]] bool watches_every() const { return core_.subscriber().every(); }
+    /// The index of the oldest event that one of its listeners is fresh without; SIZE_MAX if there is none.
+    [[nodiscard]] std::size_t first_lacking(EntityId entity);
+    [[nodiscard]] const std::string& name() const { return settings_.identity.name; }
+    [[nodiscard]] const std::string& durable_name() const { return durable_name_; }
     [[nodiscard]] std::size_t registrations() const { return registered_.size(); }
     [[nodiscard]] std::vector<const Hearing*> hearings();
 
@@ -78,11 +84,13 @@ private:
 
     [[nodiscard]] Time fresh_until(EntityId entity);
     [[nodiscard]] EntitySet heard_only_by_caches() const;
+    [[nodiscard]] Time fresh_until(const Registered& listener, EntityId entity);
     void check_listener(const Registered& listener);
 
     Stage* stage_;
     World* world_;
     Role role_;
+    std::string durable_name_;
     Process process_;
     Link* link_;
     NodeSettings settings_;

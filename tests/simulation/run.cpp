@@ -8,7 +8,10 @@ namespace wipecast::sim {
 Outcome run_seed(std::uint64_t seed, bool tracing) {
     constexpr int leases_of_storm = 14;
     World world(seed, tracing);
-    const Mix mix = Mix::draw(world.random());
+    Mix mix = Mix::draw(world.random());
+    // With dice of their own, they leave the seeds that have none as they would be otherwise.
+    Random for_durables(~seed);
+    mix.draw_durables(for_durables);
     world.log("", [&] { return mix.text(); });
     std::string broken;
     Cluster cluster(world, mix);
@@ -19,6 +22,7 @@ Outcome run_seed(std::uint64_t seed, bool tracing) {
         cluster.run_for(leases_of_storm * mix.lease());
         storm.stop();
         check_recovery(cluster);
+        check_durables_finished(cluster);
     } catch (const Violation& violation) {
         broken = violation.what();
         world.log("", [&] { return "BROKEN " + broken; });

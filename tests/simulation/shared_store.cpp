@@ -45,7 +45,8 @@ std::optional<RecoveredLog> SharedStore::begin_run(Holder holder, std::uint64_t 
 
 bool SharedStore::append(Holder holder, std::uint64_t run, const std::vector<Record>& records,
                          Position first_retained) {
-    if (holder != row_.holder || run != store_->run() || records.front().position > store_->committed().position + 1) {
+    if (holder != row_.holder || run != store_->run() ||
+        (!records.empty() && records.front().position > store_->committed().position + 1)) {
         world_->saw(Seen::refused_appends);
         return false;
     }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "tests/simulation/database.hpp"
 #include "tests/simulation/ledger.hpp"
 #include "tests/simulation/network.hpp"
+#include "tests/simulation/promises/outside.hpp"
 #include "tests/simulation/promises/sources.hpp"
 #include "tests/simulation/shared_store.hpp"
 
@@ -20,6 +22,9 @@ struct Stage {
     Ledger ledger{};
     Database database{};
     Vouching vouching{};
+    std::map<std::string, OutsideCache> outside{};  ///< By the name of its durable node.
+    SafeCount safe_count{};
+    std::set<Secret> ended{};                ///< The nodes that have crashed or closed.
     std::map<Secret, Time> refused_until{};  ///< Till then the broker refuses a node's events of users.
     bool healed = false;                     ///< Listeners, loaders and the store are now quick, and never fail.
 };

@@ -5,12 +5,14 @@ namespace wipecast::sim {
 RecoveredLog Store::open(std::uint64_t run, Millis lease, bool new_history) {
     if (!durable_ || new_history || histories_ == 0) {
         if (histories_ > 0) world_->saw(Seen::new_histories);
-        disk_.log = {.history = ++histories_};
+        if (!durable_) disk_.log.durables.clear();
+        disk_.log = {.history = ++histories_, .durables = std::move(disk_.log.durables)};
     } else {
         world_->saw(Seen::recovered_logs);
         disk_.log.runs.push_back({.run = disk_.run, .end = disk_.log.position});
     }
     disk_.run = run;
+    last_durable_write_ = 0;
     if (durable_) disk_.log.earlier_lease = longest_lease_;
     longest_lease_ = std::max(longest_lease_, lease);
     return disk_.log;
@@ -26,6 +28,18 @@ void Store::commit(const std::vector<Record>& records) {
         disk_.log.position = record.position;
         disk_.log.heads[record.batch.entity] = record.batch.last();
         disk_.log.records.push_back(record);
+    }
+}
+
+void Store::write_durables(const DurableChanges& changes, std::uint64_t number) {
+    if (number < last_durable_write_) return;
+    last_durable_write_ = number;
+    for (const auto& [name, record] : changes) {
+        if (record) {
+            disk_.log.durables[name] = *record;
+        } else {
+            disk_.log.durables.erase(name);
+        }
     }
 }
 

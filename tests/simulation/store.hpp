@@ -16,6 +16,8 @@ public:
     [[nodiscard]] RecoveredLog open(std::uint64_t run, Millis lease, bool new_history);
     /// Passes over the records that it has.
     void commit(const std::vector<Record>& records);
+    /// Passes over a write whose `number` is lower than that of one which this run has made.
+    void write_durables(const DurableChanges& changes, std::uint64_t number);
     void trim(Position first_retained);
 
     void back_up() { backup_ = disk_; }
@@ -39,6 +41,7 @@ private:
     Disk disk_;
     Disk backup_;
     std::uint64_t runs_ = 0;
+    std::uint64_t last_durable_write_ = 0;
     std::uint64_t histories_ = 0;
     Millis longest_lease_{};
 };

@@ -12,6 +12,7 @@ Storm::Storm(Cluster& cluster)
     repeat(mix_->write_gap, &Storm::write);
     repeat(mix_->read_gap, &Storm::read);
     if (!mix_->faults.empty()) repeat(mix_->fault_gap, &Storm::fault);
+    if (mix_->durable_names > 0) start_durables();
     if (mix_->followers == 0) return;
     repeat(mix_->commit_gap, &Storm::commit);
     if (mix_->bulk_jobs) {
@@ -24,6 +25,7 @@ Storm::Storm(Cluster& cluster)
 
 void Storm::stop() {
     stopped_ = true;
+    stop_durables();
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
         if (follows(slot) && !slots_[slot]->open()) start_node(slot);
     }

@@ -12,6 +12,14 @@ public:
     void stop();
 
 private:
+    /// A durable name, and the processes that have been started under it.
+    struct Edge {
+        std::string name{};
+        bool sheltered = false;
+        EntitySet wanted{};  ///< All that any of them has listened to.
+        std::vector<Node*> processes{};
+    };
+
     void repeat(Duration mean_gap, void (Storm::*action)());
     /// Runs `action` on the node when it is not paused, unless it has crashed or the storm is over by then.
     void as_application(Node& node, Duration delay, Step action);
@@ -42,11 +50,26 @@ private:
     void fault_on_link(Fault fault, Node& node);
     void fault_at_node(Fault fault, std::size_t slot);
 
+    // These are in storm_durable.cpp.
+    void start_durables();
+    void stop_durables();
+    Node& start_durable(Edge& edge);
+    void listen(Edge& edge, Node& node, EntitySet entities);
+    [[nodiscard]] EntitySet some_entities();
+    void fault_at_durable();
+    void end_durable(Edge& edge, Node& node);
+    void forget(const std::string& name);
+    void forget_until_gone(const std::string& name);
+    void look_at_status();
+
     Cluster* cluster_;
     World* world_;
     Random* random_;
     const Mix* mix_;
     std::vector<Node*> slots_;  ///< The latest node in each. One that has closed still reads its caches.
+    std::vector<Edge> edges_;
+    Node* operator_ = nullptr;
+    std::uint64_t last_query_ = 0;
     bool stopped_ = false;
 };
 

@@ -25,6 +25,7 @@ inline constexpr std::string_view receipts = "promise 3 (receipts)";
 inline constexpr std::string_view durability = "promise 4 (nothing accepted vanishes)";
 inline constexpr std::string_view bounded = "promise 5 (bounded)";
 inline constexpr std::string_view sources = "promise 6 (a source vouches, or nobody is fresh)";
+inline constexpr std::string_view outside = "promise 7 (a cache outside its node is never forgotten)";
 inline constexpr std::string_view reads =
     "the read rule (no older value after a receipt, or lease + max-lag after a commit)";
 inline constexpr std::string_view own_reads = "the read rule (a writer reads its own writes)";

@@ -77,6 +77,12 @@ void check_inbox_size(const std::string& node, const Streams& streams, std::size
     check_size(node, "bytes in its inbox", bytes, limit_bytes);
 }
 
+void check_collapsed(const std::string& node, const Stream& stream, bool durable, std::uint64_t collapse_after) {
+    if (stream.owed || !stream.confirmed) return;
+    const Sequence through = durable ? std::min(stream.received, stream.safe) : stream.received;
+    if (through > stream.applied) check_size(node, "events waiting", through - stream.applied, collapse_after);
+}
+
 void check_outbox_size(const std::string& node, std::size_t events_held, const Volume& limit) {
     check_size(node, "events in its outbox", events_held, limit.events + entity_count);
 }

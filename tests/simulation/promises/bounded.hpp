@@ -40,6 +40,8 @@ private:
 };
 
 void check_inbox_size(const std::string& node, const Streams& streams, std::size_t limit_bytes);
+/// A job of the stream has just finished. `collapse_after` is not 0.
+void check_collapsed(const std::string& node, const Stream& stream, bool durable, std::uint64_t collapse_after);
 void check_outbox_size(const std::string& node, std::size_t events_held, const Volume& limit);
 /// For a sheltered listener, and the events accepted since `calm_from`.
 void check_not_slowed(const Ledger& ledger, const Hearing& hearing, Time calm_from, Time now);

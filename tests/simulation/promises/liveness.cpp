@@ -17,7 +17,7 @@ std::string what_is_amiss(Cluster& cluster) {
         if (!node->ready()) return name + " is not fresh, or not confirmed";
         if (node->caches().busy()) return name + " has a read that has not returned";
         if (node->entities().any()) ++subscribers;
-        if (node->link().has_one_port()) with_one_port.insert(name);
+        if (node->link().has_one_port()) with_one_port.insert(node->name());
     }
     if (cluster.leader() == nullptr) return "no broker serves";
     const Status status = cluster.leader()->status();
@@ -97,6 +97,22 @@ void check_recovery(Cluster& cluster) {
     check_clean_receipts(cluster);
     check_clean_sync(cluster);
     await_calm(cluster, stage.ledger.longest_lease());
+}
+
+void check_durables_finished(Cluster& cluster) {
+    Stage& stage = cluster.stage();
+    if (stage.outside.empty()) return;
+    cluster.run_for(stage.mix.again + (2 * stage.ledger.longest_lease()));
+    for (Node* node : cluster.open_nodes()) {
+        const std::string& name = node->durable_name();
+        if (name.empty()) continue;
+        stage.outside[name].check(
+            stage.ledger, node->entities(), OutsideCache::Work::finished, [](const Ledger::Entry&) { return true; },
+            name + " has recovered");
+        const DurableRecord& record = stage.store.committed().durables.at(name);
+        if (record.history != stage.ledger.history() || record.cursor != stage.ledger.position())
+            throw Violation(promise::liveness, "the stored cursor of " + name + " stays behind");
+    }
 }
 
 }  // namespace wipecast::sim

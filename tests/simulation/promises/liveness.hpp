@@ -8,5 +8,7 @@ namespace wipecast::sim {
 
 /// Heals the cluster and runs it on. Nobody may start another fault, write or read.
 void check_recovery(Cluster& cluster);
+/// After that, each durable node finishes all its work, and the store learns of it.
+void check_durables_finished(Cluster& cluster);
 
 }  // namespace wipecast::sim

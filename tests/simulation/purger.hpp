@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "node/delivery/job_delivery.hpp"
+#include "tests/simulation/process.hpp"
+#include "tests/simulation/stage.hpp"
+
+namespace wipecast::sim {
+
+/// Stands in for a durable node's listeners, which drop from an outside cache, and may do so again a while later.
+class Purger {
+public:
+    struct Call {
+        std::shared_ptr<const Registration> listener{};
+        std::vector<OutsideCache::Drop> drops{};
+        std::optional<Hold> hold{};
+    };
+
+    /// `flush` advances the core and carries out its effects.
+    Purger(Stage& stage, Process& process, NodeCore& core, const std::string& name, Step flush);
+
+    /// `held` is what the listener has asked for. `sequence` is that of the event, unless the job is a reset.
+    [[nodiscard]] Call begin(std::shared_ptr<const Registration> listener, EntitySet held, const Job& job,
+                             std::uint64_t history, Sequence sequence);
+    void end(const Call& call, bool threw);
+
+private:
+    void check_upcoming(const Job& job, Sequence after) const;
+    void note(const Call& call, OutsideCache::Work work);
+
+    Stage* stage_;
+    Process* process_;
+    NodeCore* core_;
+    OutsideCache* cache_;
+    Step flush_;
+};
+
+}  // namespace wipecast::sim
