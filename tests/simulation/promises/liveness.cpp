@@ -52,7 +52,10 @@ void check_clean_receipts(Cluster& cluster) {
     if (nodes.empty()) return;
     for (EntityId entity = user; entity < entity_count; ++entity) {
         // No receipt waits for an observer, and one that is behind when its entity is forgotten loses its session.
-        cluster.run_for(prompt);
+        // So does a durable node whose work is not over.
+        const Mix& mix = cluster.stage().mix;
+        cluster.run_for(prompt +
+                        (mix.again > Duration::zero() ? mix.again + mix.broker.ack_timeout : Duration::zero()));
         const Claim claim = nodes[entity % nodes.size()]->write({.entity = entity});
         cluster.run_until([&] { return claim.outcome->latest().is_final(); },
                           2 * cluster.stage().ledger.longest_lease());
