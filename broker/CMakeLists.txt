@@ -10,6 +10,7 @@ add_library(wipecast_broker STATIC
     core/grants.cpp
     core/guards.cpp
     core/intake.cpp
+    core/laggards.cpp
     core/leadership.cpp
     core/log.cpp
     core/log_search.cpp

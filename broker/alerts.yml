@@ -43,6 +43,14 @@ groups:
         annotations:
           summary: "Nodes not fresh at {{ $labels.instance }}: {{ $value }}; wipecast status says why"
 
+      # Nothing fences the cache behind a durable node, so while this lasts it may serve old values.
+      - alert: WipecastNodeAbsent
+        expr: wipecast_absent_nodes > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Durable nodes absent at {{ $labels.instance }}: {{ $value }}; their caches may be stale, and wipecast status names them"
+
       # While it lasts, every read of those entities goes to the database.
       - alert: WipecastSourceLagging
         expr: wipecast_source_withheld_entities > 0

@@ -24,6 +24,7 @@ add_library(wipecast_lib STATIC
     text/text.cpp
     text/text_decoder.cpp
     text/text_file.cpp
+    text/unheard.cpp
     text/utf8.cpp
     wire/block.cpp
     wire/code.cpp

@@ -173,9 +173,9 @@ std::uint64_t BrokerCore::announce_own(std::vector<Chunk> chunks, const std::str
     return intake::announce_own(state_, std::move(chunks), origin);
 }
 
-std::vector<LoggedEvent> BrokerCore::latest_events(std::size_t count, Instant now) {
+LogFindings BrokerCore::latest_events(const LogLookup& lookup, Instant now) {
     state_.now = now;
-    return log_search::latest(state_, count);
+    return log_search::latest(state_, lookup);
 }
 
 void BrokerCore::on_committed(Position through, Instant now) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/core/broker_state.hpp"
+#include "broker/core/log_lookup.hpp"
 
 namespace wipecast::detail {
 
@@ -56,7 +57,7 @@ public:
 
     [[nodiscard]] Status status(Instant now);
     [[nodiscard]] std::vector<Failure> failures() const { return {state_.failures.begin(), state_.failures.end()}; }
-    [[nodiscard]] std::vector<LoggedEvent> latest_events(std::size_t count, Instant now);
+    [[nodiscard]] LogFindings latest_events(const LogLookup& lookup, Instant now);
     [[nodiscard]] const SettleTimes& settle_times() const { return state_.settle_times; }
     /// The store need keep no record before this one.
     [[nodiscard]] Position first_retained() const { return state_.log.first(); }

@@ -28,6 +28,9 @@ struct Loss {
     Secret secret = 0;
     Instant at = long_ago;
     bool every_entity = false;
+    Instant joined_at = long_ago;
+    Instant last_heard = long_ago;
+    Position first_missed = 0;
     std::unordered_map<std::size_t, Sequence> applied{};  ///< By the hash of each entity's name, to keep it small.
 
     /// Nothing if it did not subscribe to the entity.
@@ -76,6 +79,8 @@ struct BrokerState {
     Durables durables{};
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
+    /// Spans of the log that a node missed which can no longer be named: each one's first position, by its last.
+    std::map<Position, Position> unnamed{};
     Counters counters{};
     SettleTimes settle_times{};
     std::uint64_t last_own_chunk = 0;

@@ -1,9 +1,9 @@
 #include "broker/core/log_search.hpp"
 
 #include <algorithm>
+#include <deque>
 
-#include "broker/core/absences.hpp"
-#include "broker/core/durables.hpp"
+#include "broker/core/laggards.hpp"
 #include "lib/wire/block.hpp"
 
 namespace wipecast::detail::log_search {
@@ -13,43 +13,39 @@ namespace {
 constexpr std::size_t most_bytes_searched = std::size_t{2} << 20;
 constexpr std::size_t most_names_listed = 64;
 
-struct Laggard {
-    std::string name{};
-    Sequence applied = 0;
-};
-
-/// The nodes that have still to apply some of the batch, lost and absent ones included.
-std::vector<Laggard> laggards_at(const BrokerState& state, const Log::Entry& entry) {
-    const Sequence last = entry.record.batch.last();
-    std::vector<Laggard> laggards;
-    for (const Progress* progress : entry.entity->subscribers) {
-        const Sequence applied = progress->joining ? 0 : progress->applied;
-        if (applied < last) laggards.push_back({progress->member->hello.name, applied});
-    }
-    for (const Durable* durable : absences::of(state, *entry.entity)) {
-        const Sequence finished = durables::finished_through(state, *durable, *entry.entity).value_or(0);
-        if (finished < last) laggards.push_back({std::string(durable->name), finished});
-    }
-    for (const Loss& loss : state.losses) {
-        if (state.now - loss.at >= state.settings.lost_shown_for) continue;
-        const std::optional<Sequence> applied = loss.applied_of(entry.entity->name);
-        if (applied && *applied < last) laggards.push_back({loss.node.name, *applied});
-    }
-    std::ranges::sort(laggards, {}, &Laggard::name);
-    return laggards;
+/// What it costs to find a batch's laggards, as so many bytes searched.
+std::size_t cost_of_laggards(const BrokerState& state, const Entity& entity) {
+    return 4 * (entity.subscribers.size() + state.losses.size() + state.durables.by_name.size());
 }
 
-LoggedEvent logged(const Record& record, Sequence sequence, PackedEvent event, const std::vector<Laggard>& laggards) {
+/// A reset drops every key, so it answers a question about any.
+bool covers(PackedEvent event, std::string_view key) { return event.is_reset() || event.key == key; }
+
+LoggedEvent logged(const Record& record, Sequence sequence, PackedEvent event, const laggards::Laggards& behind) {
     LoggedEvent result{.entity = record.batch.entity,
                        .action = event.is_reset() ? "reset" : std::string(to_string(event.action())),
                        .key = std::string(event.key),
                        .sequence = sequence.value(),
                        .time = record.time,
-                       .origin = record.batch.origin};
-    for (const Laggard& node : laggards) {
-        if (node.applied < sequence && ++result.behind_count <= most_names_listed) result.behind.push_back(node.name);
+                       .origin = record.batch.origin,
+                       .behind_known = behind.complete};
+    for (const laggards::Laggard& node : behind.named) {
+        if (node.applied >= sequence || ++result.behind_count > most_names_listed) continue;
+        result.behind.push_back(std::string(node.name) + (node.replaced ? " (earlier process)" : ""));
     }
     return result;
+}
+
+/// The places in the batch of its last `most` matches, in order.
+std::deque<std::uint64_t> last_matches(const Batch& batch, const std::optional<std::string>& key, std::size_t most) {
+    std::deque<std::uint64_t> places;
+    std::uint64_t place = key ? 0 : batch.count - std::min<std::uint64_t>(batch.count, most);
+    for (BlockReader reader(*batch.block, place); !reader.done(); ++place) {
+        if (const PackedEvent event = reader.next(); key && !covers(event, *key)) continue;
+        places.push_back(place);
+        if (places.size() > most) places.pop_front();
+    }
+    return places;
 }
 
 std::size_t wire_size(const LoggedEvent& event) {
@@ -75,6 +71,7 @@ void next_page(const BrokerState& state, const LogSearch& search, Report& report
     }
     std::size_t searched = 0;
     std::size_t bytes = 0;
+    laggards::Successors successors(state);
     for (; next.position <= next.through && searched < most_bytes_searched; ++next.position, next.index = 0) {
         const Log::Entry& entry = state.log.at(next.position);
         const Batch& batch = entry.record.batch;
@@ -82,33 +79,54 @@ void next_page(const BrokerState& state, const LogSearch& search, Report& report
         if (!search.entity.empty() && search.entity != batch.entity) continue;
         if (search.since > Millis::zero() && state.wall - entry.record.time > search.since) continue;
         searched += batch.block->size();
-        std::optional<std::vector<Laggard>> laggards;
+        std::optional<laggards::Laggards> behind;
         for (BlockReader reader(*batch.block, std::min(next.index, batch.count)); !reader.done(); ++next.index) {
             if (bytes >= 4 * page_bytes) return;
             const PackedEvent event = reader.next();
-            // A reset drops every key, so it answers a question about any.
-            if (search.by_key && !event.is_reset() && event.key != search.key) continue;
-            if (!laggards) laggards = laggards_at(state, entry);
-            report.events.push_back(logged(entry.record, batch.first + next.index, event, *laggards));
+            if (search.by_key && !covers(event, search.key)) continue;
+            if (!behind) {
+                behind = laggards::at(state, entry, successors);
+                searched += cost_of_laggards(state, *entry.entity);
+            }
+            report.events.push_back(logged(entry.record, batch.first + next.index, event, *behind));
             bytes += wire_size(report.events.back());
         }
     }
 }
 
-std::vector<LoggedEvent> latest(const BrokerState& state, std::size_t count) {
-    std::vector<LoggedEvent> events;
-    for (Position place = state.log.committed(); place >= state.log.first() && events.size() < count; --place) {
+LogFindings latest(const BrokerState& state, const LogLookup& lookup) {
+    LogFindings found{.history = state.history};
+    std::vector<LoggedEvent>& events = found.events;
+    laggards::Successors successors(state);
+    std::size_t searched = 0;
+    Position place = state.log.committed();
+    if (lookup.before != 0) place = std::min(place, Position(lookup.before - 1));
+    for (; place >= state.log.first() && events.size() < lookup.most; --place) {
+        if (searched >= most_bytes_searched) {
+            found.before = place.value() + 1;
+            break;
+        }
         const Log::Entry& entry = state.log.at(place);
         const Batch& batch = entry.record.batch;
-        const std::vector<Laggard> laggards = laggards_at(state, entry);
-        const auto before = std::ssize(events);
-        std::uint64_t index = batch.count - std::min<std::uint64_t>(batch.count, count - events.size());
-        for (BlockReader reader(*batch.block, index); !reader.done(); ++index) {
-            events.push_back(logged(entry.record, batch.first + index, reader.next(), laggards));
+        found.back_to = entry.record.time;
+        searched += sizeof entry;
+        if (!lookup.entity.empty() && lookup.entity != batch.entity) continue;
+        searched += batch.block->size();
+        const std::deque<std::uint64_t> matches = last_matches(batch, lookup.key, lookup.most - events.size());
+        if (matches.empty()) continue;
+        const laggards::Laggards behind = laggards::at(state, entry, successors);
+        const auto newer = std::ssize(events);
+        std::uint64_t index = matches.front();
+        BlockReader reader(*batch.block, index);
+        for (auto match = matches.begin(); match != matches.end(); ++index) {
+            const PackedEvent event = reader.next();
+            if (index != *match) continue;
+            events.push_back(logged(entry.record, batch.first + index, event, behind));
+            ++match;
         }
-        std::reverse(events.begin() + before, events.end());
+        std::reverse(events.begin() + newer, events.end());
     }
-    return events;
+    return found;
 }
 
 }  // namespace wipecast::detail::log_search

@@ -10,6 +10,7 @@
 #include "broker/core/absences.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
+#include "broker/core/laggards.hpp"
 #include "broker/core/log_search.hpp"
 #include "broker/core/sessions.hpp"
 #include "lib/text/utf8.hpp"
@@ -121,13 +122,17 @@ Status status(const BrokerState& state) {
                              .term = state.settings.term,
                              .leader = state.settings.leader,
                              .reason = state.store_trouble}};
+    laggards::Successors successors(state);
     for (const auto& [secret, member] : state.members) {
-        if (!member.progress.empty() || !member.refused.empty()) status.nodes.push_back(status_of(state, member));
+        if (member.progress.empty() && member.refused.empty()) continue;
+        NodeStatus& node = status.nodes.emplace_back(status_of(state, member));
+        if (!node.fresh && successors.replaced_at(member) != never) node.reason += "; a later process has its name";
     }
     absences::add_to_status(state, status.nodes);
     std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) { return std::tie(node.name, node.id); });
     for (const Loss& loss : state.losses) {
-        if (state.now - loss.at < state.settings.lost_shown_for) status.lost.push_back(loss.node);
+        if (state.now - loss.at >= state.settings.lost_shown_for) continue;
+        status.lost.emplace_back(loss.node).replaced = successors.replaced_at(loss) != never;
     }
     status.sources = guards::status(state);
     return status;

@@ -159,6 +159,7 @@ struct Member {
     Hello hello{};
     Peer peer{};
     std::uint64_t session = 0;  ///< 0 once its key has been revoked, or it `must_reset`.
+    Instant joined_at = long_ago;
     Instant last_heard = long_ago;
     Instant wake_at = never;  ///< No timer of its own, or of its progress, is due before this.
 

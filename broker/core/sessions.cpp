@@ -8,6 +8,7 @@
 
 #include "broker/core/durables.hpp"
 #include "broker/core/intake.hpp"
+#include "broker/core/laggards.hpp"
 #include "broker/core/subscriptions.hpp"
 #include "lib/text/utf8.hpp"
 
@@ -81,6 +82,7 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
     if (holder != nullptr && holder->secret != secret) remove(state, *holder);
     const auto [position, is_new] = state.members.try_emplace(secret);
     Member& member = position->second;
+    if (is_new) member.joined_at = state.now;
     if (!is_new && hello.attempt < member.hello.attempt) return;
     if (member.session == 0 || hello.attempt > member.hello.attempt) {
         durables::save_cursor(state, member);
@@ -111,7 +113,10 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
     if (member.must_reset) member.session = 0;
 }
 
-void on_goodbye(BrokerState& state, Member& member) { remove(state, member); }
+void on_goodbye(BrokerState& state, Member& member) {
+    for (const auto& [name, progress] : member.progress) laggards::on_leaving(state, progress);
+    remove(state, member);
+}
 
 Instant lost_at(const BrokerState& state, const Member& member) {
     return member.last_heard + (2 * state.settings.lease);
@@ -128,15 +133,20 @@ void on_lost(BrokerState& state, Member& member) {
     // A durable node stays in the register instead, for longer and more exactly.
     if (is_missed && !node.durable) {
         const WallTime last_heard = state.wall - std::chrono::floor<Millis>(silence);
-        state.losses.push_back(
-            {{node.name, node.id, node.host, last_heard}, member.secret, state.now, member.every_entity});
+        state.losses.push_back({.node = {node.name, node.id, node.host, last_heard},
+                                .secret = member.secret,
+                                .at = state.now,
+                                .every_entity = member.every_entity,
+                                .joined_at = member.joined_at,
+                                .last_heard = member.last_heard,
+                                .first_missed = laggards::first_missed(state, member)});
         for (const auto& [name, progress] : member.progress) {
             // An entity beyond these counts as not applied at all.
             if (state.losses.back().applied.size() > limits::max_entities_per_node + built_in::entities.size()) break;
             state.losses.back().applied.emplace(std::hash<std::string_view>{}(name), progress.applied);
         }
-        while (state.now - state.losses.front().at >= state.settings.lost_shown_for) state.losses.pop_front();
-        if (state.losses.size() > state.settings.max_lost) state.losses.pop_front();
+        while (state.now - state.losses.front().at >= state.settings.lost_shown_for) laggards::drop_oldest_loss(state);
+        if (state.losses.size() > state.settings.max_lost) laggards::drop_oldest_loss(state);
     }
     remove(state, member);
 }

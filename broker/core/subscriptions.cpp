@@ -12,6 +12,7 @@
 #include "broker/core/entities.hpp"
 #include "broker/core/grants.hpp"
 #include "broker/core/guards.hpp"
+#include "broker/core/laggards.hpp"
 #include "broker/core/retransmission.hpp"
 #include "broker/core/safe_points.hpp"
 #include "broker/core/settlement.hpp"
@@ -63,7 +64,10 @@ ProgressMap::iterator withdraw(BrokerState& state, Member& member, ProgressMap::
 
 void withdraw(BrokerState& state, Member& member, const std::string& name) {
     member.refused.erase(name);
-    if (const auto found = member.progress.find(name); found != member.progress.end()) withdraw(state, member, found);
+    const auto found = member.progress.find(name);
+    if (found == member.progress.end()) return;
+    laggards::on_leaving(state, found->second);
+    withdraw(state, member, found);
 }
 
 /// Throws InvalidInput if the subscription cannot be had. `resumes` is for a durable node.

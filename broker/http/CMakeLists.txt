@@ -5,17 +5,25 @@ pkg_check_modules(URIPARSER REQUIRED IMPORTED_TARGET liburiparser)
 
 # The page and the OpenAPI file are built into the program.
 set(embedded "#pragma once\n#include <string_view>\nnamespace wipecast::http::embedded {\n")
-foreach(path broker/http/page/index.html broker/http/page/page.css broker/http/page/page.js docs/openapi.json)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
-    file(READ ${PROJECT_SOURCE_DIR}/${path} text)
-    cmake_path(GET path FILENAME name)
-    string(MAKE_C_IDENTIFIER ${name} name)
-    string(APPEND embedded "inline constexpr std::string_view ${name} = R\"wipecast(${text})wipecast\";\n")
-endforeach()
+# embed(name FILE...): the text of the files, one after another.
+function(embed name)
+    string(APPEND embedded "inline constexpr std::string_view ${name} = R\"wipecast(")
+    foreach(path IN LISTS ARGN)
+        cmake_path(ABSOLUTE_PATH path)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+        file(READ ${path} text)
+        string(APPEND embedded "${text}")
+    endforeach()
+    set(embedded "${embedded})wipecast\";\n" PARENT_SCOPE)
+endfunction()
+embed(index_html page/index.html)
+embed(page_css page/page.css)
+embed(page_js page/common.js page/events.js page/announce.js page/charts.js page/page.js)
+embed(openapi_json ${PROJECT_SOURCE_DIR}/docs/openapi.json)
 file(CONFIGURE OUTPUT embedded_files.hpp CONTENT "@embedded@}\n" @ONLY)
 
 add_library(wipecast_http STATIC
-    announcements.cpp exchange.cpp guard.cpp held_receipts.cpp json.cpp metrics.cpp server.cpp views.cpp)
+    announcements.cpp exchange.cpp guard.cpp held_receipts.cpp json.cpp metrics.cpp query.cpp server.cpp views.cpp)
 target_include_directories(wipecast_http SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(wipecast_http
     PUBLIC wipecast::broker wipecast_internal

@@ -1,29 +1,15 @@
 #include "broker/http/announcements.hpp"
 
-#include <uriparser/Uri.h>
-
-#include <algorithm>
-#include <memory>
-
 #include <wipecast/error.hpp>
 #include <wipecast/text.hpp>
 
 #include "broker/http/json.hpp"
+#include "broker/http/query.hpp"
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
 
 namespace {
-
-std::string percent_decoded(std::string_view text) {
-    std::string decoded(text);
-    decoded.resize(uriUnescapeInPlaceExA(decoded.data(), URI_FALSE, URI_BR_DONT_TOUCH) - decoded.data());
-    // Each whole escape shrinks by two bytes. The library keeps a broken one, which would announce another key.
-    if (decoded.size() + 2 * std::ranges::count(text, '%') != text.size()) {
-        throw InvalidInput("a % in the address is not followed by two hex digits; write % itself as %25");
-    }
-    return decoded;
-}
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> parts;
@@ -35,20 +21,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 void read_query(const Request& request, Announcement& announcement) {
-    const std::size_t mark = request.target.find('?');
-    if (mark == std::string::npos) return;
-    const std::string query = request.target.substr(mark + 1);
-    // The library gives C strings, in which a NUL would hide the rest of a value.
-    if (percent_decoded(query).find('\0') != std::string::npos) throw InvalidInput("the query has a NUL byte");
-    UriQueryListA* first = nullptr;
-    if (uriDissectQueryMallocExA(&first, nullptr, query.data(), query.data() + query.size(), URI_FALSE,
-                                 URI_BR_DONT_TOUCH) != URI_SUCCESS) {
-        throw std::bad_alloc();
-    }
-    const std::unique_ptr<UriQueryListA, decltype(&uriFreeQueryListA)> owner(first, uriFreeQueryListA);
-    for (const UriQueryListA* pair = first; pair != nullptr; pair = pair->next) {
-        const std::string name = pair->key;
-        const std::string value = pair->value == nullptr ? "" : pair->value;
+    for (const auto& [name, value] : parameters_of(request, Plus::itself)) {
         if (name == "wait" && (value == "accepted" || value == "settled")) {
             announcement.until_settled = value == "settled";
         } else if (name == "timeout") {
@@ -57,8 +30,7 @@ void read_query(const Request& request, Announcement& announcement) {
                 throw InvalidInput("the timeout must be from 1ms to 5m");
             }
         } else {
-            throw InvalidInput("unknown parameter " +
-                               detail::quote(pair->value == nullptr ? name : name + '=' + value) +
+            throw InvalidInput("unknown parameter " + detail::quote(value.empty() ? name : name + '=' + value) +
                                "; use wait=accepted, wait=settled or timeout=DURATION");
         }
     }

@@ -71,9 +71,13 @@ void admit(const Request& request, const Access& access) {
                           " is not a name of this broker; add it to --http-hosts, or use a token");
     }
     if (request.is_probe() || holds_token(request.header("authorization"), access.token)) return;
-    throw Refusal(401, request.header("authorization").empty() ? Code::key_required : Code::rejected,
-                  "the token is missing or wrong; send it as a Bearer token, or as the password of Basic",
-                  {{"WWW-Authenticate", R"(Basic realm="Wipecast", charset="UTF-8")"}});
+    const bool is_wrong = !request.header("authorization").empty();
+    // Offered Basic, a browser would hold up each of the page's polls behind a dialog, and the page could not say why.
+    const bool is_poll = is_wrong && request.header("x-requested-with") == "wipecast-page";
+    throw Refusal(
+        401, is_wrong ? Code::rejected : Code::key_required,
+        "the token is missing or wrong; send it as a Bearer token, or as the password of Basic",
+        {{"WWW-Authenticate", is_poll ? R"(Bearer realm="Wipecast")" : R"(Basic realm="Wipecast", charset="UTF-8")"}});
 }
 
 }  // namespace wipecast::http

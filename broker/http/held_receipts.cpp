@@ -1,5 +1,7 @@
 #include "broker/http/held_receipts.hpp"
 
+#include <algorithm>
+
 namespace wipecast::http {
 
 namespace {
@@ -23,6 +25,8 @@ HeldReceipt HeldReceipts::hold(const Receipt& receipt) {
     if (held_bytes < max_bytes_) {
         long_ones_.push_back({held, bytes_of(receipt)});
     } else {
+        // Only an absent node's cache may still be serving, so those are the last to be left out.
+        std::ranges::stable_partition(held->stragglers, &Straggler::absent);
         held->stragglers.resize(stragglers_always_listed);
         held->stragglers.shrink_to_fit();
     }

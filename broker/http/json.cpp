@@ -166,6 +166,14 @@ std::string of_failures(const std::vector<Failure>& failures) { return dumped({{
 
 std::string of_events(const std::vector<LoggedEvent>& events) { return dumped({{"events", array_of(events)}}); }
 
+std::string of_findings(const detail::LogFindings& found, const std::string& warning) {
+    Json form{{"events", array_of(found.events)}, {"history", detail::id_text(found.history)}};
+    if (found.back_to) form["back_to"] = detail::time_text(*found.back_to);
+    if (found.before != 0) form["before"] = std::to_string(found.before);
+    if (!warning.empty()) form["warning"] = warning;
+    return dumped(form);
+}
+
 std::string of_receipt(std::size_t events, const HeldReceipt& held, const std::optional<Error>& error) {
     const Receipt& receipt = *held.receipt;
     Json form{{"events", events}, {"state", to_string(receipt.state)}};

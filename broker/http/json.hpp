@@ -8,6 +8,7 @@
 #include <wipecast/error.hpp>
 #include <wipecast/status.hpp>
 
+#include "broker/core/log_lookup.hpp"
 #include "broker/core/settle_times.hpp"
 #include "broker/http/held_receipts.hpp"
 #include "broker/runtime/submissions.hpp"
@@ -26,6 +27,7 @@ namespace wipecast::http::json {
 [[nodiscard]] std::string of_readiness(BrokerRole role, const std::optional<Error>& error = {});
 [[nodiscard]] std::string of_failures(const std::vector<Failure>& failures);
 [[nodiscard]] std::string of_events(const std::vector<LoggedEvent>& events);
+[[nodiscard]] std::string of_findings(const detail::LogFindings& found, const std::string& warning);
 [[nodiscard]] std::string of_receipt(std::size_t events, const HeldReceipt& held,
                                      const std::optional<Error>& error = {});
 [[nodiscard]] std::string of_sync(const HeldReceipt& settled);

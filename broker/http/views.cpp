@@ -1,10 +1,16 @@
 #include "broker/http/views.hpp"
 
+#include <charconv>
 #include <functional>
+#include <set>
+
+#include <wipecast/limits.hpp>
 
 #include "broker/http/json.hpp"
 #include "broker/http/metrics.hpp"
+#include "broker/http/query.hpp"
 #include "embedded_files.hpp"
+#include "lib/text/unheard.hpp"
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::http {
@@ -12,29 +18,60 @@ namespace wipecast::http {
 namespace {
 
 using detail::AdminApi;
-using View = std::function<Response(AdminApi&)>;
-
-constexpr std::size_t recent_events = 50;
+using View = std::function<Response(const Request&, AdminApi&)>;
 
 View file(std::string_view text, const std::string& type) {
-    return [=](AdminApi&) { return Response{.body = std::string(text), .type = type + "; charset=utf-8"}; };
+    return [=](const Request&, AdminApi&) {
+        return Response{.body = std::string(text), .type = type + "; charset=utf-8"};
+    };
 }
 
-Response readiness(AdminApi& admin) {
+Response readiness(const Request& /*request*/, AdminApi& admin) {
     const std::optional<Error> trouble = trouble_of(admin);
     if (!trouble) return {.body = json::of_readiness(BrokerRole::leader)};
     const BrokerRole role = trouble->code() == Code::no_leader ? BrokerRole::standby : BrokerRole::leader;
     return {.status = 503, .body = json::of_readiness(role, trouble)};
 }
 
-Response status(AdminApi& admin) {
+Response status(const Request& /*request*/, AdminApi& admin) {
     return {.body = json::of_status(admin.status(), admin.settle_times(), admin.trouble())};
 }
 
-Response metrics(AdminApi& admin) {
+Response metrics(const Request& /*request*/, AdminApi& admin) {
     const Status now = admin.status();
     return {.body = metrics_of(now, admin.cache_totals(now), admin.settle_times(), admin.trouble().empty()),
             .type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+detail::LogLookup lookup_of(const Request& request) {
+    detail::LogLookup lookup;
+    std::set<std::string> given;
+    // Browsers and most libraries write a key's spaces as in a form.
+    for (const auto& [name, value] : parameters_of(request, Plus::space)) {
+        if (!given.insert(name).second) throw InvalidInput(detail::quote(name) + " is given twice");
+        if (name == "entity") {
+            check_entity(lookup.entity = value);
+        } else if (name == "key") {
+            check_key(lookup.key.emplace(value));
+        } else if (name == "before") {
+            const char* const end = value.data() + value.size();
+            if (std::from_chars(value.data(), end, lookup.before).ptr != end || lookup.before == 0) {
+                throw InvalidInput("before must be as an earlier answer gave it");
+            }
+        } else {
+            throw InvalidInput("unknown parameter " + detail::quote(name) + "; use entity, key or before");
+        }
+    }
+    return lookup;
+}
+
+Response search(const Request& request, AdminApi& admin) {
+    const detail::LogLookup lookup = lookup_of(request);
+    const detail::LogFindings found = admin.latest_events(lookup);
+    // An empty list would read as "no such event".
+    if (found.history == 0) throw Unavailable("only the leader has the log: " + admin.trouble(), Code::no_leader);
+    const bool begins = !lookup.entity.empty() && lookup.before == 0;
+    return {.body = json::of_findings(found, begins ? detail::unheard_warning(lookup.entity, admin.status()) : "")};
 }
 
 }  // namespace
@@ -58,9 +95,13 @@ Response view(const Request& request, AdminApi& admin) {
         {"/readyz", readiness},
         {"/metrics", metrics},
         {"/v1/status", status},
-        {"/v1/failures", [](AdminApi& broker) { return Response{.body = json::of_failures(broker.failures())}; }},
+        {"/v1/failures",
+         [](const Request&, AdminApi& broker) { return Response{.body = json::of_failures(broker.failures())}; }},
         {"/v1/recent",
-         [](AdminApi& broker) { return Response{.body = json::of_events(broker.latest_events(recent_events))}; }},
+         [](const Request&, AdminApi& broker) {
+             return Response{.body = json::of_events(broker.latest_events({}).events)};
+         }},
+        {"/v1/log", search},
     };
     const auto found = views.find(request.path());
     if (found == views.end()) {
@@ -72,7 +113,7 @@ Response view(const Request& request, AdminApi& admin) {
     }
     // HAProxy checks with OPTIONS unless it is told otherwise, so a probe gives its usual answer.
     if (request.method == "OPTIONS" && !request.is_probe()) return {.type = "text/plain", .headers = allowed};
-    return found->second(admin);
+    return found->second(request, admin);
 }
 
 }  // namespace wipecast::http

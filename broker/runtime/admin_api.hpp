@@ -5,6 +5,7 @@
 
 #include <wipecast/status.hpp>
 
+#include "broker/core/log_lookup.hpp"
 #include "broker/core/settle_times.hpp"
 #include "broker/runtime/submissions.hpp"
 
@@ -23,7 +24,7 @@ public:
     [[nodiscard]] virtual Status status() = 0;
     // A standby gives an empty result for these three.
     [[nodiscard]] virtual std::vector<Failure> failures() = 0;
-    [[nodiscard]] virtual std::vector<LoggedEvent> latest_events(std::size_t count) = 0;
+    [[nodiscard]] virtual LogFindings latest_events(const LogLookup& lookup) = 0;
     [[nodiscard]] virtual SettleTimes settle_times() = 0;
     /// The counters of the caches by entity, with what is new in `status` added.
     [[nodiscard]] virtual std::vector<CacheStatus> cache_totals(const Status& status) = 0;

@@ -76,11 +76,11 @@ std::vector<Failure> BrokerDriver::failures() {
     return core != nullptr ? core->failures() : std::vector<Failure>();
 }
 
-std::vector<LoggedEvent> BrokerDriver::latest_events(std::size_t count) {
+LogFindings BrokerDriver::latest_events(const LogLookup& lookup) {
     const std::lock_guard lock(core_mutex_);
     const Instant now = BootClock::now();
     BrokerCore* core = runs_->leading_core(now);
-    return core != nullptr ? core->latest_events(count, now) : std::vector<LoggedEvent>();
+    return core != nullptr ? core->latest_events(lookup, now) : LogFindings();
 }
 
 SettleTimes BrokerDriver::settle_times() {

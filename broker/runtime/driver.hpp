@@ -38,7 +38,7 @@ public:
 
     [[nodiscard]] Status status() override;
     [[nodiscard]] std::vector<Failure> failures() override;
-    [[nodiscard]] std::vector<LoggedEvent> latest_events(std::size_t count) override;
+    [[nodiscard]] LogFindings latest_events(const LogLookup& lookup) override;
     [[nodiscard]] SettleTimes settle_times() override;
     [[nodiscard]] std::vector<CacheStatus> cache_totals(const Status& status) override;
     [[nodiscard]] std::string trouble() override;

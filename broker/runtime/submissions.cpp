@@ -52,8 +52,12 @@ void Submissions::on_settled(const ChunkReceipt& chunk, const StragglerRanges& r
     Receipt& receipt = found->second.receipt;
     receipt.applied = std::exchange(receipt.detailed, true) ? std::min(receipt.applied, chunk.applied) : chunk.applied;
     for (ChunkStraggler& node : stragglers_of(chunk, ranges)) {
-        if (found->second.named.insert(node.node_id).second)
+        const auto [named, is_new] = found->second.named.try_emplace(node.node_id, receipt.stragglers.size());
+        if (is_new) {
             receipt.stragglers.push_back(straggler_of(std::move(node)));
+        } else if (node.absent) {
+            receipt.stragglers[named->second] = straggler_of(std::move(node));
+        }
     }
     if (--found->second.unsettled > 0) return;
     receipt.state = Receipt::State::settled;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include <wipecast/receipt.hpp>
@@ -56,7 +56,7 @@ private:
     struct Followed {
         std::uint64_t first_id = 0;
         std::size_t unsettled = 0;
-        std::unordered_set<std::uint64_t> named{};  ///< The ids of the stragglers in `receipt`.
+        std::unordered_map<std::uint64_t, std::size_t> named{};  ///< Each straggler's place in `receipt`, by its id.
         Receipt receipt{};
         Waiter waiter{};
     };

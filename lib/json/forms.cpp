@@ -13,9 +13,7 @@
 #include "lib/text/utf8.hpp"
 
 namespace wipecast::detail {
-namespace {
 
-/// An id is 16 hex digits in a string, because many readers round a number beyond 2^53.
 std::string id_text(std::uint64_t id) {
     std::array<char, 17> text{};
     std::ignore = std::snprintf(text.data(), text.size(), "%016llx", static_cast<unsigned long long>(id));
@@ -31,6 +29,8 @@ std::string time_text(WallTime time) {
     std::ignore = std::strftime(text.data(), text.size(), "%FT%T.", &parts);
     return text.data() + std::to_string(1000 + (time - whole).count()).substr(1) + 'Z';
 }
+
+namespace {
 
 Json json_of_cache(const CacheStatus& cache) {
     return {{"entity", cache.entity},     {"hits", cache.hits},           {"misses", cache.misses},
@@ -67,8 +67,11 @@ Json json_of_node(const NodeStatus& node) {
 }
 
 Json json_of_lost(const LostNode& node) {
-    return {
-        {"name", node.name}, {"id", id_text(node.id)}, {"host", node.host}, {"last_heard", time_text(node.last_heard)}};
+    return {{"name", node.name},
+            {"id", id_text(node.id)},
+            {"host", node.host},
+            {"last_heard", time_text(node.last_heard)},
+            {"replaced", node.replaced}};
 }
 
 Json json_of_broker(const BrokerStatus& broker) {
@@ -122,6 +125,7 @@ void fill(Json& form, const LoggedEvent& event) {
     set_text(form["origin"], event.origin);
     form["behind"] = event.behind;
     form["behind_count"] = event.behind_count;
+    form["behind_known"] = event.behind_known;
 }
 
 }  // namespace

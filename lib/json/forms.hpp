@@ -15,6 +15,10 @@ namespace wipecast::detail {
 using Json = nlohmann::ordered_json;
 
 // For a caller that builds on a form, and so includes <nlohmann/json.hpp>, which is slow to compile.
+/// An id is 16 hex digits in a string, because many readers round a number beyond 2^53.
+[[nodiscard]] std::string id_text(std::uint64_t id);
+[[nodiscard]] std::string time_text(WallTime time);
+
 [[nodiscard]] Json json_of(BrokerRole role);
 [[nodiscard]] Json json_of(const Status& status);
 [[nodiscard]] Json json_of(const Failure& failure);

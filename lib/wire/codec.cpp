@@ -25,11 +25,12 @@ auto fields_of(Record& r) {
     } else if constexpr (std::same_as<Plain, SourceStatus>) {
         return std::tie(r.name, r.max_lag, r.lag, r.entities, r.withheld, r.reason, r.processes, r.backlog);
     } else if constexpr (std::same_as<Plain, LostNode>) {
-        return std::tie(r.name, r.id, r.host, r.last_heard);
+        return std::tie(r.name, r.id, r.host, r.last_heard, r.replaced);
     } else if constexpr (std::same_as<Plain, Failure>) {
         return std::tie(r.node, r.entity, r.key, r.attempts, r.reason, r.sequence, r.node_id, r.time);
     } else if constexpr (std::same_as<Plain, LoggedEvent>) {
-        return std::tie(r.entity, r.action, r.key, r.sequence, r.time, r.origin, r.behind, r.behind_count);
+        return std::tie(r.entity, r.action, r.key, r.sequence, r.time, r.origin, r.behind, r.behind_count,
+                        r.behind_known);
     } else if constexpr (std::same_as<Plain, Counters>) {
         return std::tie(r.events, r.retransmissions, r.failures, r.resets, r.malformed, r.refused);
     } else if constexpr (std::same_as<Plain, BrokerStatus>) {
@@ -45,6 +46,8 @@ template <typename Record>
 constexpr std::size_t optional_fields() {
     if constexpr (std::same_as<Record, NodeStatus>) {
         return 4;
+    } else if constexpr (std::same_as<Record, LostNode> || std::same_as<Record, LoggedEvent>) {
+        return 1;
     } else if constexpr (requires { Record::required; }) {
         return std::tuple_size_v<decltype(Record::fields(std::declval<Record&>()))> - Record::required;
     } else {

@@ -12,6 +12,8 @@ tests:
       - {series: 'wipecast_leading{instance="ill"}', values: 1x20}
       - {series: 'wipecast_unfresh_nodes{instance="well"}', values: 0 1 0x20}
       - {series: 'wipecast_unfresh_nodes{instance="ill"}', values: 0 2x20}
+      - {series: 'wipecast_absent_nodes{instance="well"}', values: 0 1 0x20}
+      - {series: 'wipecast_absent_nodes{instance="ill"}', values: 0 1x20}
       - {series: 'wipecast_lost_nodes{instance="well"}', values: 0x20}
       - {series: 'wipecast_lost_nodes{instance="ill"}', values: 0 1 0x20}
       - {series: 'wipecast_failures_total{instance="well"}', values: 7 7 0x20}
@@ -41,6 +43,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: ill}
             exp_annotations: {summary: "Nodes not fresh at ill: 2; wipecast status says why"}
+      - {eval_time: 1m, alertname: WipecastNodeAbsent}
+      - eval_time: 20m
+        alertname: WipecastNodeAbsent
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: ill}
+            exp_annotations:
+              summary: "Durable nodes absent at ill: 1; their caches may be stale, and wipecast status names them"
       - eval_time: 1m
         alertname: WipecastNodeLost
         exp_alerts:

@@ -83,9 +83,9 @@ class Program:
 
 
 class Broker(Program):
-    def __init__(self, case, *flags, lease="1s", store="memory", listen=None, events=ANY_PORT):
+    def __init__(self, case, *flags, lease="1s", store="memory", listen=None, events=ANY_PORT, http="127.0.0.1:0"):
         addresses = ["--listen", listen, "--events", events] if listen else ["--listen", ANY_PORT]
-        super().__init__(case, [PROGRAMS / "wipecast-broker", *addresses, "--http", "127.0.0.1:0",
+        super().__init__(case, [PROGRAMS / "wipecast-broker", *addresses, "--http", http,
                                 "--lease", lease, "--store", store, *flags])
         self.case = case
         self.address = self.await_log(r"listening on (\S+),")[1]

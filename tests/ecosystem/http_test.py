@@ -422,6 +422,36 @@ class Description(DescribedCase):
             eventually(lambda: self.described("get", path)[1][name], name)
 
 
+class Search(DescribedCase):
+    def found(self, query):
+        status, answer = self.described("get", "/v1/log", "?" + query)
+        self.assertEqual(status, 200, answer)
+        return answer
+
+    def test_it_gives_the_newest_matches_and_reads_a_bounded_share_at_a_time(self):
+        self.start()
+        keys = ["a b+c", "", *map(str, range(100))]
+        self.ask("POST", "/v1/events", [event(key) for key in keys] + [event("a b+c", "page")])
+        self.assertEqual([e["key"] for e in self.found("entity=cube")["events"]], keys[:-51:-1])
+        self.ask("POST", "/v1/events", {"entity": "cube", "action": "reset"})
+        for query, sequences in ("entity=cube&key=a+b%2Bc", [103, 1]), ("key=", [103, 2]), ("entity=other", []):
+            self.assertEqual([e["sequence"] for e in self.found(query)["events"]], sequences, query)
+
+        for _ in range(3):
+            self.ask("POST", "/v1/events", [event(f"{number:<8192}") for number in range(100)])
+        first = self.found("entity=cube&key=7")
+        self.assertEqual(first["events"], [])
+        rest = self.found("entity=cube&key=7&before=" + first["before"])
+        self.assertEqual(([e["key"] for e in rest["events"]], rest.get("before")), (["", "7"], None))
+
+    def test_a_bad_query_names_its_cause(self):
+        self.start()
+        for query, cause in [("enity=cube", "unknown parameter"), ("entity=", "entity"), ("key=%ff", "UTF-8"),
+                             ("key=a&key=b", "twice"), ("key=" + "k" * 8193, "8193"), ("key=%", "%25"),
+                             *[("before=" + bad, "before") for bad in ("", "0", "-1", "1x", "9" * 20)]]:
+            self.assert_error(self.ask("GET", "/v1/log?" + query), 400, cause)
+
+
 class Codes(DescribedCase):
     def assert_code(self, answer, status, code):
         self.assertEqual((answer[0], answer[1].get("code")), (status, code), answer)

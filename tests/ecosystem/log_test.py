@@ -66,10 +66,22 @@ class LogTest(Case):
 
         eventually(lambda: self.objects("status")[0]["lost"], "the loss")
         self.assertEqual([event["behind"] for event in self.objects("log")], [[], ["query-2"]])
+        self.assertTrue(event["behind_known"])
         self.assertRegex(self.output("log", "--key", "sales"), r"BEHIND\n.* cube +2 +drop +sales .* query-2\n")
         frozen.thaw()
         eventually(lambda: len(frozen.json_lines("event")) == 2, "the replay")
         eventually(lambda: self.objects("log", "--key", "sales")[0]["behind"] == [], "the log to say so")
+
+    def test_after_a_restart_it_does_not_say_that_nobody_is_behind(self):
+        store = str(self.folder() / "log.db")
+        self.broker = Broker(self, store=store, lease="500ms")
+        self.output("announce", "cube", "update", "first-lease")
+        self.output("announce", "cube", "update", "sales")
+        self.assertRegex(self.output("log"), r"first-lease .* unknown\n.* sales .* -\n")
+        self.broker.stop()
+        self.broker = Broker(self, store=store)
+        self.assertRegex(self.output("log"), r"sales .* unknown\n")
+        self.assertEqual([event["behind_known"] for event in self.objects("log")], [False, False])
 
     def test_a_large_log_is_read_whole_and_in_order(self):
         # Short keys end pages inside a batch; long ones make a search cross pages that hold no match.

@@ -1,55 +1,21 @@
 """The status page in Chromium, against a real broker and real nodes."""
 
-import os
-import shutil
 import signal
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from group import BrokerPair
-from harness import Broker, Case, eventually
+from harness import Broker, eventually
+from page_case import PageCase
 from sqlite_shop import Shop
 
 MARKUP = "<script>window.ran=1</script><img src=x onerror=window.ran=1>"
 
 
-def program(name: str) -> str:
-    path = shutil.which(name)
-    assert path, f"{name} is not on PATH; run tools/setup ecosystem"
-    return path
-
-
-def start_browser() -> webdriver.Chrome:
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
-                 "disable-component-update", "disable-sync", "disable-dev-shm-usage", "no-proxy-server"):
-        options.add_argument("--" + flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    return webdriver.Chrome(service=Service(program("chromedriver")), options=options)
-
-
-class PageTest(Case):
-    browser: webdriver.Chrome
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        cls.browser = start_browser()
-        cls.addClassCleanup(cls.browser.quit)
-
+class PageTest(PageCase):
     def setUp(self) -> None:
         self.broker = Broker(self)
-
-    def texts(self, selector: str) -> list[str]:
-        script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.textContent)"
-        return list(self.browser.execute_script(script, selector))
-
-    def await_text(self, selector: str, text: str) -> None:
-        eventually(lambda: any(text in found for found in self.texts(selector)), f"{text[:80]} in {selector}")
 
     def test_it_follows_a_frozen_node_and_a_dead_broker_without_a_reload(self) -> None:
         self.broker.listener("query-1", "cube")
@@ -127,9 +93,6 @@ class PageTest(Case):
                          [("cube", "update", "a/b 销售+%"), ("all", "drop", "a/b 销售+%")])
         self.await_text("#rate p", "peak")
         self.await_text("#settle p", "peak")
-
-    def shown(self, element_id: str) -> bool:
-        return bool(self.browser.find_element(By.ID, element_id).is_displayed())
 
     def test_it_follows_the_role_without_a_reload_and_its_chart_outlasts_a_run(self) -> None:
         pair = BrokerPair(self)

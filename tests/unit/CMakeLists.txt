@@ -8,6 +8,7 @@ wipecast_add_test(unit_tests
         growth_test.cpp
         guard_advice_test.cpp
         held_receipts_test.cpp
+        laggards_test.cpp
         leadership_test.cpp
         limits_test.cpp
         node_core_test.cpp

@@ -26,5 +26,11 @@ TEST_CASE("a receipt beyond the budget says how many stragglers it omits, until 
     CHECK(receipts.hold(with_a_thousand_stragglers("failing")).receipt->stragglers.size() == 1000);
 }
 
+TEST_CASE("a receipt that is cut keeps its absent nodes") {
+    Receipt receipt = with_a_thousand_stragglers("silent");
+    receipt.stragglers.back().absent = true;
+    CHECK(http::HeldReceipts(0).hold(receipt).receipt->stragglers.at(0).node_id == 999);
+}
+
 }  // namespace
 }  // namespace wipecast

@@ -1,74 +1,7 @@
-"use strict";
+// The verdict, the sources and the nodes, and the poll that keeps the page current.
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 3000;
-const CHART_SECONDS = 60;
-const MOST_ROWS = 200;
 const MOST_REASONS = 3;
-
-const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en", {maximumFractionDigits: value < 10 ? 1 : 0});
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-function duration(ms) {
-  const units = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1e3, "s"], [1, "ms"]];
-  const [size, unit] = units.find(([least]) => ms >= least) ?? [1e-3, "µs"];
-  return `${number(ms / size)} ${unit}`;
-}
-
-function size(bytes) {
-  const [least, unit] = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]].find(([each]) => bytes >= each) ?? [1, "B"];
-  return `${number(bytes / least)} ${unit}`;
-}
-
-function clock(time) {
-  const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString()} `;
-  return day + date.toTimeString().slice(0, 8);
-}
-
-function listed(names, total) {
-  const shown = names.slice(0, 4);
-  return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
-}
-
-// Writing equal text would end a selection, and make a screen reader say it again.
-function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
-// A row keeps its element for as long as its id is listed, and with it the focus and the selection.
-function fillTable(name, rows, whenEmpty) {
-  const table = byId(name);
-  const body = table.tBodies[0];
-  const wanted = new Map(rows.slice(0, MOST_ROWS).map((row) => [row.id, row]));
-  const kept = new Map();
-  for (const element of [...body.rows]) {
-    if (wanted.has(element.dataset.id)) kept.set(element.dataset.id, element);
-    else element.remove();
-  }
-  let next = body.firstElementChild;
-  for (const row of wanted.values()) {
-    const element = kept.get(row.id) ?? newRow(table, row.id);
-    if (element === next) next = next.nextElementSibling;
-    else body.insertBefore(element, next);
-    element.className = row.tone ?? "";
-    row.cells.forEach((text, column) => setText(element.cells[column].firstChild, text));
-  }
-  const cut = rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ${number(rows.length)}.` : "";
-  setText(byId(`${name}-note`), rows.length ? cut : whenEmpty);
-}
-
-function newRow(table, id) {
-  const row = document.createElement("tr");
-  row.dataset.id = id;
-  for (const heading of table.tHead.rows[0].cells) {
-    const cell = row.insertCell();
-    cell.dataset.label = heading.textContent;
-    cell.append(document.createElement("div"));
-  }
-  return row;
-}
 
 // Sources
 
@@ -105,26 +38,29 @@ function rowOfCache(node, cache) {
 }
 
 function rowOfNode(node) {
-  const [state, tone] = node.observer ? ["observer", ""] : node.fresh ? ["fresh", "good"] : ["not fresh", "bad"];
+  const [state, tone] = node.observer ? ["observer", ""] : node.absent ? ["absent", "bad"]
+    : node.fresh ? ["fresh", "good"] : ["not fresh", "bad"];
   const behind = node.lag_events ? `${counted(node.lag_events, "event")}, ${duration(node.lag_ms)}` : "0";
   const entities = node.every_entity ? "(every)" : listed(node.entities, node.entity_count) || "(built-in)";
   const unheard = node.unheard_events &&
     `cannot hear events at ${node.unheard_events}; open that port, or give the broker --advertise-events`;
   const reason = [node.reason, unheard].filter(Boolean).join("; ");
-  const cells = [node.name, state, behind, number(node.retransmissions), node.host, entities, reason];
+  const cells = [node.name + (node.durable ? " (durable)" : ""), state, behind, number(node.retransmissions), node.host, entities, reason];
   // A node that changes state gets a new row, so that no other row has to move.
   return {id: `${state} ${node.id}`, tone, cells, name: node.name, reason: node.reason, entities: node.entities};
 }
 
 function rowOfLost(node) {
   const reason = `went silent without a goodbye; last heard at ${clock(node.last_heard)}`;
-  const cells = [node.name, "lost", "", "", node.host, "", reason];
-  return {id: `lost ${node.id}`, tone: "bad", cells, name: node.name, reason, entities: []};
+  const name = node.name + (node.replaced ? " (earlier process)" : "");
+  const cells = [name, "lost", "", "", node.host, "", reason];
+  return {id: `lost ${node.id}`, tone: "bad", cells, name, reason, entities: []};
 }
 
 function showNodes() {
-  const sought = byId("filter").value.toLowerCase();
-  const matches = (row) => [...row.cells, ...row.entities].some((text) => text.toLowerCase().includes(sought));
+  const sought = byId("filter").value.trim().toLowerCase();
+  const holdsIt = (text) => printable(text).toLowerCase().includes(printable(sought));
+  const matches = (row) => [...row.cells, ...row.entities].some(holdsIt);
   fillTable("nodes", nodeRows.filter(matches), nodeRows.length ? "No node matches." : "None.");
   byId("caches-section").hidden = !cacheRows.length;
   fillTable("caches", cacheRows.filter(matches), "No cache matches.");
@@ -133,7 +69,7 @@ function showNodes() {
 function showVerdict(tone, headline, lines) {
   byId("verdict").className = tone;
   setText(byId("headline"), headline);
-  setText(byId("why"), lines.filter(Boolean).join("\n"));
+  setText(byId("why"), ...lines);
   document.title = `${headline} · Wipecast`;
 }
 
@@ -158,8 +94,9 @@ function showStandby({leader, reason}) {
   }
 }
 
-function showLeader({broker, nodes, lost, sources}) {
-  const rows = [...nodes.map(rowOfNode), ...lost.map(rowOfLost)];
+function showLeader({broker, nodes, lost, sources}, events) {
+  const absent = nodes.filter((node) => node.absent);
+  const rows = [...[...absent, ...nodes.filter((node) => !node.absent)].map(rowOfNode), ...lost.map(rowOfLost)];
   const [ailing, fresh, observers] = ["bad", "good", ""].map((tone) => rows.filter((row) => row.tone === tone));
   nodeRows = [...ailing, ...fresh, ...observers];
   cacheRows = nodes.flatMap((node) => node.caches.map((cache) => rowOfCache(node, cache)))
@@ -168,12 +105,13 @@ function showLeader({broker, nodes, lost, sources}) {
   showSources(sources);
 
   const trouble = broker.trouble && `The broker is not accepting announcements: ${broker.trouble}`;
-  const unfresh = ailing.length - lost.length;
+  const unfresh = ailing.length - lost.length - absent.length;
   const lagging = sources.filter((source) => source.withheld.length);
   const stale = [...new Set(cacheRows.filter((row) => row.tone === "bad").map((row) => row.entity))];
   const unannounced = stale.length && `Verifying has found unannounced writes to ${listed(stale, stale.length)}.`;
   if (ailing.length || lagging.length) {
     const counts = [lagging.length && `${counted(lagging.length, "source")} lagging`,
+                    absent.length && `${counted(absent.length, "node")} absent`,
                     unfresh && `${counted(unfresh, "node")} not fresh`,
                     lost.length && `${counted(lost.length, "node")} lost`];
     // A node that only waits for a source would repeat the source's reason.
@@ -189,12 +127,16 @@ function showLeader({broker, nodes, lost, sources}) {
     ]);
   } else if (trouble) {
     showVerdict("bad", "The broker is not accepting announcements", [broker.trouble, unannounced]);
+  } else if (broker.uptime_ms < broker.lease_ms) {
+    showVerdict("warn", "The broker has just started", ["It does not know yet which nodes there are."]);
   } else if (fresh.length) {
     const bound = broker.lease_ms + Math.max(...sources.map((source) => source.max_lag_ms));
     const headline = fresh.length === 1 ? "The only node is fresh" : `All ${number(fresh.length)} nodes are fresh`;
-    showVerdict(unannounced ? "warn" : "good", headline, [
-      `Every event accepted more than ${duration(broker.lease_ms)} ago is applied, or covered by a reset.`,
+    const unknown = events.filter((event) => !event.behind_known).length;
+    showVerdict(unannounced || unknown ? "warn" : "good", headline, [
+      `On each, every event accepted more than ${duration(broker.lease_ms)} ago is applied, or covered by a reset.`,
       sources.length && `So is every commit to a guarded entity made more than ${duration(bound)} ago.`,
+      unknown && `The broker does not know whether other nodes missed ${counted(unknown, "recent event")}.`,
       unannounced,
     ]);
   } else {
@@ -202,138 +144,39 @@ function showLeader({broker, nodes, lost, sources}) {
   }
 }
 
-// Charts
-
-let lastSample = null;
-let spans = [];
-
-function showCharts(broker) {
-  const now = performance.now() / 1000;
-  // Counters start again with each run, so a takeover or a restart leaves a gap.
-  if (broker.role === "leader" && lastSample?.role === "leader" && lastSample.run === broker.run) {
-    const grown = (counter) => broker[counter] - lastSample[counter];
-    spans.push({
-      end: now,
-      seconds: grown("uptime_ms") / 1000,
-      rate: grown("events") * 1000 / grown("uptime_ms"),
-      settle: grown("settle_seconds") * 1000 / grown("settled"),
-    });
-  }
-  lastSample = broker;
-  const left = now - CHART_SECONDS;
-  spans = spans.filter((span) => span.end - span.seconds >= left);
-  drawChart("rate", left, number);
-  drawChart("settle", left, duration);
-}
-
-function drawChart(measure, left, format) {
-  const chart = byId(measure);
-  const known = spans.filter((span) => Number.isFinite(span[measure]));
-  const peak = Math.max(0, ...known.map((span) => span[measure]));
-  const bar = (span) => {
-    const height = span[measure] && Math.max(2, 100 * span[measure] / peak);
-    return `M${span.end - left} 100v${-height}h${0.2 - span.seconds}V100z`;
-  };
-  chart.querySelector("path").setAttribute("d", known.map(bar).join(""));
-  setText(chart.querySelector("b"), known.length ? format(known.at(-1)[measure]) : "–");
-  setText(chart.querySelector("p"), peak ? `Last minute; peak ${format(peak)}` : "Nothing seen in the last minute");
-}
-
-// Failures and events
-
-const newestFirst = (items) => items.sort((a, b) => b.time.localeCompare(a.time) || b.sequence - a.sequence);
-
-function showFailures(failures) {
-  fillTable("failures", newestFirst(failures).map((failure) => ({
-    id: JSON.stringify(failure),
-    cells: [clock(failure.time), failure.node || "(refused)", failure.entity, failure.key, number(failure.attempts),
-            failure.reason],
-  })), "None since the broker started.");
-}
-
-function showEvents(events) {
-  fillTable("events", newestFirst(events).map((event) => ({
-    id: `${event.sequence} ${event.entity}`,
-    tone: event.behind_count ? "bad" : "",
-    cells: [clock(event.time), event.entity, event.action, event.key, event.origin,
-            listed(event.behind, event.behind_count) || "nobody"],
-  })), "The log is empty.");
-}
-
 // Polling
 
 let lastAnswer = null;
 
-// The page's own address may hold a token, and fetch refuses an address that does.
-const address = (path) => new URL(path, location.origin + location.pathname);
-
-async function get(path) {
-  const response = await fetch(address(path), {signal: AbortSignal.timeout(PATIENCE_MS)});
-  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? `HTTP ${response.status}`);
-  return response.json();
+function showSilence(error) {
+  const refused = error.status === 401;
+  document.body.classList.add("outdated");
+  byId("sign-in").hidden = !refused;
+  showVerdict("warn", refused ? "Sign in again" : "The broker cannot be reached", [
+    refused ? "The broker no longer takes this page's token." : `${causeOf(error)}. Still trying.`,
+    lastAnswer && `What follows is from ${clock(lastAnswer)}, and may no longer be true.`,
+  ]);
 }
 
 async function poll() {
   try {
-    const [status, {failures}, {events}] = await Promise.all(["v1/status", "v1/failures", "v1/recent"].map(get));
+    const answers = ["v1/status", "v1/failures", "v1/recent"].map((path) => ask(path));
+    const [status, {failures}, {events}] = await Promise.all(answers);
     showBroker(status.broker);
     if (status.broker.role === "standby") showStandby(status.broker);
-    else showLeader(status);
+    else showLeader(status, events);
     showCharts(status.broker);
     showFailures(failures);
-    showEvents(events);
+    fillEvents("events", events, "The log is empty.");
     lastAnswer = Date.now();
     document.body.classList.remove("outdated");
+    byId("sign-in").hidden = true;
   } catch (error) {
-    document.body.classList.add("outdated");
-    showVerdict("warn", "The broker cannot be reached", [
-      `${error.name === "TimeoutError" ? `No answer in ${duration(PATIENCE_MS)}` : error.message}. Still trying.`,
-      lastAnswer && `What follows is from ${clock(lastAnswer)}, and may no longer be true.`,
-    ]);
+    showSilence(error);
   }
   setTimeout(poll, POLL_MS);
 }
 
-// Announcing
-
-function showReceipt(tone, lines) {
-  byId("receipt").className = tone;
-  setText(byId("receipt"), lines.join("\n"));
-}
-
-async function announce(submission) {
-  submission.preventDefault();
-  // Not `disabled`, which would take the focus from the button.
-  const button = submission.target.querySelector("button");
-  if (button.getAttribute("aria-disabled") === "true") return;
-  const event = {entity: byId("entity").value, action: byId("action").value};
-  if (event.action !== "reset") event.key = byId("key").value;
-  if (event.entity === "all" && !confirm("This wipes every cache on every node. Go on?")) return;
-
-  button.setAttribute("aria-disabled", "true");
-  showReceipt("warn", ["Waiting for it to settle…"]);
-  const began = performance.now();
-  try {
-    const response = await fetch(address("v1/events?wait=settled&timeout=60s"), {
-      method: "POST",
-      headers: {"Content-Type": "application/json"},
-      body: JSON.stringify(event),
-      signal: AbortSignal.timeout(60e3 + PATIENCE_MS),
-    });
-    const {error, applied, stragglers} = await response.json();
-    if (!response.ok) return showReceipt("bad", [error]);
-    showReceipt(stragglers.length ? "warn" : "good", [
-      `Settled in ${duration(performance.now() - began)}: ${counted(applied, "node")} applied it.`,
-      ...stragglers.map(({node, outcome, reason}) => `${node} was ${outcome}: ${reason}`),
-    ]);
-  } catch {
-    showReceipt("bad", ["The broker gave no answer, so it may or may not have the event. Announcing again is safe."]);
-  } finally {
-    button.removeAttribute("aria-disabled");
-  }
-}
-
-byId("announce").addEventListener("submit", announce);
-byId("action").addEventListener("change", () => { byId("key").disabled = byId("action").value === "reset"; });
+byId("sign-in").href = address("");
 byId("filter").addEventListener("input", showNodes);
 poll();

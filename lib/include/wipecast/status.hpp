@@ -54,6 +54,7 @@ struct LostNode {
     std::uint64_t id = 0;
     std::string host{};
     WallTime last_heard{};
+    bool replaced = false;  ///< Another process has joined under its name since.
 };
 
 /// A node used up its attempts at an event; or, with `node` empty, the broker refused an announcement.
@@ -77,8 +78,12 @@ struct LoggedEvent {
     std::uint64_t sequence = 0;
     WallTime time{};  ///< When it reached the broker.
     std::string origin{};
-    std::vector<std::string> behind{};  ///< Subscribers, also lost ones, that have still to apply it; 64 at most.
-    std::uint64_t behind_count = 0;     ///< How long `behind` would be in full.
+    /// Subscribers, also lost and absent ones, that have still to apply it; 64 at most. One whose name a later process
+    /// has taken is given as "NAME (earlier process)".
+    std::vector<std::string> behind{};
+    std::uint64_t behind_count = 0;  ///< How long `behind` would be in full.
+    /// If false, other nodes may have missed it too: the broker has restarted since, or no longer lists them.
+    bool behind_known = false;
 };
 
 /// Which logged events to read; by default all.

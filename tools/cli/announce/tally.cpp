@@ -1,6 +1,7 @@
 #include "tools/cli/announce/tally.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include <nlohmann/json.hpp>
@@ -22,14 +23,22 @@ std::vector<Tally::StragglingNode> stragglers_by_name(const Tally& tally) {
     return nodes;
 }
 
+/// From the least grave to the gravest.
+constexpr std::array<std::string_view, 3> outcome_words{"reset", "fenced", "absent"};
+
+std::size_t gravity_of(const Straggler& straggler) {
+    if (straggler.absent) return 2;
+    return straggler.outcome == Straggler::Outcome::fenced ? 1 : 0;
+}
+
 std::string who_applied(const Tally& tally) {
     if (!tally.fewest_applied) return "who applied is not known";
     std::string text = grouped(*tally.fewest_applied) + " applied";
     if (tally.events != 1) text = *tally.fewest_applied == 0 ? "some applied by no node" : "at least " + text + " each";
-    for (const auto outcome : {Straggler::Outcome::reset, Straggler::Outcome::fenced}) {
+    for (std::size_t gravity = 0; gravity < outcome_words.size(); ++gravity) {
         const auto nodes = std::ranges::count_if(
-            tally.stragglers, [&](const auto& entry) { return entry.second.straggler.outcome == outcome; });
-        if (nodes != 0) text += ", " + std::to_string(nodes) + " " + std::string(to_string(outcome));
+            tally.stragglers, [&](const auto& entry) { return gravity_of(entry.second.straggler) == gravity; });
+        if (nodes != 0) text += ", " + std::to_string(nodes) + " " + std::string(outcome_words.at(gravity));
     }
     if (tally.undetailed != 0) text += " (not known for " + counted(tally.undetailed, "event") + ")";
     return text;
@@ -52,9 +61,7 @@ void Tally::add(const Receipt& receipt) {
     fewest_applied = std::min<std::uint64_t>(receipt.applied, fewest_applied.value_or(receipt.applied));
     for (const Straggler& straggler : receipt.stragglers) {
         StragglingNode& node = stragglers[straggler.node_id];
-        const bool worse =
-            straggler.outcome == Straggler::Outcome::fenced && node.straggler.outcome != straggler.outcome;
-        if (node.events++ == 0 || worse) node.straggler = straggler;
+        if (node.events++ == 0 || gravity_of(straggler) > gravity_of(node.straggler)) node.straggler = straggler;
     }
 }
 
@@ -62,6 +69,16 @@ Receipt::State Tally::state() const {
     if (refused != 0) return Receipt::State::refused;
     if (settled == events) return Receipt::State::settled;
     return accepted == events ? Receipt::State::accepted : Receipt::State::queued;
+}
+
+std::string describe_absent(const Tally& tally) {
+    std::vector<std::string> names;
+    for (const Tally::StragglingNode& node : stragglers_by_name(tally)) {
+        if (node.straggler.absent) names.push_back(node.straggler.node);
+    }
+    if (names.empty()) return {};
+    return joined(names, 4) + (names.size() == 1 ? " is absent, and its cache" : " are absent, and their caches") +
+           " may still serve the old value";
 }
 
 std::string format_tally(const Tally& tally, std::chrono::nanoseconds elapsed) {
@@ -72,10 +89,11 @@ std::string format_tally(const Tally& tally, std::chrono::nanoseconds elapsed) {
 
     std::vector<Row> rows;
     for (const auto& [straggler, events] : stragglers_by_name(tally)) {
-        rows.push_back({{straggler.node},
-                        {std::string(to_string(straggler.outcome)), Colour::yellow},
-                        {tally.events == 1 ? "" : counted(events, "event")},
-                        {straggler.reason}});
+        rows.push_back(
+            {{straggler.node},
+             {std::string(outcome_words.at(gravity_of(straggler))), straggler.absent ? Colour::red : Colour::yellow},
+             {tally.events == 1 ? "" : counted(events, "event")},
+             {straggler.reason}});
     }
     return text + "\n" + format_table({{}, {}, {.right_aligned = true}, {}}, rows, "  ");
 }

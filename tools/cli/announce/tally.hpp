@@ -13,7 +13,7 @@ namespace wipecast::cli {
 /// The sum of many receipts.
 struct Tally {
     struct StragglingNode {
-        Straggler straggler{};  ///< Its outcome is `fenced` if that was so for any event.
+        Straggler straggler{};  ///< The gravest for any event: absent, then fenced, then reset.
         std::uint64_t events = 0;
     };
 
@@ -33,6 +33,8 @@ struct Tally {
     [[nodiscard]] Receipt::State state() const;
 };
 
+/// Names the durable nodes that have not finished. Empty if there is none.
+[[nodiscard]] std::string describe_absent(const Tally& tally);
 [[nodiscard]] std::string format_tally(const Tally& tally, std::chrono::nanoseconds elapsed);
 [[nodiscard]] std::string format_tally_as_json(const Tally& tally, std::chrono::nanoseconds elapsed);
 

@@ -28,7 +28,7 @@ public:
                 .flags = {text_flag("--file", "FILE",
                                     "Read events from JSON Lines, a JSON array, CSV or TSV; - is stdin", file_),
                           wait, timeout_flag(settings_.timeout),
-                          switch_flag("--strict", "Exit 3 if a node was reset or fenced", strict_),
+                          switch_flag("--strict", "Exit 3 if a node was reset, fenced or absent", strict_),
                           count_flag("--min-nodes", "Exit 3 if fewer than N nodes applied an event", min_nodes_),
                           json_flag(settings_.json)},
                 .examples = R"(  wipecast announce cube update sales
@@ -96,6 +96,7 @@ private:
     /// Why a check that was asked for failed, or nothing.
     [[nodiscard]] std::string shortfall_of(const Tally& tally) const {
         if (strict_ && !tally.stragglers.empty()) {
+            if (const std::string absent = describe_absent(tally); !absent.empty()) return "--strict: " + absent;
             return "--strict: " + counted(tally.stragglers.size(), "node") + " reset or fenced";
         }
         if ((strict_ || min_nodes_ != 0) && tally.undetailed != 0) {

@@ -24,6 +24,12 @@ std::string format_log_as_json(const std::vector<LoggedEvent>& events) {
     return lines;
 }
 
+Cell behind_of(const LoggedEvent& event) {
+    if (event.behind.empty()) return event.behind_known ? Cell{"-", Colour::dim} : Cell{"unknown", Colour::yellow};
+    const std::string names = joined(event.behind, laggards_in_a_row, event.behind_count);
+    return {event.behind_known ? names : names + "; others unknown", Colour::red};
+}
+
 std::string format_log(const std::vector<LoggedEvent>& events) {
     std::vector<Row> rows;
     rows.reserve(events.size());
@@ -35,9 +41,7 @@ std::string format_log(const std::vector<LoggedEvent>& events) {
                         {event.action, is_reset ? Colour::yellow : Colour::none},
                         {event.key.empty() && !is_reset ? "\"\"" : event.key},
                         {event.origin},
-                        event.behind.empty()
-                            ? Cell{"-", Colour::dim}
-                            : Cell{joined(event.behind, laggards_in_a_row, event.behind_count), Colour::red}});
+                        behind_of(event)});
     }
     return format_table({{"TIME"}, {"ENTITY"}, {"#", true}, {"ACTION"}, {"KEY"}, {"ORIGIN"}, {"BEHIND"}}, rows);
 }
@@ -60,7 +64,7 @@ public:
                           json_flag(json_)},
                 .examples = R"(  wipecast log cube --key sales
   wipecast log --since 10m
-  wipecast log --json | jq 'select(.behind_count > 0)')"};
+  wipecast log --json | jq 'select(.behind_count > 0 or (.behind_known | not))')"};
     }
 
     ExitCode run(const std::vector<std::string>& operands, Options options) override {

@@ -42,8 +42,13 @@ std::string describe_leader(const BrokerStatus& broker) {
 
 Cell state_of(const NodeStatus& node) {
     if (node.observer) return {"observer", Colour::dim};
+    if (node.absent) return {"absent", Colour::red};
     return node.fresh ? Cell{"fresh", Colour::green} : Cell{"not fresh", Colour::red};
 }
+
+std::string name_of(const NodeStatus& node) { return node.name + (node.durable ? " (durable)" : ""); }
+
+std::string name_of(const LostNode& node) { return node.name + (node.replaced ? " (earlier process)" : ""); }
 
 std::string entities_of(const NodeStatus& node) {
     if (node.every_entity) return "(every)";
@@ -57,9 +62,16 @@ std::string reason_of(const NodeStatus& node) {
 }
 
 std::string advice_on(const Status& status) {
-    if (std::ranges::all_of(status.nodes, &std::string::empty, &NodeStatus::unheard_events)) return {};
-    return "\na node that cannot hear events is served over control; open that port, or give the broker "
-           "--advertise-events\n";
+    std::string advice;
+    if (std::ranges::any_of(status.nodes, &NodeStatus::absent)) {
+        advice += "\nstart an absent node again; or, if its cache is gone for good, run: wipecast forget NAME\n";
+    }
+    if (!std::ranges::all_of(status.nodes, &std::string::empty, &NodeStatus::unheard_events)) {
+        advice +=
+            "\na node that cannot hear events is served over control; open that port, or give the broker "
+            "--advertise-events\n";
+    }
+    return advice;
 }
 
 std::string format_sources(const std::vector<SourceStatus>& sources) {
@@ -124,7 +136,7 @@ std::string format_status(const Status& status) {
     std::vector<Row> rows;
     for (const NodeStatus& node : status.nodes) {
         const std::string age = node.lag_events == 0 ? "" : " (" + format_duration(node.lag) + ")";
-        rows.push_back({{node.name},
+        rows.push_back({{name_of(node)},
                         {node.host},
                         state_of(node),
                         {grouped(node.lag_events) + age},
@@ -133,7 +145,7 @@ std::string format_status(const Status& status) {
                         {reason_of(node)}});
     }
     for (const LostNode& node : status.lost) {
-        rows.push_back({{node.name},
+        rows.push_back({{name_of(node)},
                         {node.host},
                         {"lost", Colour::red},
                         {},
@@ -157,24 +169,23 @@ std::string why_check_fails(const Status& status) {
         if (!source.withheld.empty()) ailing.push_back(source.reason);
     }
     for (const NodeStatus& node : status.nodes) {
-        if (!node.fresh && !node.observer) ailing.push_back(node.name + " is not fresh");
+        if (!node.fresh && !node.observer) ailing.push_back(node.name + " is " + state_of(node).text);
     }
-    for (const LostNode& node : status.lost) ailing.push_back(node.name + " is lost");
+    for (const LostNode& node : status.lost) ailing.push_back(name_of(node) + " is lost");
     return joined(ailing, names_in_a_list);
 }
 
 class StatusCommand : public Command {
 public:
     Usage usage() override {
-        return {
-            .name = "status",
-            .summary = "Show who listens, and who is behind",
-            .flags = {switch_flag(
-                          "--check",
-                          "Exit 3 on a standby or a failing store, or if a source lags, or a node is lost or not fresh",
-                          check_),
-                      timeout_flag(timeout_), json_flag(json_)},
-            .examples = R"(  wipecast status
+        return {.name = "status",
+                .summary = "Show who listens, and who is behind",
+                .flags = {switch_flag("--check",
+                                      "Exit 3 on a standby or a failing store, or if a source lags, or a node is lost, "
+                                      "absent or not fresh",
+                                      check_),
+                          timeout_flag(timeout_), json_flag(json_)},
+                .examples = R"(  wipecast status
   wipecast status --check --timeout 2s >/dev/null
   wipecast status --json | jq '.nodes[] | select(.lag_events > 0)')"};
     }

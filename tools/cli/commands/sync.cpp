@@ -22,7 +22,7 @@ public:
                 .max_operands = any_number,
                 .summary = "Wait until no cache can serve what was overwritten before now",
                 .flags = {timeout_flag(timeout_),
-                          switch_flag("--strict", "Exit 3 if a source lags or a node was fenced", strict_),
+                          switch_flag("--strict", "Exit 3 if a source lags or a node was fenced or absent", strict_),
                           json_flag(json_)},
                 .examples = R"(  wipecast sync product --strict
   psql -f reprice.sql && wipecast sync product price
@@ -45,7 +45,7 @@ of the entity is bypassed.)"};
         Tally tally;
         tally.add(receipt);
         if (!json_) print(format_tally(tally, elapsed));
-        return judge(receipt);
+        return judge(receipt, describe_absent(tally));
     }
 
 private:
@@ -79,7 +79,11 @@ private:
         }
     }
 
-    [[nodiscard]] ExitCode judge(const Receipt& receipt) const {
+    [[nodiscard]] ExitCode judge(const Receipt& receipt, const std::string& absent) const {
+        if (strict_ && !absent.empty()) {
+            report_error("--strict: " + absent);
+            return ExitCode::check_failed;
+        }
         const bool lags = receipt.code == Code::source_lagging;
         if (strict_ && (lags || !receipt.stragglers.empty())) {
             report_error("--strict: " +

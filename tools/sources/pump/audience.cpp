@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include <wipecast/error.hpp>
-#include <wipecast/text.hpp>
 
-#include "lib/text/utf8.hpp"
+#include "lib/text/unheard.hpp"
 
 namespace wipecast::sources {
 namespace {
@@ -16,23 +15,6 @@ constexpr std::size_t max_unheard_warnings = 10;
 bool reached_nobody_known(const Ticket& ticket) {
     const Receipt receipt = ticket.receipt();
     return receipt.accepted() && receipt.applied == 0 && receipt.stragglers.empty();
-}
-
-bool may_hear(const NodeStatus& node, const std::string& entity) {
-    // Somebody who only looks at the whole cluster must not hide a slip.
-    if (node.every_entity) return !node.observer || is_built_in(entity);
-    const bool list_is_cut = node.entity_count > node.entities.size();
-    return list_is_cut || is_built_in(entity) || std::ranges::binary_search(node.entities, entity);
-}
-
-std::string unheard_warning(const std::string& entity, const Status& status) {
-    std::set<std::string> known;
-    for (const NodeStatus& node : status.nodes) known.insert(node.entities.begin(), node.entities.end());
-    for (const std::string_view name : built_in::entities) known.emplace(name);
-    known.erase(entity);
-    const auto nearest = nearest_name(entity, {known.begin(), known.end()});
-    return "nobody listens to " + detail::quote(entity) +
-           (nearest ? "; did you mean " + detail::quote(*nearest) + "?" : "");
 }
 
 }  // namespace
@@ -60,15 +42,15 @@ void Audience::warn_of_unheard(const Broadcaster& node, std::chrono::millisecond
         return;  // The announcements stand; only the hint is lost.
     }
     for (const FirstEvent& first : doubtful) {
-        if (std::ranges::any_of(status.nodes, [&](const NodeStatus& other) { return may_hear(other, first.entity); }))
-            continue;
+        std::string warning = detail::unheard_warning(first.entity, status);
+        if (warning.empty()) continue;
         // A listener may have applied the event and left while we asked.
         if (!reached_nobody_known(first.ticket)) continue;
         if (++warnings_ > max_unheard_warnings) {
             report_({Diagnostic::Level::warning, "there are more entities that nobody listens to"});
             return;
         }
-        report_({Diagnostic::Level::warning, unheard_warning(first.entity, status)});
+        report_({Diagnostic::Level::warning, std::move(warning)});
     }
 }
 
