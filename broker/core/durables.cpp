@@ -91,20 +91,21 @@ void recover(BrokerState& state, RecoveredLog& recovered) {
     state.durables.must_warn = recovered.loses_durables;
 }
 
-std::string objection_to(const BrokerState& state, Secret secret, const Hello& hello) {
-    if (hello.name.empty()) return "a durable node needs a name";
-    if (hello.observer) return "an observer cannot be durable";
-    if (!state.durables.why_none.empty()) return "the broker cannot keep durable nodes: " + state.durables.why_none;
+Rejected objection_to(const BrokerState& state, Secret secret, const Hello& hello) {
+    if (hello.name.empty()) return {"a durable node needs a name"};
+    if (hello.observer) return {"an observer cannot be durable"};
+    if (!state.durables.why_none.empty()) return {"the broker cannot keep durable nodes: " + state.durables.why_none};
     const auto found = state.durables.by_name.find(hello.name);
     if (found == state.durables.by_name.end()) {
         if (state.durables.by_name.size() < state.settings.max_durables) return {};
-        return "the broker is at its limit of " + std::to_string(state.settings.max_durables) +
-               " durable nodes; forget those that are gone for good";
+        return {"the broker is at its limit of " + std::to_string(state.settings.max_durables) +
+                " durable nodes; forget those that are gone for good"};
     }
     const Member* holder = found->second.holder;
     if (holder == nullptr || holder->secret == secret || !keeps_name(state, *holder)) return {};
-    return "the durable name " + quote(hello.name) + " is held by a process on " + quote(holder->hello.host) +
-           ", until that stops or has been silent for a lease";
+    return {"the durable name " + quote(hello.name) + " is held by a process on " + quote(holder->hello.host) +
+                ", until that stops or has been silent for a lease",
+            Code::unavailable};
 }
 
 Member* holder_of(BrokerState& state, std::string_view name) {

@@ -12,8 +12,8 @@ namespace wipecast::detail::durables {
 
 void recover(BrokerState& state, RecoveredLog& recovered);
 
-/// Why a durable node's hello cannot be served; empty if it can.
-[[nodiscard]] std::string objection_to(const BrokerState& state, Secret secret, const Hello& hello);
+/// Why a durable node's hello cannot be served; the reason is empty if it can.
+[[nodiscard]] Rejected objection_to(const BrokerState& state, Secret secret, const Hello& hello);
 /// The member that holds this name, if any.
 [[nodiscard]] Member* holder_of(BrokerState& state, std::string_view name);
 /// Whether the holder may still have a grant, and so keeps the name.

@@ -42,7 +42,14 @@ std::string objection_to(const BrokerState& state, const Peer& peer, Secret secr
         (known->second.hello.durable != hello.durable || (hello.durable && known->second.hello.name != hello.name))) {
         return "a node cannot change its durable name";
     }
-    return hello.durable ? durables::objection_to(state, secret, hello) : "";
+    return {};
+}
+
+/// Its reason is empty if the hello can be served.
+Rejected rejection_of(const BrokerState& state, const Peer& peer, Secret secret, const Hello& hello) {
+    std::string objection = objection_to(state, peer, secret, hello);
+    if (objection.empty() && hello.durable) return durables::objection_to(state, secret, hello);
+    return {std::move(objection)};
 }
 
 /// Whether all that the node has seen of our history is in our log's past.
@@ -65,9 +72,9 @@ void remove(BrokerState& state, Member& member) {
 }  // namespace
 
 void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) {
-    if (std::string objection = objection_to(state, peer, secret, hello); !objection.empty()) {
+    if (Rejected rejection = rejection_of(state, peer, secret, hello); !rejection.reason.empty()) {
         ++state.counters.refused;
-        state.out.replies.push_back({peer.route, state.message(0, Rejected{std::move(objection)})});
+        state.out.replies.push_back({peer.route, state.message(0, std::move(rejection))});
         return;
     }
     if (!shares_our_past(state, hello)) {

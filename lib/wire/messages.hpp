@@ -238,7 +238,9 @@ struct Welcome {
 struct Rejected {
     static constexpr std::string_view type = "rejected";
     std::string reason{};
-    static auto fields(auto& m) { return std::tie(m.reason); }
+    Code code = Code::none;  ///< `unavailable` while another process holds the durable name.
+    static constexpr std::size_t required = 1;
+    static auto fields(auto& m) { return std::tie(m.reason, m.code); }
 };
 
 /// The answer to a hello from a broker that does not lead: try another.

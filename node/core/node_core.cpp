@@ -32,7 +32,7 @@ void NodeCore::on_control_frame(std::string_view frame, Instant now) {
         sources_.on_session();
         syncs_.on_session();
     } else if (const auto* rejected = std::get_if<Rejected>(&message->body)) {
-        session_.on_rejected(rejected->reason);
+        session_.on_rejected(rejected->reason, rejected->code == Code::none ? Code::rejected : rejected->code);
     } else if (const auto* standby = std::get_if<Standby>(&message->body)) {
         session_.on_standby(*standby, now);
     } else if (const auto* rejoin = std::get_if<Rejoin>(&message->body)) {
