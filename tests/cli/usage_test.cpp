@@ -11,7 +11,7 @@ TEST_CASE("the program and each command have help with examples, on stdout") {
     CHECK(overview.exit_code == 0);
     CHECK(has(overview.out, "Exit codes"));
     for (const std::string command :
-         {"announce", "listen", "forward", "relay", "reset", "sync", "status", "failures", "log"}) {
+         {"announce", "listen", "forward", "purge", "forget", "relay", "reset", "sync", "status", "failures", "log"}) {
         CAPTURE(command);
         CHECK(has(overview.out, "\n  " + command + " "));
         const Outcome help = run(cli(nobody.endpoint(), {command, "--help"}));

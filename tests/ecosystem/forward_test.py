@@ -111,7 +111,8 @@ class ForwardTest(Case):
         forwarder = self.forward("cube")
         self.assertIn("1 applied", self.broker.cli("announce", "cube", "update", "").stdout)
         self.assertEqual(self.server.paths(), [CLEAR] * 2)
-        self.assertEqual((self.broker.cli("failures", "--json").stdout, forwarder.log()), ("", ""))
+        self.assertEqual(self.broker.cli("failures", "--json").stdout, "")
+        self.assertRegex(forwarder.log(), r"\Awipecast: warning: without --durable.*\n\Z")
 
     def test_a_pattern_earns_a_warning(self):
         self.assertIn('* is no pattern, so "prod.*"', self.forward("prod.*").log())

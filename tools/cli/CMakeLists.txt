@@ -2,6 +2,11 @@ find_package(CURL 7.80 REQUIRED)
 
 add_subdirectory(input)
 
+# What the purger decides, apart from its threads and connections.
+add_library(wipecast_purge_core STATIC purge/purge_routes.cpp purge/purge_schedule.cpp purge/request_template.cpp)
+target_include_directories(wipecast_purge_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(wipecast_purge_core PUBLIC wipecast_lib PRIVATE CURL::libcurl)
+
 add_executable(wipecast-cli
     announce/sender.cpp
     announce/tally.cpp
@@ -11,10 +16,12 @@ add_executable(wipecast-cli
     commands/command_line.cpp
     commands/failures.cpp
     commands/follow.cpp
+    commands/forget.cpp
     commands/forward.cpp
     commands/keygen.cpp
     commands/listen.cpp
     commands/log.cpp
+    commands/purge.cpp
     commands/relay.cpp
     commands/reset.cpp
     commands/status.cpp
@@ -30,10 +37,12 @@ add_executable(wipecast-cli
     output/console.cpp
     output/line_writer.cpp
     output/table.cpp
-    output/wording.cpp)
+    output/wording.cpp
+    purge/purger.cpp)
 set_target_properties(wipecast-cli PROPERTIES OUTPUT_NAME wipecast)
 target_include_directories(wipecast-cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-cli
-    PRIVATE wipecast::node wipecast_input wipecast_json wipecast_sources CLI11::CLI11 CURL::libcurl)
+    PRIVATE wipecast::node wipecast_input wipecast_internal wipecast_json wipecast_purge_core wipecast_sources
+        CLI11::CLI11 CURL::libcurl)
 # CLI11 runs once, and takes long to optimise.
 set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -34,6 +34,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
     commands.push_back(make_announce_command());
     commands.push_back(make_listen_command());
     commands.push_back(make_forward_command());
+    commands.push_back(make_purge_command());
+    commands.push_back(make_forget_command());
     commands.push_back(make_follow_command());
     commands.push_back(make_relay_command());
     commands.push_back(make_reset_command());

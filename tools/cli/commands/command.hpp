@@ -63,6 +63,8 @@ public:
 [[nodiscard]] std::unique_ptr<Command> make_announce_command();
 [[nodiscard]] std::unique_ptr<Command> make_listen_command();
 [[nodiscard]] std::unique_ptr<Command> make_forward_command();
+[[nodiscard]] std::unique_ptr<Command> make_purge_command();
+[[nodiscard]] std::unique_ptr<Command> make_forget_command();
 [[nodiscard]] std::unique_ptr<Command> make_follow_command();
 [[nodiscard]] std::unique_ptr<Command> make_relay_command();
 [[nodiscard]] std::unique_ptr<Command> make_reset_command();

@@ -1,10 +1,12 @@
 #include <wipecast/wipecast.hpp>
 
 #include "tools/cli/commands/command.hpp"
+#include "tools/cli/commands/listening_flags.hpp"
 #include "tools/cli/listen/forwarder.hpp"
 #include "tools/cli/listen/http_client.hpp"
 #include "tools/cli/listen/http_target.hpp"
 #include "tools/cli/listen/listening.hpp"
+#include "tools/cli/output/console.hpp"
 #include "tools/cli/output/interruptions.hpp"
 
 namespace wipecast::cli {
@@ -13,25 +15,20 @@ namespace {
 class ForwardCommand : public Command {
 public:
     Usage usage() override {
-        Flag timeout = timeout_flag(timeout_);
-        timeout.help = "Fail a request that takes longer (default " + format_duration(timeout_) + ")";
         return {
             .name = "forward",
             .operands = "URL [ENTITY...]",
             .max_operands = any_number,
             .summary = "Hand each event to a Kylin server, or any service with its routes",
             .flags = {text_flag("--name", "NAME", "This node's name in status and receipts", settings_.name),
-                      text_flag("--credentials-file", "FILE",
-                                "Holds USER:PASSWORD; or put that in WIPECAST_FORWARD_CREDENTIALS", credentials_file_),
-                      text_flag("--ca-file", "FILE", "For HTTPS, trust only the certificates in this PEM file",
-                                ca_file_),
-                      timeout, json_flag(settings_.json)},
+                      durable_flag(settings_), collapse_flag(settings_), credentials_flag(credentials_file_),
+                      ca_file_flag(http_), request_timeout_flag(http_), json_flag(settings_.json)},
             .examples =
-                R"(  wipecast forward http://127.0.0.1:7070/kylin/api --name query-1 --credentials-file kylin.secret
+                R"(  wipecast forward http://127.0.0.1:7070/kylin/api --name query-1 --durable --credentials-file kylin.secret
   wipecast forward https://127.0.0.1:8443 cube user --ca-file ca.pem
 
 An event is PUT URL/cache/ENTITY/KEY/ACTION, or PUT URL/cache/ENTITY/ACTION with the key as the body. A reset, and
-each start of this command, is PUT URL/cache/all/all/update. Anything but 2xx is tried again, and then becomes a reset.)"};
+each start without --durable, is PUT URL/cache/all/all/update. Anything but 2xx is tried again, then becomes a reset.)"};
     }
 
     ExitCode run(const std::vector<std::string>& operands, Options options) override {
@@ -44,8 +41,16 @@ each start of this command, is PUT URL/cache/all/all/update. Anything but 2xx is
             }
             check_entity(entity);
         }
-        HttpClient server(target, ca_file_, timeout_, catch_interruptions());
-        Forwarder forwarder(server);
+        check_listening(settings_, entities);
+        if (!http_.ca_file.empty() && !target.url.starts_with("https:"))
+            throw InvalidInput("--ca-file needs an https URL");
+        http_.credentials = target.credentials;
+        HttpClient server(http_, catch_interruptions());
+        Forwarder forwarder(server, target.url, settings_.durable);
+        if (!settings_.durable) {
+            report_warning(
+                "without --durable, nothing tells that the server may be stale while this command is stopped");
+        }
         Listening(settings_, options, &forwarder).run(entities, "forwarding to " + target.url + ":");
         return ExitCode::done;
     }
@@ -53,8 +58,8 @@ each start of this command, is PUT URL/cache/all/all/update. Anything but 2xx is
 private:
     ListenSettings settings_;
     std::string credentials_file_;
-    std::string ca_file_;
-    std::chrono::milliseconds timeout_ = default_timeout;
+    HttpSettings http_{.timeout = default_timeout,
+                       .hint_for_404 = "; check the URL, which for Kylin ends in /kylin/api"};
 };
 
 }  // namespace

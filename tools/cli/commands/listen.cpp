@@ -4,8 +4,10 @@
 #include <wipecast/wipecast.hpp>
 
 #include "tools/cli/commands/command.hpp"
+#include "tools/cli/commands/listening_flags.hpp"
 #include "tools/cli/listen/listening.hpp"
 #include "tools/cli/listen/shell_command.hpp"
+#include "tools/cli/output/console.hpp"
 
 namespace wipecast::cli {
 namespace {
@@ -38,11 +40,11 @@ public:
                           switch_flag("--observe", "Hold no lease, so that no announcement waits for this node",
                                       settings_.observe),
                           text_flag("--exec", "COMMAND", "Run a shell command for each event and reset", exec_),
-                          json_flag(settings_.json)},
+                          durable_flag(settings_), collapse_flag(settings_), json_flag(settings_.json)},
                 .examples = R"(  wipecast listen cube user
   wipecast listen --observe --json
-  wipecast listen route --name edge-1 --exec 'nginx -s reload'
-  wipecast listen page --exec './purge "$WIPECAST_TYPE" "$WIPECAST_KEY"'
+  wipecast listen route --name edge-1 --durable --exec 'nginx -s reload'
+  wipecast listen page --name edge-2 --durable --exec './purge "$WIPECAST_TYPE" "$WIPECAST_KEY"'
 
 The command finds WIPECAST_TYPE (event or reset), WIPECAST_ENTITY, WIPECAST_ACTION and WIPECAST_KEY in its
 environment. If it fails it is run again, and after the broker's retry limit it is run for a reset instead.)"};
@@ -50,6 +52,12 @@ environment. If it fails it is run again, and after the broker's retry limit it 
 
     ExitCode run(const std::vector<std::string>& operands, Options options) override {
         for (const std::string& entity : operands) check_entity(entity);
+        check_listening(settings_, operands);
+        if (!exec_.empty() && !settings_.durable) {
+            report_warning(
+                "without --durable, the command is never run for events that come while this is stopped, and nothing "
+                "tells");
+        }
         std::optional<ShellRecipient> shell;
         if (!exec_.empty()) shell.emplace(exec_, settings_.json);
         Listening(settings_, options, shell ? &*shell : nullptr)

@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "tools/cli/listen/kylin_route.hpp"
 #include "tools/cli/output/console.hpp"
 #include "tools/cli/output/wording.hpp"
 
@@ -16,7 +15,7 @@ void Forwarder::take(const Broadcaster& node, const Event& event) {
                        " cannot travel in a path, so its events clear all of the server's caches");
     }
     if (!route || never_cleared_) clear_server(node);
-    if (route) server_.put(route->path, route->body);
+    if (route) put(*route);
 }
 
 void Forwarder::take(const Broadcaster& node, const Reset& /*reset*/) {
@@ -42,12 +41,21 @@ std::optional<Forwarder::LogEnd> Forwarder::ask_log_end(const Broadcaster& node)
 void Forwarder::clear_server(const Broadcaster& node) {
     // A reset does not say when it arose, and a clearing covers only what was announced before it began. So a
     // clearing is skipped only if the broker has accepted nothing since just before the last one.
-    const std::optional<LogEnd> end = ask_log_end(node);
+    // A durable node skips none, since the last one may have come before the other nodes had applied this reset.
+    const std::optional<LogEnd> end = durable_ ? std::nullopt : ask_log_end(node);
     if (!end || end != cleared_through_) {
-        server_.put(route_for_clearing_all().path, std::nullopt);
+        put(route_for_clearing_all());
         cleared_through_ = end;
     }
     never_cleared_ = false;
+}
+
+void Forwarder::put(const KylinRoute& route) {
+    // Kylin's own client marks the raw key as JSON. Without a charset, a servlet reads it as Latin-1.
+    server_.send({.method = "PUT",
+                  .url = url_ + route.path,
+                  .headers = {"Content-Type: application/json; charset=UTF-8", "Expect:"},
+                  .body = route.body.value_or("")});
 }
 
 }  // namespace wipecast::cli

@@ -5,37 +5,43 @@
 #include <array>
 #include <chrono>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "lib/os/latch.hpp"
-#include "tools/cli/listen/http_target.hpp"
+#include "tools/cli/listen/http_request.hpp"
 
 namespace wipecast::cli {
 
-/// Sends PUT requests to one server, over a connection that it keeps. One thread at a time; make it before any other.
+struct HttpSettings {
+    std::string credentials{};  ///< "USER:PASSWORD", or empty.
+    std::string ca_file{};      ///< Empty for the system's authorities.
+    std::chrono::milliseconds timeout{};
+    std::string hint_for_404{};  ///< Ends the error for that status.
+};
+
+/// Sends one request at a time, over connections that it keeps. One thread at a time; make it before any other.
 class HttpClient {
 public:
-    /// An empty `ca_file` means the system's authorities. Raising `cancelled` ends a request within about a second.
+    /// Raising `cancelled` ends a request within about a second.
     /// Errors: InvalidInput if `ca_file` cannot be used.
-    HttpClient(const HttpTarget& target, const std::string& ca_file, std::chrono::milliseconds timeout,
-               const detail::Latch& cancelled);
+    HttpClient(const HttpSettings& settings, const detail::Latch& cancelled);
     ~HttpClient() = default;
     HttpClient(const HttpClient&) = delete;
     HttpClient& operator=(const HttpClient&) = delete;
     HttpClient(HttpClient&&) = delete;
     HttpClient& operator=(HttpClient&&) = delete;
 
-    /// Errors: Unavailable for anything but 2xx. It quotes nothing of the answer, which might repeat the credentials.
-    /// InvalidInput if the `ca_file` can be used no more.
-    void put(const std::string& path, const std::optional<std::string>& body);
+    /// Errors: Unavailable for anything but 2xx. It quotes no query and nothing of the answer, which might hold a
+    /// secret. InvalidInput if the `ca_file` can be used no more.
+    void send(const HttpRequest& request);
 
 private:
     template <typename Value>
     void set(CURLoption option, Value value);
     void read_ca_file();
+    void set_request(const HttpRequest& request);
 
-    std::string url_;
+    std::string hint_for_404_;
     std::string ca_file_;
     /// The file is read again after a failure, since the server may have a certificate from a new authority.
     bool ca_file_is_due_ = false;

@@ -89,13 +89,22 @@ HttpTarget read_http_target(const std::string& url, const std::string& credentia
     HttpTarget target{.credentials = take_credentials(parts.get())};
     target.url = url_part(parts.get(), CURLUPART_URL).value_or("");
     while (target.url.ends_with('/')) target.url.pop_back();
-    const char* const variable = std::getenv(credentials_variable);
-    if (!credentials_file.empty()) {
-        target.credentials = credentials_in_file(credentials_file);
-    } else if (target.credentials.empty() && variable != nullptr && *variable != '\0') {
-        target.credentials = checked_credentials(variable, credentials_variable);
-    }
+    if (!credentials_file.empty() || target.credentials.empty())
+        target.credentials = read_credentials(credentials_file);
     return target;
+}
+
+std::string read_credentials(const std::string& credentials_file) {
+    if (!credentials_file.empty()) return credentials_in_file(credentials_file);
+    const char* const variable = std::getenv(credentials_variable);
+    return variable == nullptr || *variable == '\0' ? "" : checked_credentials(variable, credentials_variable);
+}
+
+void check_http_origin(const std::string& origin, const std::string& flag) {
+    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts(curl_url(), curl_url_cleanup);
+    if (const CURLUcode code = curl_url_set(parts.get(), CURLUPART_URL, origin.c_str(), 0); code != CURLUE_OK) {
+        throw InvalidInput(flag + ": the URL's host cannot be read (" + curl_url_strerror(code) + ")");
+    }
 }
 
 }  // namespace wipecast::cli

@@ -28,7 +28,8 @@ public:
     void freshness(const Freshness& freshness);
     void stop_showing_freshness();
 
-    void flush() { writer_.flush(); }
+    /// Returns false if a line was not written.
+    bool flush() { return writer_.flush(); }
 
 private:
     [[nodiscard]] const std::string& time_of_day();

@@ -62,6 +62,8 @@ void ShellCommand::run(const ShellValues& values) {
     waitpid(child, nullptr, 0);
     finished_.notify_all();
 
+    // A command that catches the signal may exit with 0, though its work is half done.
+    if (cut_short_) throw Error("the command was ended, since the listener is stopping", Code::closed);
     const std::string number = std::to_string(end.si_status);
     if (end.si_code != CLD_EXITED) throw Error("the command was ended by signal " + number, Code::listener_failed);
     if (end.si_status != 0) throw Error("the command exited with status " + number, Code::listener_failed);
@@ -72,6 +74,7 @@ void ShellCommand::stop() {
     stopped_ = true;
     for (const int signal : {SIGTERM, SIGKILL}) {
         if (finished_.wait_for(lock, time_to_finish, [&] { return running_ == 0; })) return;
+        cut_short_ = true;
         kill(-running_, signal);
     }
 }

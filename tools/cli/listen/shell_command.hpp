@@ -23,7 +23,7 @@ class ShellCommand {
 public:
     ShellCommand(std::string text, bool output_to_stderr);
 
-    /// Runs the command to its end. Errors: Error unless it exits with 0.
+    /// Runs the command to its end. Errors: Error unless it exits with 0 before `stop` has had to end it.
     void run(const ShellValues& values);
 
     /// Gives a running command a moment to finish, then ends it and its children, and lets no other begin. It is
@@ -39,6 +39,7 @@ private:
     std::condition_variable finished_;
     pid_t running_ = 0;  ///< The id is cleared before the process is reaped, so it never names another process.
     bool stopped_ = false;
+    bool cut_short_ = false;
 };
 
 }  // namespace wipecast::cli

@@ -39,10 +39,11 @@ bool LineWriter::add(std::string_view line) {
     return true;
 }
 
-void LineWriter::flush() {
+bool LineWriter::flush() {
     std::unique_lock lock(mutex_);
     progressed_.wait(lock, [&] { return broken_ || (waiting_.empty() && !writing_); });
     if (error_) std::rethrow_exception(error_);
+    return !broken_;
 }
 
 void LineWriter::write_until_closed() {

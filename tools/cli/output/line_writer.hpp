@@ -25,8 +25,8 @@ public:
 
     /// Waits while the reader is far behind. Returns false if the line will never be written.
     bool add(std::string_view line);
-    /// Waits until every line is written or never will be. Errors: Unavailable if a write failed.
-    void flush();
+    /// Waits until every line is written or never will be, and says which. Errors: Unavailable if a write failed.
+    bool flush();
 
 private:
     void write_until_closed();
