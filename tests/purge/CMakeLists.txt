@@ -1,0 +1,10 @@
+if(NOT WIPECAST_SANITIZE STREQUAL "thread")
+    wipecast_add_test(purge_core_tests SOURCES request_test.cpp schedule_test.cpp LIBRARIES wipecast_purge_core)
+endif()
+
+wipecast_add_python_test(durable_commands_test)
+wipecast_add_python_test(purge_test SANITIZED)
+wipecast_add_python_test(proxies_test)
+wipecast_add_python_test(purge_trials_test)
+wipecast_add_python_test(purge_long_trials_test)
+set_tests_properties(purge_long_trials_test PROPERTIES TIMEOUT 1200)

@@ -1,0 +1,60 @@
+"""The configurations of docs/proxies.md, on Debian's Varnish and nginx."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from harness import Broker, Case
+from mock_proxy import ready, receipt_of
+from proxy_page import Nginx, Varnish, ask
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        if "varies" in self.path:
+            self.send_header("Vary", "Accept-Language")
+        self.send_header("Content-Length", "1")
+        self.end_headers()
+        self.wfile.write(self.server.version.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class ProxiesTest(Case):
+    def check(self, kind):
+        origin = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=origin.serve_forever, args=(0.01,)).start()
+        self.addCleanup(origin.server_close)
+        self.addCleanup(origin.shutdown)
+        broker = Broker(self)
+        proxy = kind(self, origin.server_port)
+        # No second purge comes within the test, so what is cached stays so until an event.
+        purger = ready(broker.start_cli(*proxy.purge_words, "--json", "--again", "1h"))
+
+        def versions(*targets):
+            return {ask(proxy.port, target, headers={"Host": "shop.example", "Accept-Language": language})[1]
+                    for target in targets for language in ("en", "fr")}
+
+        plain = ["/p/tea", "/p/a%3Ab%20%C3%A9"]
+        other_copies = ["/p/tea?ref=mail", "/p/t%65a", "/p/a:b%20%c3%a9", "/p/varies"]
+        origin.version = "1"
+        self.assertEqual(versions(*plain, *other_copies, "/p/kept"), {"1"})
+        origin.version = "2"
+        self.assertEqual(versions(*plain), {"1"})
+        for key in "tea", "a:b é", "varies", "never-cached":
+            self.assertEqual(receipt_of(broker, key, "product")["applied"], 1, purger.log())
+        self.assertEqual((versions(*plain, *other_copies), versions("/p/kept")), ({"2"}, {"1"}))
+
+        origin.version = "3"
+        self.assertIn("1 applied", broker.cli("reset", "product").stdout)
+        self.assertEqual(versions(*plain, *other_copies, "/p/kept"), {"3"})
+        origin.version = "4"
+        self.assertEqual(versions(*plain), {"3"})
+        self.assertNotIn("threw", purger.log())
+
+    def test_varnish(self):
+        self.check(Varnish)
+
+    def test_nginx(self):
+        self.check(Nginx)
