@@ -15,7 +15,8 @@ async function doubtsAbout({entity, key}, stragglers) {
     const mayBeBehind = (name) => !logged || logged.behind_count > logged.behind.length || logged.behind.includes(name);
     const missed = lost.filter(({name, id, replaced}) =>
       !replaced && mayBeBehind(name) && !stragglers.some((straggler) => straggler.node_id === id));
-    return [...missed.map(({name}) => `${name} is lost, and has not applied it.`), warning].filter(Boolean);
+    const unknown = logged?.behind_known === false && "Nodes that the broker cannot name may have missed it.";
+    return [...missed.map(({name}) => `${name} is lost, and has not applied it.`), unknown, warning].filter(Boolean);
   } catch (error) {
     return [`Whether a lost node missed it is not known: ${causeOf(error)}.`];
   }
@@ -29,8 +30,9 @@ async function send(event, title) {
   showReceipt("warn", title, "Waiting for it to settle…");
   const began = performance.now();
   try {
-    const {applied, stragglers, stragglers_omitted: omitted} = await ask(
-      `v1/events?wait=settled&timeout=${SETTLE_SECONDS}s`, {body: event, patience: SETTLE_SECONDS * 1000 + PATIENCE_MS});
+    const path = `v1/events?wait=settled&timeout=${SETTLE_SECONDS}s`;
+    const patience = SETTLE_SECONDS * 1000 + PATIENCE_MS;
+    const {applied, stragglers, stragglers_omitted: omitted} = await ask(path, {body: event, patience});
     const outcome = `Settled in ${duration(performance.now() - began)}: ${counted(applied, "node")} applied it.`;
     const lines = [...stragglers.map(lineOfStraggler), ...await doubtsAbout(event, stragglers)];
     const tone = stragglers.some(({absent}) => absent) ? "bad" : lines.length || !applied ? "warn" : "good";

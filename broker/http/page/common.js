@@ -12,7 +12,7 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 function duration(ms) {
   const units = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1e3, "s"], [1, "ms"]];
   const [size, unit] = units.find(([least]) => ms >= least) ?? [1e-3, "µs"];
-  return `${number(ms / size)} ${unit}`;
+  return `${number(ms / size)}\u00a0${unit}`;
 }
 
 function size(bytes) {
@@ -47,6 +47,7 @@ function setText(element, ...lines) {
 }
 
 // A row keeps its element for as long as its id is listed, and with it the focus and the selection.
+// A column with nothing in it is hidden.
 function fillTable(name, rows, whenEmpty) {
   const table = byId(name);
   const body = table.tBodies[0];
@@ -64,6 +65,10 @@ function fillTable(name, rows, whenEmpty) {
     element.className = row.tone ?? "";
     row.cells.forEach((text, column) => setText(element.cells[column].firstChild, text));
   }
+  [...table.tHead.rows[0].cells].forEach((heading, column) => {
+    heading.hidden = [...wanted.values()].every((row) => !row.cells[column]);
+    for (const element of body.rows) element.cells[column].hidden = heading.hidden;
+  });
   const cut = rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ${number(rows.length)}.` : "";
   setText(byId(`${name}-note`), rows.length ? cut : whenEmpty);
 }
