@@ -46,10 +46,12 @@ class PageDoubtsTest(PageCase):
         eventually(lambda: expected.items() <= behind().items(), f"{expected} to be behind")
 
     def fill(self, **values):
-        for name, value in values.items():
-            field = self.element(name.replace("_", "-"))
-            field.clear()
-            field.send_keys(value)
+        """Typing is slow, so only the last character of all is typed."""
+        *_, last = values
+        typed, values[last] = values[last][-1], values[last][:-1]
+        self.browser.execute_script("for (const [name, value] of Object.entries(arguments[0])) "
+                                    "document.getElementById(name.replace('_', '-')).value = value", values)
+        self.element(last.replace("_", "-")).send_keys(typed)
 
     def freeze_two_and_announce(self, cluster, leader):
         """`cluster` starts clients. The nodes are query-1, frozen on cube, and the durable edge-1, frozen on page."""

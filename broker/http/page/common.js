@@ -16,7 +16,8 @@ function duration(ms) {
 }
 
 function size(bytes) {
-  const [least, unit] = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]].find(([each]) => bytes >= each) ?? [1, "B"];
+  const units = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]];
+  const [least, unit] = units.find(([each]) => bytes >= each) ?? [1, "B"];
   return `${number(bytes / least)} ${unit}`;
 }
 

@@ -45,7 +45,8 @@ function rowOfNode(node) {
   const unheard = node.unheard_events &&
     `cannot hear events at ${node.unheard_events}; open that port, or give the broker --advertise-events`;
   const reason = [node.reason, unheard].filter(Boolean).join("; ");
-  const cells = [node.name + (node.durable ? " (durable)" : ""), state, behind, number(node.retransmissions), node.host, entities, reason];
+  const name = node.name + (node.durable ? " (durable)" : "");
+  const cells = [name, state, behind, number(node.retransmissions), node.host, entities, reason];
   // A node that changes state gets a new row, so that no other row has to move.
   return {id: `${state} ${node.id}`, tone, cells, name: node.name, reason: node.reason, entities: node.entities};
 }
