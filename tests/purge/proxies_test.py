@@ -36,13 +36,13 @@ class ProxiesTest(Case):
             return {ask(proxy.port, target, headers={"Host": "shop.example", "Accept-Language": language})[1]
                     for target in targets for language in ("en", "fr")}
 
-        plain = ["/p/tea", "/p/a%3Ab%20%C3%A9"]
+        plain = ["/p/tea", "/p/a%3Ab%20%C3%A9", "/p/" + "l%2B" * 500]
         other_copies = ["/p/tea?ref=mail", "/p/t%65a", "/p/a:b%20%c3%a9", "/p/varies"]
         origin.version = "1"
         self.assertEqual(versions(*plain, *other_copies, "/p/kept"), {"1"})
         origin.version = "2"
         self.assertEqual(versions(*plain), {"1"})
-        for key in "tea", "a:b é", "varies", "never-cached":
+        for key in "tea", "a:b é", "l+" * 500, "varies", "never-cached":
             self.assertEqual(receipt_of(broker, key, "product")["applied"], 1, purger.log())
         self.assertEqual((versions(*plain, *other_copies), versions("/p/kept")), ({"2"}, {"1"}))
 
