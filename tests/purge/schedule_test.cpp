@@ -208,7 +208,7 @@ private:
         }
         if (!schedule.is_answered()) return;
         in_call_ = false;
-        const auto release = [this, event] {
+        auto release = [this, event] {
             CHECK(was_purged(event.key, event.ms + 100));
             ++released_;
         };
