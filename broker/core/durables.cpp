@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cassert>
 
-#include <wipecast/error.hpp>
 #include <wipecast/limits.hpp>
 
 #include "broker/core/absences.hpp"
@@ -40,15 +39,6 @@ bool can_resume(const BrokerState& state, const DurableRecord& record) {
 bool asks_for_more(const Durable& durable, const Subscribe& request) {
     if (request.every) return !durable.record.every;
     return !std::ranges::all_of(request.add, [&](const Cursor& cursor) { return durable.takes(cursor.entity); });
-}
-
-bool is_entity(std::string_view name) {
-    try {
-        check_entity(name);
-        return true;
-    } catch (const InvalidInput&) {
-        return false;
-    }
 }
 
 /// False if the record has all of it already, or no room for the rest.

@@ -7,7 +7,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include <wipecast/error.hpp>
+#include <wipecast/limits.hpp>
 
 #include "lib/wire/messages.hpp"
 
@@ -53,6 +57,16 @@ struct DurableRecord {
 
     bool operator==(const DurableRecord&) const = default;
 };
+
+/// Whether a DurableRecord may name it.
+[[nodiscard]] inline bool is_entity(std::string_view name) {
+    try {
+        check_entity(name);
+        return true;
+    } catch (const InvalidInput&) {
+        return false;
+    }
+}
 
 /// By name. One without a record has been forgotten.
 using DurableChanges = std::map<std::string, std::optional<DurableRecord>>;

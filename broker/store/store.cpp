@@ -88,12 +88,10 @@ std::string stored(const std::vector<std::string>& entities) {
 
 void add_durable(RecoveredLog& log, const std::string& name, DurableRecord record, const std::string& entities) {
     std::istringstream lines(entities);
-    for (std::string entity; std::getline(lines, entity);) {
-        check_entity(entity);
-        record.entities.push_back(std::move(entity));
-    }
+    for (std::string entity; std::getline(lines, entity);) record.entities.push_back(std::move(entity));
     if (name.empty() || name.size() > limits::max_name_bytes || !is_utf8(name) ||
-        record.entities.size() > limits::max_entities_per_durable_node) {
+        record.entities.size() > limits::max_entities_per_durable_node ||
+        !std::ranges::all_of(record.entities, is_entity)) {
         throw InvalidInput("the record of the durable node " + quote(name) + " is damaged");
     }
     std::ranges::sort(record.entities);

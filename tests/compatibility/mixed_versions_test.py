@@ -240,6 +240,31 @@ class Guards(Case):
         self.assertEqual((status["sources"], status["broker"]["malformed"]), ([], 0))
 
 
+class DurableNodes(Case):
+    def test_an_old_broker_refuses_a_durable_node_and_forget_with_the_cause(self):
+        cli = NEW.cli(self, OLD.broker(self).address)
+        cli.start("listen", "cube", "--durable", "--name=edge").await_log("too old to keep durable nodes; upgrade it")
+        refused = cli.run("forget", "edge")
+        self.assertEqual(refused.returncode, 1)
+        self.assertRegex(refused.stderr, "does not know that query|too old")
+        self.assertEqual(cli.json("status")["nodes"], [])
+
+    def test_old_clients_see_an_absent_node_as_fenced_and_not_fresh(self):
+        address = NEW.broker(self, lease="1s").address
+        old, new = OLD.cli(self, address), NEW.cli(self, address)
+        edge = new.listener("edge", "cube", "--durable")
+        eventually(lambda: old.run("status", "--check").returncode == 0, "the check to pass")
+        self.assertEqual(edge.stop(), 0)
+
+        receipt = old.json("announce", "cube", "update", "a")
+        self.assertEqual([(node["node"], node["outcome"]) for node in receipt["stragglers"]], [("edge", "fenced")])
+        self.assertIn("its cache may still be serving", receipt["stragglers"][0]["reason"])
+        self.assertEqual(old.run("announce", "cube", "update", "b", "--strict").returncode, 3)
+        self.assertEqual(old.run("status", "--check").returncode, 3)
+        self.assertFalse(old.node("edge")["fresh"])
+        self.assertEqual([line["behind"] for line in old.lines("log", "cube")], [["edge"], ["edge"]])
+
+
 class Usage(Case):
     def test_every_released_command_and_flag_is_still_offered(self):
         def flags(version, program, *command):

@@ -1,7 +1,7 @@
 """What must hold when a new broker takes the place of an old one, whatever the store."""
 
-from harness import eventually
-from versions import NEW, OLD, changes, free_address, heard
+from harness import ANY_PORT, eventually
+from versions import NEW, OLD, changes, free_address, heard, run
 
 KEYS = [f"销售 {number}" for number in range(3000)]
 
@@ -57,6 +57,15 @@ class Upgrade:
 
     def test_after_a_crash_the_store_opens_whole_and_no_node_is_reset(self):
         self.replace(lambda broker: (broker.process.kill(), broker.process.wait()))
+
+    def test_the_old_broker_refuses_a_store_with_a_durable_node_rather_than_forget_it(self):
+        new = NEW.broker(self, store=self.store, lease="300ms")
+        NEW.cli(self, new.address).listener("edge", "cube", "--durable").stop()
+        self.assertEqual(new.stop(), 0)
+        old = run(OLD.folder / "wipecast-broker", "--listen", ANY_PORT, "--events", ANY_PORT, "--http", "off",
+                  "--store", self.store)
+        self.assertEqual(old.returncode, 1)
+        self.assertRegex(old.stderr, "format (version )?3")
 
     def test_an_entity_whose_events_were_all_trimmed_keeps_its_sequence(self):
         old = OLD.broker(self, "--retain", "1MiB", store=self.store, lease="100ms")

@@ -119,7 +119,7 @@ class Refusals(SharedServer):
         for statements, cause in [("CREATE TABLE wipecast_store.state(x int)", "other than a Wipecast store"),
                                   ("CREATE TABLE wipecast_store.format(x int)", "other than a Wipecast store"),
                                   ("ALTER TABLE wipecast_store.format ADD version int; "
-                                   "INSERT INTO wipecast_store.format VALUES (0, 3)", "format 3")]:
+                                   "INSERT INTO wipecast_store.format VALUES (0, 4)", "format 4")]:
             sql(self.url, "CREATE SCHEMA IF NOT EXISTS wipecast_store; " + statements)
             before = self.dump()
             self.assertIn(cause, self.refusal(1, "--store", self.url, "--new-history"))

@@ -62,12 +62,14 @@ void try_block(std::string_view block, std::uint64_t count) {
 }
 
 /// A broker in run 1. Nodes 1 and 2 each have that number as their secret and session, and node 1 takes entity "a".
+/// Node 3 is like those, and is the durable node "d".
 class BrokerWithSessions {
 public:
     BrokerWithSessions() {
         for (const Secret node : {1, 2}) receive({.secret = node, .body = Hello{.attempt = 1, .id = node.value()}});
+        receive({.secret = 3, .body = Hello{.attempt = 1, .id = 3, .name = "d", .durable = true}});
         receive({1, 1, 1, Subscribe{.request = 1, .add = {{.entity = "a"}}, .complete = true}});
-        require(welcomed_ == 2, "both nodes have a session");
+        require(welcomed_ == 3, "all nodes have a session");
     }
 
     void receive(NodeMessage message) {
@@ -79,6 +81,8 @@ public:
     void wait() {
         if (std::vector<Record>& appends = core_.effects().appends; !appends.empty()) {
             core_.on_committed(std::exchange(appends, {}).back().position, now_);
+        } else if (!std::exchange(core_.effects().durables, {}).empty()) {
+            core_.on_durables_stored(core_.effects().durables_version);
         } else if (core_.next_deadline() != never && !core_.effects().past_lost) {
             now_ = std::max(now_, core_.next_deadline());
             core_.on_deadline(now_);
@@ -113,7 +117,7 @@ private:
     Instant now_{std::chrono::hours(1)};
     // Limits so low that a short input reaches them.
     BrokerCore core_{
-        {.run = 1, .retain = 1000, .max_nodes = 3, .max_failures = 2, .max_lost = 1}, {.history = 1}, now_};
+        {.run = 1, .retain = 1000, .max_nodes = 4, .max_failures = 2, .max_lost = 1}, {.history = 1}, now_};
     int welcomed_ = 0;
 };
 

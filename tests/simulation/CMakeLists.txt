@@ -48,4 +48,4 @@ endif()
 add_test(NAME simulation COMMAND simulate --seeds ${seeds})
 set_tests_properties(simulation PROPERTIES TIMEOUT 300)
 
-wipecast_add_test(simulation_tests SOURCES ack_timeout_test.cpp replay_test.cpp scenarios_test.cpp sources_test.cpp LIBRARIES wipecast_simulation)
+wipecast_add_test(simulation_tests SOURCES ack_timeout_test.cpp durable_test.cpp replay_test.cpp scenarios_test.cpp sources_test.cpp LIBRARIES wipecast_simulation)

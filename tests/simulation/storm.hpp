@@ -57,6 +57,7 @@ private:
     void listen(Edge& edge, Node& node, EntitySet entities);
     [[nodiscard]] EntitySet some_entities();
     void fault_at_durable();
+    void narrow(Node& node);
     void end_durable(Edge& edge, Node& node);
     void forget(const std::string& name);
     void forget_until_gone(const std::string& name);

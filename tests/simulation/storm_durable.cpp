@@ -7,12 +7,13 @@ namespace wipecast::sim {
 
 void Storm::start_durables() {
     operator_ = &cluster_->join();
+    const bool forgets_entities = mix_->broker.entities_kept < entity_count;
     edges_.resize(mix_->durable_names);
     for (std::size_t index = 0; index < edges_.size(); ++index) {
         Edge& edge = edges_[index];
         edge.name = "edge-" + std::to_string(index + 1);
         edge.sheltered = index == 0 && mix_->shelters_a_durable;
-        edge.wanted = !edge.sheltered && random_->percent(30) ? every_entity : some_entities();
+        edge.wanted = !edge.sheltered && random_->percent(forgets_entities ? 80 : 30) ? every_entity : some_entities();
         start_durable(edge);
     }
     repeat(mix_->lease() * random_->one_of({1, 3}) / static_cast<int>(edges_.size()), &Storm::fault_at_durable);
@@ -79,11 +80,20 @@ void Storm::fault_at_durable() {
             break;
         case 7:
         case 8:
-            as_application(node, 0ms, [&node] { node.unregister(node.registrations() - 1); });
+            as_application(node, 0ms, [this, &node] { narrow(node); });
             as_application(node, random_->skewed(length), [this, &edge, &node] { listen(edge, node, edge.wanted); });
             break;
         default: end_durable(edge, node);
     }
+}
+
+void Storm::narrow(Node& node) {
+    // Left to chance, a built-in event would hardly ever come while the broker has yet to hear of the change.
+    if (random_->percent(70)) {
+        node.link().cut(Ways().set(control_up), mix_->latency);
+        operator_->write({.entity = random_->below(user)});
+    }
+    node.unregister(node.registrations() - 1);
 }
 
 void Storm::end_durable(Edge& edge, Node& node) {

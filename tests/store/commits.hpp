@@ -41,4 +41,30 @@ inline std::string keys_in(const std::vector<detail::Record>& records) {
     return keys;
 }
 
+/// A durable node with its cursor in the first run's history.
+inline detail::DurableRecord durable_at(detail::Position cursor) {
+    return {.host = "hôte",
+            .id = UINT64_MAX - 3,
+            .entities = {"cube", "größe"},
+            .history = run_number(1).unused_history,
+            .cursor = cursor,
+            .last_heard = WallTime(detail::Millis(7000))};
+}
+
+inline detail::Commit commit_of(detail::DurableChanges durables, std::uint64_t version = 0) {
+    detail::Commit commit = commit_of(1, 0);
+    commit.durables = std::move(durables);
+    commit.durables_version = version;
+    return commit;
+}
+
+/// A commit that sets off the forgetting of an entity, and so needs format 2.
+inline detail::Commit forgetting_at(detail::Position position) {
+    detail::Commit commit = commit_of(position, position);
+    commit.records[0].forgetting = std::make_shared<const detail::Forgetting>(detail::Forgetting{{"table"}, 1});
+    return commit;
+}
+
+using Register = decltype(detail::RecoveredLog::durables);
+
 }  // namespace wipecast::test

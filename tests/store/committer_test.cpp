@@ -27,7 +27,10 @@ public:
         const bool full = disk_->full;
         ++disk_->tries;
         if (!eventually([&] { return !disk_->stuck; }) || full) throw Unavailable("no room");
-        disk_->written += "[ " + keys_in(commit.records) + "] ";
+        disk_->written += "[ " + keys_in(commit.records);
+        for (const auto& [name, record] : commit.durables)
+            disk_->written += name + (record ? '@' + std::to_string(record->cursor.value()) : " forgotten") + ' ';
+        disk_->written += "] ";
     }
     void end_run() override { disk_->written += "end"; }
     [[nodiscard]] bool durable() const override { return true; }
@@ -43,6 +46,7 @@ struct CommitterOverFake {
     detail::Committer committer{std::make_unique<FakeStore>(disk), run_number(1), waker};
     detail::Position committed = 0;
     std::uint64_t history = 0;
+    std::uint64_t durables_stored = 0;
     std::string said;
     Code last_code = Code::none;
 
@@ -50,6 +54,7 @@ struct CommitterOverFake {
         const detail::Committer::News news = committer.take_news().value_or(detail::Committer::News());
         if (news.recovered) history = news.recovered->history;
         committed = std::max(committed, news.committed);
+        durables_stored = std::max(durables_stored, news.durables_stored);
         for (const Diagnostic& line : news.diagnostics) said += line.message + '\n';
         if (!news.diagnostics.empty()) last_code = news.diagnostics.back().code;
         return committed;
@@ -108,6 +113,28 @@ TEST_CASE_FIXTURE(CommitterOverFake, "a committer stops although its store keeps
     committer.stop();
     CHECK(listen() == 0);
     CHECK(disk.written == "begin end");
+}
+
+TEST_CASE_FIXTURE(CommitterOverFake, "the latest change to each durable node is written, and only then reported") {
+    disk.full = true;
+    disk.stuck = true;
+    committer.submit(commit_of({{"a", durable_at(1)}, {"b", durable_at(1)}, {"c", durable_at(1)}}, 1));
+    REQUIRE(eventually([&] { return disk.tries == 1; }));
+    committer.submit(commit_of({{"a", durable_at(2)}, {"b", durable_at(2)}}, 1));
+    committer.submit(commit_of({{"b", std::nullopt}}, 2));
+    detail::Commit events = commit_of(1, 1);
+    events.durables_version = 2;
+    committer.submit(events);
+    disk.stuck = false;
+    REQUIRE(eventually([&] { return disk.tries >= 2; }));
+    listen();
+    CHECK(durables_stored == 0);
+
+    disk.full = false;
+    CHECK(eventually([&] { return listen() == 1; }));
+    CHECK(durables_stored == 2);
+    committer.stop();
+    CHECK(disk.written == "begin [ key-1 a@2 b forgotten c@1 ] end");
 }
 
 }  // namespace wipecast::test

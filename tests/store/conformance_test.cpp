@@ -147,4 +147,49 @@ TEST_CASE("a store remembers a longer lease until a commit says that its grants 
     CHECK(store.restart(run_number(4)).earlier_lease.count() == 1000);
 }
 
+TEST_CASE("a store keeps durable nodes through restarts and a new history, or says that it will lose them") {
+    StoreUnderTest store;
+    CHECK(store.restart(run_number(1)).why_no_durables == "");
+    const std::string odd_name("\0all\n", 5);
+    const detail::DurableRecord of_all{.every = true};
+    detail::Commit commit = commit_of(1, 3);
+    commit.durables = {{"edge 'é'", durable_at(1)}, {odd_name, of_all}};
+    store->commit(commit);
+    store->commit(commit);
+    store->commit(commit_of({{"edge 'é'", durable_at(3)}}));
+
+    const detail::RecoveredLog log = store.restart(run_number(2));
+    CHECK(log.loses_durables == !store->durable());
+    if (!store->durable()) return;
+    const Register expected{{"edge 'é'", durable_at(3)}, {odd_name, of_all}};
+    CHECK((log.durables == expected));
+    detail::RunStart anew = run_number(3);
+    anew.new_history = true;
+    CHECK((store.restart(anew).durables == expected));
+    CHECK((store.restart(run_number(4)).durables == expected));
+}
+
+TEST_CASE("a store forgets a durable node, and takes the name again") {
+    StoreUnderTest store;
+    store.restart(run_number(1));
+    if (!store->durable()) return;
+    store->commit(commit_of({{"gone", durable_at(0)}, {"back", durable_at(0)}, {"later", durable_at(0)}}));
+    store->commit(commit_of({{"gone", std::nullopt}, {"back", std::nullopt}, {"later", std::nullopt}, {"never", {}}}));
+    store->commit(commit_of({{"back", detail::DurableRecord{.entities = {"table"}}}}));
+    Register expected{{"back", {.entities = {"table"}}}};
+    CHECK((store.restart(run_number(2)).durables == expected));
+
+    store->commit(commit_of({{"later", durable_at(0)}}));
+    expected["later"] = durable_at(0);
+    CHECK((store.restart(run_number(3)).durables == expected));
+}
+
+TEST_CASE("a durable node's cursor that is beyond the log is void") {
+    StoreUnderTest store;
+    store.restart(run_number(1));
+    if (!store->durable()) return;
+    store->commit(commit_of({{"edge", durable_at(1)}}));
+    CHECK(store.restart(run_number(2)).durables.at("edge").history == 0);
+}
+
 }  // namespace wipecast::test

@@ -5,6 +5,7 @@
 #include "broker/store/sqlite.hpp"
 #include "tests/store/commits.hpp"
 #include "tests/store/reader.hpp"
+#include "tests/store/samples.hpp"
 #include "tests/support/broker_process.hpp"
 #include "tests/support/temp_directory.hpp"
 
@@ -52,7 +53,7 @@ TEST_CASE_FIXTURE(WrittenFile, "the code of a refusal tells a newer format from 
     Code expected = Code::store_failed;
     SUBCASE("not ours") { edit("PRAGMA application_id=1"); }
     SUBCASE("newer") {
-        edit("PRAGMA user_version=3");
+        edit("PRAGMA user_version=4");
         expected = Code::unsupported;
     }
     try {
@@ -66,12 +67,12 @@ TEST_CASE_FIXTURE(WrittenFile, "the code of a refusal tells a newer format from 
 TEST_CASE_FIXTURE(WrittenFile, "a file that is newer or not ours is refused with the cause, and left as it is") {
     std::string cause = "it is not a Wipecast store";
     SUBCASE("a newer format") {
-        edit("PRAGMA user_version=3");
-        cause = "it has format version 3 and this broker reads up to version 2";
+        edit("PRAGMA user_version=4");
+        cause = "it has format version 4 and this broker reads up to version 3";
     }
     SUBCASE("a newer format, so far only in the write-ahead log") {
-        detail::sqlite::Database(path).execute("PRAGMA user_version=3");
-        cause = "it has format version 3";
+        detail::sqlite::Database(path).execute("PRAGMA user_version=4");
+        cause = "it has format version 4";
     }
     SUBCASE("text") { directory.write("log.db", "entity,action,key\n"); }
     SUBCASE("another program's database") {
@@ -136,6 +137,41 @@ TEST_CASE("the file stays near --retain, and shrinks as soon as that is lowered"
     const Broadcaster node({.broker = broker.endpoint()});
     CHECK(eventually([&] { return node.status().broker.store_bytes < 2 * mebibyte; }));
     CHECK(node.status().broker.log_bytes > mebibyte / 2);
+}
+
+TEST_CASE_FIXTURE(WrittenFile, "a file's format rises with its first durable node, and never falls") {
+    std::uint64_t run = 1;
+    const auto format_after = [&](const detail::Commit& commit) {
+        {
+            const auto store = detail::open_store({.store = path});
+            std::ignore = store->begin_run(run_number(++run));
+            store->commit(commit);
+        }
+        return detail::sqlite::Database(path).number("PRAGMA user_version");
+    };
+    CHECK(format_after(commit_of(4, 4)) == 1);
+    SUBCASE("from 1") { CHECK(format_after(commit_of(5, 5)) == 1); }
+    SUBCASE("from 2") { CHECK(format_after(forgetting_at(5)) == 2); }
+    CHECK(format_after(commit_of({{"edge", durable_at(1)}})) == 3);
+    CHECK(format_after(forgetting_at(6)) == 3);
+    CHECK(format_after(commit_of({{"edge", std::nullopt}})) == 3);
+}
+
+TEST_CASE_FIXTURE(WrittenFile, "a file with a damaged durable node is refused, with the node's name") {
+    {
+        const auto store = detail::open_store({.store = path});
+        std::ignore = store->begin_run(run_number(2));
+        store->commit(commit_of({{"edge", durable_at(1)}}));
+    }
+    SUBCASE("an empty entity") { edit("UPDATE durables SET entities = char(10)"); }
+    SUBCASE("a control character") { edit("UPDATE durables SET entities = char(27, 10)"); }
+    check_refused("the record of the durable node \"edge\" is damaged");
+}
+
+TEST_CASE("a file of format version 3 opens with its durable nodes") {
+    const TempDirectory directory;
+    std::filesystem::copy_file(WIPECAST_STORE_SAMPLES "/version-3.db", directory.file("log.db"));
+    check_sample_of_format_3(detail::open_store({.store = directory.file("log.db")})->begin_run(run_number(1)));
 }
 
 TEST_CASE("a file of format version 2 opens with its floor") {

@@ -8,14 +8,16 @@
 #include "broker/store/postgres/schema.hpp"
 #include "tests/store/commits.hpp"
 #include "tests/store/empty_database.hpp"
+#include "tests/store/samples.hpp"
 
 namespace wipecast::test {
 namespace {
 
 /// One broker's hold on the store.
 struct Contender {
-    explicit Contender(const PostgresProcess& server)
-        : store(detail::open_store({.store = server.url(), .term = patience})), leases(store->open_lease_store()) {}
+    explicit Contender(const PostgresProcess& server) : Contender(server.url()) {}
+    explicit Contender(const std::string& url)
+        : store(detail::open_store({.store = url, .term = patience})), leases(store->open_lease_store()) {}
 
     [[nodiscard]] bool take(std::uint64_t run) const {
         return leases->take(leases->look().stamp, run_number(run).lease_id, "broker-" + std::to_string(run));
@@ -142,6 +144,71 @@ TEST_CASE("a commit and a log larger than one statement come back whole") {
     CHECK(log.heads.at("cube") == 700);
 }
 
+TEST_CASE("a late write of a durable node undoes neither a newer one nor its forgetting") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    leader.lead(1);
+    // The same run through another connection, whose writes are numbered like the leader's first ones.
+    Contender late(server);
+    std::ignore = late.store->begin_run(run_number(1));
+    detail::Commit first = commit_of(1, 2);
+    first.durables = {{"moved", durable_at(1)}, {"gone", durable_at(1)}};
+    leader.store->commit(first);
+    leader.store->commit(commit_of({{"moved", durable_at(2)}, {"gone", std::nullopt}}));
+    late.store->commit(first);
+
+    Contender successor(server);
+    CHECK((successor.lead(2).durables == Register{{"moved", durable_at(2)}}));
+    CHECK(server.sql("SELECT count(*) FROM wipecast_store.durables") == "1\n");
+    CHECK_THROWS_AS(leader.store->commit(commit_of({{"moved", std::nullopt}})), Unavailable);
+    successor.store->commit(commit_of({{"moved", durable_at(1)}}));
+    CHECK((leader.lead(3).durables == Register{{"moved", durable_at(1)}}));
+}
+
+TEST_CASE("a PostgreSQL store's format rises with its first durable node, and never falls") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    leader.lead(1);
+    const auto format_after = [&](const detail::Commit& commit) {
+        leader.store->commit(commit);
+        return server.sql("SELECT version FROM wipecast_store.format");
+    };
+    SUBCASE("from 1") { CHECK(format_after(commit_of(1, 1)) == "1\n"); }
+    SUBCASE("from 2") { CHECK(format_after(forgetting_at(1)) == "2\n"); }
+    CHECK(server.sql("SELECT to_regclass('wipecast_store.durables') IS NULL") == "t\n");
+    CHECK(format_after(commit_of({{"edge", durable_at(1)}})) == "3\n");
+    CHECK(format_after(forgetting_at(2)) == "3\n");
+    CHECK(format_after(commit_of({{"edge", std::nullopt}})) == "3\n");
+}
+
+TEST_CASE("a role that cannot make the table of durable nodes still serves, and keeps them once it is there") {
+    const PostgresProcess& server = empty_database();
+    Contender owner(server);
+    const std::string grant = "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA wipecast_store TO modest";
+    server.sql("CREATE ROLE modest LOGIN; GRANT USAGE ON SCHEMA wipecast_store TO modest;" + grant);
+    Contender modest(server.url() + "?user=modest");
+    CHECK(modest.lead(1).why_no_durables.find("needs CREATE on the schema wipecast_store") != std::string::npos);
+    modest.store->commit(commit_of(1, 1));
+
+    owner.lead(2);
+    owner.store->commit(commit_of({{"edge", durable_at(0)}}));
+    server.sql(grant);
+    CHECK(modest.lead(3).why_no_durables == "");
+    modest.store->commit(commit_of({{"edge", durable_at(1)}}));
+    CHECK((owner.lead(4).durables == Register{{"edge", durable_at(1)}}));
+}
+
+TEST_CASE("a damaged durable node in PostgreSQL is refused with a remedy that works") {
+    const PostgresProcess& server = empty_database();
+    Contender leader(server);
+    leader.lead(1);
+    leader.store->commit(commit_of({{"edge", durable_at(0)}}));
+    server.sql(R"(UPDATE wipecast_store.durables SET entities = '\x0a')");
+    CHECK_THROWS_WITH_AS(leader.lead(2), doctest::Contains("\"edge\" is damaged; delete its row"), Unavailable);
+    server.sql("DELETE FROM wipecast_store.durables");
+    CHECK(leader.lead(3).durables.empty());
+}
+
 namespace {
 
 detail::RecoveredLog open_sample(const std::string& name) {
@@ -154,6 +221,10 @@ detail::RecoveredLog open_sample(const std::string& name) {
 }
 
 }  // namespace
+
+TEST_CASE("a PostgreSQL store of format 3 opens with its durable nodes") {
+    check_sample_of_format_3(open_sample("postgres-version-3.sql"));
+}
 
 TEST_CASE("a PostgreSQL store of format 2 opens with its floor") {
     const detail::RecoveredLog log = open_sample("postgres-version-2.sql");

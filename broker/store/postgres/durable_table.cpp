@@ -37,15 +37,22 @@ WITH dropped AS (
     DELETE FROM wipecast_store.durables WHERE forgotten <> 0 AND run <> (SELECT run FROM wipecast_store.state))
 SELECT name, host, node_id, every, history, position, heard_ms, entities FROM wipecast_store.durables
 WHERE forgotten = 0)");
-    for (int row = 0; row < rows.size(); ++row) {
-        add_durable(log, rows.text(row, 0),
-                    {.host = rows.text(row, 1),
-                     .id = rows.number(row, 2),
-                     .every = rows.number(row, 3) != 0,
-                     .history = rows.number(row, 4),
-                     .cursor = rows.number(row, 5),
-                     .last_heard = WallTime(Millis(rows.number(row, 6)))},
-                    rows.text(row, 7));
+    try {
+        for (int row = 0; row < rows.size(); ++row) {
+            add_durable(log, rows.text(row, 0),
+                        {.host = rows.text(row, 1),
+                         .id = rows.number(row, 2),
+                         .every = rows.number(row, 3) != 0,
+                         .history = rows.number(row, 4),
+                         .cursor = rows.number(row, 5),
+                         .last_heard = WallTime(Millis(rows.number(row, 6)))},
+                        rows.text(row, 7));
+        }
+    } catch (const InvalidInput& error) {
+        // A new history, the remedy for a damaged log, would keep the row.
+        throw Unavailable(connection.name() + ": the store is corrupt: " + error.what() +
+                              "; delete its row from wipecast_store.durables",
+                          Code::store_failed);
     }
     return true;
 }

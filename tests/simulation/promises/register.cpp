@@ -75,6 +75,7 @@ void RegisterCheck::on_changes(const DurableChanges& changes) {
             holders_.erase(name);
             promised_.erase(name);
             forgotten_in_[name] = changes_;
+            gone_from_[name] = stage_->ledger.position();
             continue;
         }
         const EntitySet entities = entities_of(*record);
@@ -110,6 +111,7 @@ void RegisterCheck::on_reply(Secret node, const BrokerMessage& reply) {
     if (std::holds_alternative<Welcome>(body)) {
         check_vacant(sender.name, node, "given to another process");
         holders_[sender.name] = node;
+        gone_from_.erase(sender.name);
     }
     if (const auto* subscribed = std::get_if<Subscribed>(&body)) on_subscribed(sender, *subscribed);
 }
@@ -135,6 +137,14 @@ void RegisterCheck::check_named(const std::string& name, EntityId entity, std::s
 }
 
 void RegisterCheck::on_settled(Secret announcer, const Settled& settled) const {
+    for (const auto& [name, position] : gone_from_) {
+        for (const ChunkReceipt& receipt : settled.receipts) {
+            if (stage_->ledger.find(announcer, receipt.id)->position > position &&
+                find_once(stragglers_of(receipt, settled.ranges), name) != nullptr) {
+                throw Violation(promise::outside, "a receipt names " + name + ", which was forgotten before the event");
+            }
+        }
+    }
     for (const auto& [name, promised] : promised_) {
         for (const ChunkReceipt& receipt : settled.receipts) {
             const std::vector<ChunkStraggler> stragglers = stragglers_of(receipt, settled.ranges);

@@ -57,6 +57,7 @@ private:
     std::map<std::pair<Secret, std::uint64_t>, Sync> syncs_;
     std::map<std::pair<Secret, std::uint64_t>, std::string> forgets_;
     std::map<std::string, std::size_t> forgotten_in_;  ///< Counts of `changes_`.
+    std::map<std::string, Position> gone_from_;        ///< Forgotten, and not back since.
     std::size_t changes_ = 0;
     std::size_t stored_ = 0;
 };
