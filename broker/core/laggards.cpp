@@ -85,7 +85,7 @@ Laggards at(const BrokerState& state, const Log::Entry& entry, Successors& succe
         if (entry.accepted_at < replaced_at) found.named.push_back({name, applied, replaced_at != never});
     };
     for (const Progress* progress : entry.entity->subscribers) {
-        const Sequence applied = progress->joining ? 0 : progress->applied;
+        const Sequence applied = durables::surely_applied(*progress);
         if (applied < last) add(progress->member->hello.name, applied, successors.replaced_at(*progress->member));
     }
     for (const Durable* durable : absences::of(state, *entry.entity)) {

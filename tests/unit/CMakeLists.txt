@@ -3,7 +3,8 @@ wipecast_add_test(unit_tests
         block_test.cpp
         cache_totals_test.cpp
         codec_test.cpp
-        durables_test.cpp endpoint_test.cpp
+        durables_test.cpp
+        endpoint_test.cpp
         follow_test.cpp
         growth_test.cpp
         guard_advice_test.cpp
