@@ -176,6 +176,7 @@ void on_forget(BrokerState& state, Member& asker, const Query& query) {
         asker.forgot = name;
     } else if (name.empty() || asker.forgot != name) {
         std::vector<std::string> known;
+        known.reserve(state.durables.by_name.size());
         for (const auto& entry : state.durables.by_name) known.push_back(entry.first);
         const std::optional<std::string> nearest = nearest_name(name, known);
         report.refusal =
