@@ -88,7 +88,8 @@ class DurableCommandsTest(Case):
             program = ready(self.broker.start_cli(*words, "page", "--json", "--name", name, "--collapse-after", "10"))
             announce_keys(self, self.broker, map(str, range(100)))
             eventually(lambda: program.json_lines("reset"), "the reset")
-            self.assertEqual((keys_of(program), program.log().count("without --durable")), ([], 1))
+            self.assertIn("events were waiting", program.json_lines("reset")[0]["reason"])
+            self.assertEqual(program.log().count("without --durable"), 1)
             program.stop()
             eventually(lambda: node_status(self.broker, name) is None, "the broker to forget it")
 

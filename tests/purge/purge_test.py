@@ -49,13 +49,15 @@ class PurgeTest(Case):
         purger = self.purger()
         self.proxy.answer = self.proxy.hold
         announce_keys(self, self.broker, ["a", "b", "c"] * 50)
-        eventually(lambda: len(self.proxy.requests) == 3, "three requests at once")
+        eventually(lambda: len(set(self.proxy.lines())) == 3, "three requests at once")
         announce_keys(self, self.broker, ["a"])
+        self.proxy.await_line("PURGE /p/a", 2)
+        eventually(lambda: node_status(self.broker)["lag_ms"] > 200, "the second purges to be overdue")
         self.assertEqual(purger.json_lines("event")[1:], [])
         self.proxy.released.set()
         eventually(lambda: len(purger.json_lines("event")) == 152, "the events")
         lines = self.await_repeats()
-        self.assertIn(lines.count("PURGE /p/a"), (2, 3, 4))  # A repeat may share a request with a later first.
+        self.assertGreaterEqual(lines.count("PURGE /p/a"), 3)  # A repeat may share a request with a later first.
         self.assertGreaterEqual(lines.count("PURGE /p/b"), 2)
         self.assertLess(len(lines), 30)
 

@@ -97,6 +97,18 @@ TEST_CASE("a key is sent once while it waits, and never joins a request that has
     CHECK(bench.held == 0);
 }
 
+TEST_CASE("events that shared a first purge share the second, however late the listener reaches them") {
+    PurgeBench bench;
+    bench.schedule.begin_event("page", ++bench.sequence, PurgeBench::purge("a"));
+    bench.schedule.foresee("page", 2, PurgeBench::purge("a"));
+    CHECK(bench.serve(0) == "a");
+    CHECK(bench.end().empty());
+    CHECK(bench.serve(500) == "a");
+    CHECK(bench.apply("a", 500).empty());
+    CHECK(bench.held == 0);
+    CHECK(bench.send(1000).empty());
+}
+
 TEST_CASE("a first purge that fails or is cut short holds nothing, and one that failed ahead is tried anew") {
     PurgeBench bench;
     bench.schedule.begin_event("page", 1, PurgeBench::purge("a"));
@@ -177,7 +189,7 @@ public:
             if (random_() % 2 == 0) send();
         }
         CHECK(applied_ == events_.size());
-        CHECK(released_ == events_.size());
+        CHECK(held_ == 0);
     }
 
 private:
@@ -210,9 +222,15 @@ private:
         in_call_ = false;
         auto release = [this, event] {
             CHECK(was_purged(event.key, event.ms + 100));
-            ++released_;
+            --held_;
         };
-        REQUIRE(schedule.end([&] { return release; }).empty());
+        const std::size_t held_before = held_;
+        const auto hold = [&] {
+            ++held_;
+            return release;
+        };
+        REQUIRE(schedule.end(hold).empty());
+        if (held_ == held_before) CHECK(was_purged(event.key, event.ms + 100));
         CHECK(was_purged(event.key, event.ms));
         ++applied_;
     }
@@ -235,7 +253,7 @@ private:
     std::vector<Timed> succeeded_;
     std::vector<std::pair<std::uint64_t, Timed>> flying_;
     std::size_t applied_ = 0;
-    std::size_t released_ = 0;
+    std::size_t held_ = 0;
     bool in_call_ = false;
 };
 

@@ -72,9 +72,14 @@ std::string PurgeSchedule::end(const std::function<Release()>& hold) {
         if (!first->failure.empty()) return first->failure;
     }
     for (const auto& first : firsts) {
+        if (*first->repeated) continue;
         const std::size_t bytes = sizeof(Repeat) + bytes_of(first->purge.request) + bytes_of(first->purge.reset);
         repeat_bytes_ += bytes;
-        schedule({.purge = first->purge, .due = first->sent + settings_.again, .release = hold(), .bytes = bytes});
+        schedule({.purge = first->purge,
+                  .due = first->sent + settings_.again,
+                  .release = hold(),
+                  .bytes = bytes,
+                  .repeated = first->repeated});
     }
     return {};
 }
@@ -97,14 +102,23 @@ void PurgeSchedule::on_answer(std::uint64_t id, const std::string& failure, Time
     auto answered = in_flight_.extract(id);
     if (!answered) return;
     auto& [request, job, sent] = answered.mapped();
+    const auto repeated = std::make_shared<bool>(false);
     for (const std::weak_ptr<First>& wanted : job.firsts) {
         const std::shared_ptr<First> first = wanted.lock();
         if (!first) continue;
         first->answered = true;
         first->failure = failure;
         first->sent = sent;
+        first->repeated = repeated;
     }
-    for (Repeat& repeat : job.repeats) failure.empty() ? release(repeat) : retry(std::move(repeat), failure, now);
+    for (Repeat& repeat : job.repeats) {
+        if (!failure.empty()) {
+            retry(std::move(repeat), failure, now);
+            continue;
+        }
+        if (repeat.repeated) *repeat.repeated = true;
+        release(repeat);
+    }
     if (failure.empty() && job.rank == of_reset && !job.firsts.empty()) supersede(request, sent);
 }
 
@@ -150,6 +164,11 @@ void PurgeSchedule::release(const Repeat& repeat) {
     repeat.release();
 }
 
+void PurgeSchedule::replace_by_reset(Repeat& repeat) {
+    repeat.purge.request = repeat.purge.reset;
+    repeat.repeated = nullptr;  // Its first request may have served another entity too.
+}
+
 void PurgeSchedule::retry(Repeat repeat, const std::string& failure, Time now) {
     if (++repeat.failures == attempts_at_a_repeat) {
         repeat_bytes_ -= repeat.bytes;
@@ -169,7 +188,7 @@ void PurgeSchedule::queue_due_repeats(Time now) {
     if (queues_[of_repeat].size() <= settings_.collapse_after) return;
     // Their time has come, so one reset does for them, and needs no repeat of its own.
     for (Repeat& repeat : take_overdue([](const Repeat&) { return true; })) {
-        repeat.purge.request = repeat.purge.reset;
+        replace_by_reset(repeat);
         Job& job = job_for(repeat.purge, of_reset);
         job.repeats.push_back(std::move(repeat));
     }
@@ -208,7 +227,7 @@ void PurgeSchedule::supersede(const HttpRequest& reset, Time sent) {
             release(repeat);
             continue;
         }
-        repeat.purge.request = reset;
+        replace_by_reset(repeat);
         repeat.due = repeated;
         schedule(std::move(repeat));
     }

@@ -47,7 +47,8 @@ public:
     /// Forgets what was foreseen of `entity`, or of every entity for a built-in one: those events may never come.
     void begin_reset(const std::string& entity, std::vector<Purge> purges);
     [[nodiscard]] bool is_answered() const;
-    /// Returns why the call has failed. If that is empty, it has scheduled the repeats, and called `hold` for each.
+    /// Returns why the call has failed. If that is empty, it has scheduled the repeats that are owed, and called `hold`
+    /// for each.
     [[nodiscard]] std::string end(const std::function<Release()>& hold);
 
     // The senders.
@@ -68,6 +69,8 @@ private:
         bool answered = false;
         std::string failure{};
         Time sent{};
+        /// Shared by the firsts of one request, so that those which the listener reaches late need no further repeat.
+        std::shared_ptr<bool> repeated{};
     };
     struct Repeat {
         Purge purge{};
@@ -75,6 +78,7 @@ private:
         Release release{};
         std::size_t bytes = 0;
         unsigned failures = 0;
+        std::shared_ptr<bool> repeated{};  ///< Its first's; null once a reset stands for it.
     };
     /// The order in which requests go. Repeats come before firsts, so that they cannot pile up behind new events.
     enum Rank : std::uint8_t { of_reset, of_repeat, of_awaited, of_foreseen, ranks };
@@ -101,6 +105,7 @@ private:
     [[nodiscard]] std::shared_ptr<First> want(Purge purge, Rank rank);
     void schedule(Repeat repeat);
     void release(const Repeat& repeat);
+    static void replace_by_reset(Repeat& repeat);
     void retry(Repeat repeat, const std::string& failure, Time now);
     void queue_due_repeats(Time now);
     /// Removes the repeats of keys that `which` picks from the jobs that wait.

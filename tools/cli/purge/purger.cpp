@@ -14,6 +14,8 @@ namespace wipecast::cli {
 namespace {
 
 constexpr std::size_t requests_in_flight = 8;
+/// So that one slow request does not hold up the events that come after it.
+constexpr std::chrono::milliseconds between_looks_ahead{20};
 
 /// Empty for a success.
 std::string failure_of_sending(HttpClient& client, const HttpRequest& request) {
@@ -50,22 +52,31 @@ void Purger::take(const Broadcaster& node, const Event& event) {
         report_warning("the key " + quote(event.key) + " cannot be sent safely, so it resets " + quote(event.entity) +
                        ", as will others like it");
     }
-    purge(node, event.entity, [&] { schedule_.begin_event(event.entity, event.sequence, wanted); });
+    Lock lock = wait_for_room();
+    schedule_.begin_event(event.entity, event.sequence, wanted);
+    while (!is_over()) {
+        look_ahead(node);
+        wanted_.notify_all();
+        answered_.wait_for(lock, between_looks_ahead, [&] { return is_over(); });
+    }
+    end(node, event.entity);
 }
 
 void Purger::take(const Broadcaster& node, const Reset& reset) {
-    purge(node, reset.entity, [&] { schedule_.begin_reset(reset.entity, routes_.resets_of(reset.entity)); });
+    Lock lock = wait_for_room();
+    schedule_.begin_reset(reset.entity, routes_.resets_of(reset.entity));
+    wanted_.notify_all();
+    answered_.wait(lock, [&] { return is_over(); });
+    end(node, reset.entity);
 }
 
-void Purger::purge(const Broadcaster& node, const std::string& entity, const std::function<void()>& begin) {
-    std::unique_lock lock(mutex_);
+Purger::Lock Purger::wait_for_room() {
+    Lock lock(mutex_);
     answered_.wait(lock, [&] { return stopped_.raised() || schedule_.has_room(); });
-    begin();
-    if (!schedule_.is_answered()) {
-        look_ahead(node);
-        wanted_.notify_all();
-        answered_.wait(lock, [&] { return stopped_.raised() || schedule_.is_answered(); });
-    }
+    return lock;
+}
+
+void Purger::end(const Broadcaster& node, const std::string& entity) {
     const std::shared_ptr<detail::Node>& inner = NodeAccess::of(node);
     const auto due = schedule_.next_due();
     const std::string failure =

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -35,8 +34,12 @@ public:
     void stop() final;
 
 private:
-    /// Returns when the requests that `begin` asks for have succeeded. Errors: Error otherwise.
-    void purge(const Broadcaster& node, const std::string& entity, const std::function<void()>& begin);
+    using Lock = std::unique_lock<std::mutex>;
+
+    [[nodiscard]] Lock wait_for_room();
+    [[nodiscard]] bool is_over() const { return stopped_.raised() || schedule_.is_answered(); }
+    /// Ends the listener's call. Errors: Unavailable unless its requests have succeeded.
+    void end(const Broadcaster& node, const std::string& entity);
     void look_ahead(const Broadcaster& node);
     void send_until_stopped(HttpClient& client);
 
