@@ -61,6 +61,24 @@ TEST_CASE("a durable node that begins to take every entity has no cursor until i
     check_durables_finished(cluster);
 }
 
+TEST_CASE("a durable node is reset if the broker forgets an entity whose work is not over") {
+    World world(1, false);
+    Mix mix{.durable = true, .durable_names = 1};
+    mix.broker.retain = 1;
+    mix.broker.entities_kept = 2;
+    Cluster cluster(world, mix);
+    Node& edge = cluster.join(Role::ordinary, "edge");
+    edge.watch_every();
+    REQUIRE(cluster.run_until([&] { return edge.ready(); }, 10s));
+    for (const EntityId entity : {user, page, cube}) {
+        cluster.stage().mix.again = entity == user ? 1h : 0h;
+        edge.write({.entity = entity});
+        cluster.run_for(1s);
+    }
+    REQUIRE(times(world, Seen::forgettings) == 1);
+    CHECK(times(world, Seen::outside_resets) == 2);
+}
+
 TEST_CASE("events that are too many only in all are collapsed at the next grant, the longest queue first") {
     World world(1, false);
     Cluster cluster(world, {.collapse_after = 10});
