@@ -127,7 +127,7 @@ void Broker::on_committed(const std::vector<Record>& records, const DurableWrite
     if (!durables.changes.empty()) {
         // If more has changed meanwhile, the next write repeats this one.
         if (durables.number == unstored_.number) unstored_.changes.clear();
-        register_->on_stored(durables.number);
+        register_->on_stored(durables.number, durables.changes);
         runs_->on_durables_stored(durables.version, process_.now());
     }
     if (records.empty() || runs_->core() == nullptr) return;

@@ -28,7 +28,10 @@ const ChunkStraggler* find_once(const std::vector<ChunkStraggler>& stragglers, c
 
 RegisterCheck::RegisterCheck(Stage& stage, const BrokerSettings& settings, const RecoveredLog& log)
     : stage_(&stage), lease_(settings.lease), limit_(settings.max_durables) {
-    for (const auto& [name, record] : log.durables) add_promise(name, entities_of(record));
+    for (const auto& [name, record] : log.durables) {
+        stored_entities_[name] = entities_of(record);
+        add_promise(name, entities_of(record));
+    }
     stage.world.saw(Seen::durables_recovered, log.durables.size());
 }
 
@@ -92,6 +95,11 @@ void RegisterCheck::on_changes(const DurableChanges& changes) {
     }
 }
 
+void RegisterCheck::on_stored(std::size_t count, const DurableChanges& changes) {
+    stored_ = count;
+    for (const auto& [name, record] : changes) stored_entities_[name] = record ? entities_of(*record) : EntitySet();
+}
+
 void RegisterCheck::on_reply(Secret node, const BrokerMessage& reply) {
     Sender& sender = senders_[node];
     const auto& body = reply.body;
@@ -119,9 +127,7 @@ void RegisterCheck::on_reply(Secret node, const BrokerMessage& reply) {
 void RegisterCheck::on_subscribed(const Sender& sender, const Subscribed& reply) {
     if (reply.starts.empty()) return;
     if (reply.resumed) stage_->world.saw(Seen::durables_resumed);
-    const auto& stored = stage_->store.committed().durables;
-    const auto record = stored.find(sender.name);
-    const EntitySet entities = record == stored.end() ? EntitySet() : entities_of(record->second);
+    const EntitySet entities = stored_entities_[sender.name];
     for (const Start& start : reply.starts) {
         if (entities[id_of(start.entity)]) continue;
         throw Violation(promise::outside, sender.name + " is served " + start.entity + " before the store has that");

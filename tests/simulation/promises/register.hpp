@@ -18,8 +18,8 @@ public:
     void on_message(const NodeMessage& message);
     /// The broker asks its store for these.
     void on_changes(const DurableChanges& changes);
-    /// The store has the first `count` of those.
-    void on_stored(std::size_t count) { stored_ = count; }
+    /// The store has the first `count` of those, of which these are the latest.
+    void on_stored(std::size_t count, const DurableChanges& changes);
     void on_reply(Secret node, const BrokerMessage& reply);
     void check(const Status& status) const;
 
@@ -56,8 +56,9 @@ private:
     std::map<std::string, Promised> promised_;
     std::map<std::pair<Secret, std::uint64_t>, Sync> syncs_;
     std::map<std::pair<Secret, std::uint64_t>, std::string> forgets_;
-    std::map<std::string, std::size_t> forgotten_in_;  ///< Counts of `changes_`.
-    std::map<std::string, Position> gone_from_;        ///< Forgotten, and not back since.
+    std::map<std::string, std::size_t> forgotten_in_;   ///< Counts of `changes_`.
+    std::map<std::string, Position> gone_from_;         ///< Forgotten, and not back since.
+    std::map<std::string, EntitySet> stored_entities_;  ///< Whether or not the store has gone back in time since.
     std::size_t changes_ = 0;
     std::size_t stored_ = 0;
 };
