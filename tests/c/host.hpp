@@ -65,6 +65,7 @@ public:
         ok(wipecast_options_set_text(options.get(), "broker", text(broker)));
         ok(wipecast_node_new(options.get(), &node));
     }
+    explicit Host(const wipecast_options* options) { ok(wipecast_node_new(options, &node)); }
     ~Host() { wipecast_node_free(node); }
     Host(const Host&) = delete;
     Host& operator=(const Host&) = delete;

@@ -49,9 +49,35 @@ TEST_CASE("a call that the host never ends gets the node fenced, and holds up no
     const Notice settled = writer.next(WIPECAST_NOTICE_RECEIPT);
     REQUIRE(settled->receipt->straggler_count == 1);
     CHECK(settled->receipt->stragglers[0]->outcome == WIPECAST_STRAGGLER_FENCED);
+    CHECK(settled->receipt->stragglers[0]->absent == 0);
     CHECK(wipecast_listener_fresh(listener.get()) == 0);
     ok(wipecast_node_close(host.node, -1, nullptr));
     CHECK(host.next(WIPECAST_NOTICE_CLOSED)->number == 0);
+}
+
+TEST_CASE("a durable listener begins with a reset, is absent once closed, and resumes with the call that it left") {
+    const BrokerProcess broker;
+    Host writer(broker.endpoint());
+    const auto options = new_options();
+    ok(wipecast_options_set_text(options.get(), "broker", text(broker.endpoint())));
+    ok(wipecast_options_set_text(options.get(), "name", text("edge")));
+    ok(wipecast_options_set_number(options.get(), "durable", 1));
+
+    Host first(options.get());
+    const auto listener = listen_to(first, WIPECAST_LISTEN_ON, "price", 5);
+    wipecast_node_end_call(first.node, first.next(WIPECAST_NOTICE_RESET)->call, nullptr);
+    ok(wipecast_node_wait_fresh(first.node, patience.count()));
+    writer.announce("price", "tea");
+    CHECK(string(first.next(WIPECAST_NOTICE_EVENT)->key) == "tea");
+    ok(wipecast_node_close(first.node, -1, nullptr));
+    const Notice settled = writer.next(WIPECAST_NOTICE_RECEIPT);
+    REQUIRE(settled->receipt->straggler_count == 1);
+    CHECK(string(settled->receipt->stragglers[0]->node) == "edge");
+    CHECK(settled->receipt->stragglers[0]->absent == 1);
+
+    Host second(options.get());
+    const auto resumed = listen_to(second, WIPECAST_LISTEN_ON, "price", 5);
+    CHECK(string(second.next(WIPECAST_NOTICE_EVENT)->key) == "tea");
 }
 
 TEST_CASE("a listener may notify, and be unregistered by the one that it notifies") {

@@ -136,3 +136,28 @@ test("without a broker, waits end by their timeout, their signal or the node's c
     assert.equal(await Promise.race([closing, turn("the loop runs")]), "the loop runs");
     assert.deepEqual([await closing, await node.close(), await waits], [1, 1, ["closed", false]]);
 });
+
+test("a durable listener begins with a reset, is absent once closed, and resumes", async (t) => {
+    // A durable node stays in the receipts of the built-in entities, so it gets a broker of its own.
+    const own = await startBroker();
+    t.after(() => own.stop());
+    const [entity, heard] = [newEntity(), []];
+    async function start() {
+        const node = join(t, own, { name: "edge", durable: true, collapseAfter: 100 });
+        node.on(entity, (event) => heard.push(event.key), () => heard.push("reset"));
+        assert(await node.waitFresh({ timeout: patience }));
+        return node;
+    }
+    await (await start()).close();
+    const { stragglers } = await join(t, own).announce(entity, "update", "missed");
+    assert.deepEqual(stragglers.map(({ node, absent }) => [node, absent]), [["edge", true]]);
+    await start();
+    await eventually(() => heard.length > 1, "the missed event");
+    assert.deepEqual(heard, ["reset", "missed"]);
+});
+
+test("an error names an option as the caller does", (t) => {
+    const negative = (name) => ({ code: "invalid_input", message: `${name} cannot be negative` });
+    assert.throws(() => join(t, nowhere, { collapseAfter: -1 }), negative("collapseAfter"));
+    assert.throws(() => join(t, nowhere).cache("product", { ttl: -1 }), negative("ttl"));
+});

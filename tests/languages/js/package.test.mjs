@@ -42,11 +42,12 @@ test("its types hold in both kinds of module", async () => {
             const sure: number = await prices.get("tea", (): number | undefined => undefined);
             // @ts-expect-error One key is no list of keys.
             await prices.getMany("tea", () => []);
+            const promised: Promise<Receipt> = prices.invalidate("tea");
             return [
                 await prices.get(7, async (id) => id + sure),
                 prices.peek(7n),
                 await prices.getMany([1, 2], async (ids) => ids.map((id) => [id, id * 2])),
-                await prices.invalidate("tea"),
+                await promised,
             ];
         }`;
     for (const name of ["typed.mts", "typed.cts"]) writeFileSync(`${cwd}/${name}`, code);

@@ -64,6 +64,12 @@ class Case(unittest.TestCase):
         self.addCleanup(node.close)
         return node
 
+    def own_broker(self):
+        """For a durable node, which would stay in the shared broker's receipts of the built-in entities."""
+        started = wipecast.testing.Broker()
+        self.addCleanup(started.stop)
+        return started
+
     def cache(self, node=None, entity=None, **options):
         cache = wipecast.Cache(node or self.node(), entity or self.entity, **options)
         eventually(cache.fresh)

@@ -179,7 +179,7 @@ class Django(Case):
         self.assertRaisesRegex(ImproperlyConfigured, "Offer", cached, Offer)
         for given, word in [({"BORKER": ""}, "BORKER"), ({"MODELS": {"shop.Tea": {}}}, "shop.Tea"),
                             ({"MODELS": ["shop.Product"]}, "dict"), ({"MODELS": {"shop.Day": {}}}, "primary key"),
-                            ({"MODELS": {"shop.Product": None}}, "dict"),
+                            ({"MODELS": {"shop.Product": None}}, "dict"), ({"DURABLE": True}, "only one"),
                             ({"MODELS": {"shop.Product": {"ttl": 5}}}, "TTL")]:
             with self.assertRaisesRegex(ImproperlyConfigured, word), override_settings(WIPECAST=given):
                 pass

@@ -20,6 +20,24 @@ class Listeners(Case):
         self.assertEqual(self.node(name="writer").announce(self.entity, "drop", 7).wait(PATIENCE).applied, 1)
         self.assertEqual(events, [wipecast.Event(self.entity, "drop", "7", 1, "writer", False)])
 
+    def test_a_durable_listener_begins_with_a_reset_is_absent_once_closed_and_resumes(self):
+        own, heard = self.own_broker(), []
+
+        def join():
+            node = own.node(name="edge", durable=True, collapse_after=100)
+            self.addCleanup(node.close)
+            node.on(self.entity, lambda event: heard.append(event.key), lambda _: heard.append("reset"))
+            self.assertTrue(node.wait_fresh(PATIENCE))
+            return node
+
+        join().close()
+        with own.node() as writer:
+            receipt = writer.announce(self.entity, "update", "missed").wait(PATIENCE)
+        self.assertEqual([(late.node, late.absent) for late in receipt.stragglers], [("edge", True)])
+        join()
+        eventually(lambda: len(heard) > 1)
+        self.assertEqual(heard, ["reset", "missed"])
+
     def test_a_blocked_listener_delays_no_receipt_and_cancel_waits_for_it(self):
         node, began, release, order = self.node(), threading.Event(), threading.Event(), []
 

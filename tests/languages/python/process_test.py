@@ -51,6 +51,28 @@ class Forks(Case):
             os.wait()
         """), ["[0, 1]", "2 True"])
 
+    def test_a_durable_name_and_its_listeners_stay_with_the_parent(self):
+        self.assertEqual(self.output_of(f"""
+            import logging, logging.handlers, os, queue, sys, wipecast
+            node = wipecast.Broadcaster({self.own_broker().address!r}, name="edge", durable=True)
+            keys, logged = [], queue.Queue()
+            subscription = node.on(ENTITY, lambda event: keys.append(event.key), lambda _: None)
+            logging.getLogger("wipecast").addHandler(logging.handlers.QueueHandler(logged))
+            node.wait_fresh()
+            if os.fork() == 0:
+                while "stay with the parent" not in logged.get(timeout=20).message:
+                    pass
+                print(node.name == "edge", subscription.fresh())
+                receipt = node.announce(ENTITY, "update", "child").wait(20)
+                print(receipt.applied, receipt.stragglers, keys)
+                try:
+                    node.on(ENTITY, print, print)
+                except wipecast.UsageError as error:
+                    print("after the fork" in str(error))
+                sys.exit()
+            print(os.wait()[1], node.announce(ENTITY, "update", "parent").wait(20).applied, keys)
+        """), ["False False", "1 () []", "True", "0 1 ['child', 'parent']"])
+
     def test_a_child_of_multiprocessing_sends_what_it_and_its_threads_announced(self):
         keys = []
         self.node().on(self.entity, lambda event: keys.append(event.key), lambda _: None)

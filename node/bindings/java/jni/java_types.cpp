@@ -35,7 +35,7 @@ void find_types(JNIEnv* env, jclass native) {
     straggler_class = keep(find("org/wipecast/Receipt$Straggler"));
     handle_address = checked(env, env->GetFieldID(find("org/wipecast/Handle"), "address", "J"));
     make_error = maker("error", "(I[B)Ljava/lang/Throwable;");
-    make_straggler = maker("straggler", "([BJI[B)Lorg/wipecast/Receipt$Straggler;");
+    make_straggler = maker("straggler", "([BJI[BZ)Lorg/wipecast/Receipt$Straggler;");
     make_receipt = maker("receipt", "(IZZJ[Lorg/wipecast/Receipt$Straggler;I[B)Lorg/wipecast/Receipt;");
     make_notice = maker("notice", "(IIJJJIZI[B[B[B[BLorg/wipecast/Receipt;)Lorg/wipecast/Notice;");
 }
@@ -87,9 +87,9 @@ ReceiptObject* to_java(JNIEnv* env, const wipecast_receipt& receipt) {
     for (jsize index = 0; index < count; ++index) {
         const wipecast_straggler& one = *receipt.stragglers[index];
         checked(env, env->PushLocalFrame(references_of_a_straggler));
-        env->SetObjectArrayElement(
-            stragglers, index,
-            make(env, make_straggler, to_java(env, one.node), one.node_id, one.outcome, to_java(env, one.reason)));
+        env->SetObjectArrayElement(stragglers, index,
+                                   make(env, make_straggler, to_java(env, one.node), one.node_id, one.outcome,
+                                        to_java(env, one.reason), one.absent));
         env->PopLocalFrame(nullptr);
     }
     return static_cast<ReceiptObject*>(make(env, make_receipt, receipt.state, receipt.accepted, receipt.detailed,

@@ -13,7 +13,8 @@ napi_value make_receipt(const Call& call, const wipecast_receipt& receipt) {
         stragglers.push_back(call.make_object({{"node", call.make_text(straggler.node)},
                                                {"nodeId", call.make_bigint(straggler.node_id)},
                                                {"outcome", call.make_number(straggler.outcome)},
-                                               {"reason", call.make_text(straggler.reason)}}));
+                                               {"reason", call.make_text(straggler.reason)},
+                                               {"absent", call.make_boolean(straggler.absent != 0)}}));
     }
     return call.make_object({{"state", call.make_number(receipt.state)},
                              {"accepted", call.make_boolean(receipt.accepted != 0)},

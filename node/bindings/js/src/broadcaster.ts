@@ -2,7 +2,7 @@ import { checkSignal } from "./abort.js";
 import { Cache, type CacheOptions } from "./cache.js";
 import { WipecastError } from "./errors.js";
 import {
-    actionNumber, checkOptions, checkText, checkTexts, checkTimeout, converters, keyText, settingsOf,
+    actionNumber, checkOptions, checkText, checkTexts, checkTimeout, converters, keyText, withSettings,
 } from "./input.js";
 import { ListenerKind, native } from "./native.js";
 import { closedTag, Queue } from "./queue.js";
@@ -26,6 +26,13 @@ export interface Options extends Reports {
     brokerKey?: string | undefined;
     /** Get events but hold no lease: the node is never fresh, and no receipt waits for it. */
     observer?: boolean | undefined;
+    /**
+     * For a cache that outlives the process. The broker remembers the node by its `name`, which one process holds at
+     * a time. Its listeners resume after a restart, and until then receipts name it as absent.
+     */
+    durable?: boolean | undefined;
+    /** Beyond this many events that wait for listeners, they become a reset. By default they never do. */
+    collapseAfter?: number | undefined;
     /** Beyond either of these, unsent events become a reset of their entity. */
     outboxEvents?: number | undefined;
     outboxBytes?: number | undefined;
@@ -45,6 +52,8 @@ const nodeOptions = {
     secretKey: text("secret_key"),
     brokerKey: text("broker_key"),
     observer: boolean("observer"),
+    durable: boolean("durable"),
+    collapseAfter: number("collapse_after"),
     outboxEvents: number("outbox_events"),
     outboxBytes: number("outbox_bytes"),
     inboxBytes: number("inbox_bytes"),
@@ -60,9 +69,10 @@ export class Broadcaster {
     readonly #queue: Queue;
 
     constructor(options: Options = {}) {
-        const settings = settingsOf(options, nodeOptions);
-        const { onDiagnostic, onFreshness, onFailure } = options;
-        this.#queue = new Queue(settings, { onDiagnostic, onFreshness, onFailure });
+        this.#queue = withSettings(options, nodeOptions, (settings) => {
+            const { onDiagnostic, onFreshness, onFailure } = options;
+            return new Queue(settings, { onDiagnostic, onFreshness, onFailure });
+        });
         this.name = native.nodeName(this.#queue.node);
     }
 
@@ -90,7 +100,7 @@ export class Broadcaster {
 
     /**
      * Hears one entity; an event of a built-in one arrives as a reset.
-     * Unless the node hears the entity already, it begins with a reset.
+     * Unless the node hears the entity already, it begins with a reset; but a durable node resumes if it can.
      */
     on(entity: string, onEvent: Listener<Event>, onReset: Listener<Reset>): Subscription {
         return new Subscription(this.#queue, ListenerKind.On, [checkText("an entity", entity)], onEvent, onReset);

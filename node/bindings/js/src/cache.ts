@@ -3,7 +3,7 @@ import { isDeepStrictEqual, types } from "node:util";
 import { checkSignal } from "./abort.js";
 import { Entries } from "./entries.js";
 import {
-    actionNumber, checkFunction, checkNumber, checkOptions, checkText, converters, keyText, settingsOf, wrongType,
+    actionNumber, checkFunction, checkNumber, checkOptions, checkText, converters, keyText, withSettings, wrongType,
 } from "./input.js";
 import { BatchLoad, type BatchLoader, Load, type Loader, matchFound } from "./load.js";
 import { lookUp, type Table } from "./lookup.js";
@@ -87,7 +87,7 @@ export class Cache<V = unknown> {
     /** @internal */
     constructor(queue: Queue, entity: string, options: CacheOptions) {
         this.entity = checkText("an entity", entity);
-        const handle = native.cacheNew(queue.node, entity, settingsOf(options, cacheOptions));
+        const handle = withSettings(options, cacheOptions, (settings) => native.cacheNew(queue.node, entity, settings));
         this.#table = { queue, handle, entries: this.#entries, equal: isDeepStrictEqual };
         this.#hit = native.bindHit(handle);
         this.#holds = native.bindHolds(handle);

@@ -84,10 +84,24 @@ export const converters = {
     },
 };
 
-export function settingsOf<T extends object>(options: T, table: Record<keyof T, Converter>): Setting[] {
+function settingsOf<T extends object>(options: T, table: Record<keyof T, Converter>): Setting[] {
     checkOptions(options, Object.keys(table));
     return Object.entries<Converter>(table).flatMap(([name, convert]) => {
         const value = options[name as keyof T];
         return value === undefined ? [] : convert(name, value);
     });
+}
+
+/** Gives `make` the settings. Its error names an option as the caller does: `max_stale_ms` is `maxStale`. */
+export function withSettings<T extends object, R>(
+    options: T, table: Record<keyof T, Converter>, make: (settings: Setting[]) => R,
+): R {
+    const settings = settingsOf(options, table);
+    try {
+        return make(settings);
+    } catch (error) {
+        if (!(error instanceof WipecastError)) throw error;
+        throw new WipecastError(error.code, error.message.replace(/^[a-z]+(_[a-z]+)+(?= )/, (name) =>
+            name.replace(/_ms$/, "").replace(/_[a-z]/g, (word) => word.slice(1).toUpperCase())));
+    }
 }

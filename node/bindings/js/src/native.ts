@@ -38,7 +38,7 @@ interface NativeReceipt {
     code: Code;
     reason: string;
     applied: number;
-    stragglers: { node: string; nodeId: bigint; outcome: 0 | 1; reason: string }[];
+    stragglers: { node: string; nodeId: bigint; outcome: 0 | 1; reason: string; absent: boolean }[];
 }
 
 interface Addon {

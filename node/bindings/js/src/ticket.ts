@@ -6,20 +6,22 @@ import type { Queue } from "./queue.js";
 import { refuseInListener } from "./scope.js";
 import type { WaitOptions } from "./types.js";
 
-/** A subscribed node that did not apply the event itself, yet cannot serve what the event made stale. */
+/** A subscribed node that did not apply the event itself. Unless it is absent, it cannot serve the old value. */
 export interface Straggler {
     node: string;
     /** Tells apart nodes with one name. */
     nodeId: string;
     outcome: "reset" | "fenced";
     reason: string;
+    /** It is durable and has not finished, so the cache behind it may still serve the old value. */
+    absent: boolean;
 }
 
 /** What has become of one announcement. */
 export interface Receipt {
     /** The last three are final. */
     state: "queued" | "accepted" | "settled" | "refused" | "closed";
-    /** No read that begins now, on any node, returns an older value. */
+    /** No read that begins now, on any node, returns an older value, except behind an absent straggler. */
     settled: boolean;
     /** The broker accepted the event, whatever happened afterwards. */
     accepted: boolean;
@@ -38,9 +40,9 @@ const outcomes = ["reset", "fenced"] as const;
 
 /**
  * Follows one announcement. Await it for the final receipt, or discard it, which cancels nothing.
- * It is no Promise, so that nothing waits for a receipt until somebody asks.
+ * It acts as a Promise but is none, so that nothing waits for a receipt until somebody asks.
  */
-export class Ticket implements PromiseLike<Receipt> {
+export class Ticket implements Promise<Receipt> {
     readonly #queue: Queue;
     readonly #handle: TicketHandle;
     #tag: number | undefined;
@@ -49,6 +51,10 @@ export class Ticket implements PromiseLike<Receipt> {
     constructor(queue: Queue, handle: TicketHandle) {
         this.#queue = queue;
         this.#handle = handle;
+    }
+
+    get [Symbol.toStringTag](): string {
+        return "Ticket";
     }
 
     /** The receipt as it stands. */

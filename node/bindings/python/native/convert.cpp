@@ -69,7 +69,8 @@ PyObject* from_text(wipecast_text text) {
 PyObject* from_receipt(const wipecast_receipt* receipt) {
     if (receipt == nullptr) return Py_NewRef(Py_None);
     PyObject* stragglers = list_of(std::span(receipt->stragglers, receipt->straggler_count), [](const auto* late) {
-        return Py_BuildValue("NKiN", from_text(late->node), late->node_id, late->outcome, from_text(late->reason));
+        return Py_BuildValue("NKiNi", from_text(late->node), late->node_id, late->outcome, from_text(late->reason),
+                             late->absent);
     });
     if (stragglers == nullptr) return nullptr;
     return Py_BuildValue("iiisNKN", receipt->state, receipt->accepted, receipt->detailed,

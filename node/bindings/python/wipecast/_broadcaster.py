@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import logging
 import os
 import sys
 import threading
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from . import _process
 from ._arguments import Key, Seconds, check_plain, key_text, texts, timeout_ms, times, values
 from ._calls import refuse_inside_listener
-from ._errors import InvalidInput
+from ._errors import InvalidInput, UsageError, log
 from ._events import ACTIONS, Action, Event, Failure, Freshness, Reset
 from ._notices import Kind, Notice
 from ._session import Session
@@ -31,13 +32,15 @@ class Broadcaster:
     """One node of the cluster, for any number of threads and event loops.
 
     It connects in the background, so it may start before the broker. In a forked child it becomes a new node.
+    A `durable` one's name and listeners stay with the parent: in the child it only caches and announces.
     """
 
     def __init__(self, broker: str | Sequence[str] | None = None, *, name: str | None = None,
                  events: str | None = None, secret_key: str | None = None, broker_key: str | None = None,
                  secret_key_file: str | os.PathLike[str] | None = None,
                  broker_key_file: str | os.PathLike[str] | None = None,
-                 observer: bool = False, outbox_events: int | None = None, outbox_bytes: int | None = None,
+                 observer: bool = False, durable: bool = False, collapse_after: int | None = None,
+                 outbox_events: int | None = None, outbox_bytes: int | None = None,
                  inbox_bytes: int | None = None, drain_timeout: Seconds | None = None,
                  on_freshness: Callable[[Freshness], object] | None = None,
                  on_failure: Callable[[Failure], object] | None = None) -> None:
@@ -50,7 +53,10 @@ class Broadcaster:
             broker=broker, name=name, events=events, secret_key=secret_key, broker_key=broker_key,
             secret_key_file=None if secret_key_file is None else os.path.abspath(secret_key_file),
             broker_key_file=None if broker_key_file is None else os.path.abspath(broker_key_file),
-            observer=observer, outbox_events=outbox_events, outbox_bytes=outbox_bytes, inbox_bytes=inbox_bytes)
+            observer=observer, durable=durable, collapse_after=collapse_after,
+            outbox_events=outbox_events, outbox_bytes=outbox_bytes, inbox_bytes=inbox_bytes)
+        self._durable_name = name if durable else None
+        self._is_child = False
         self._on_freshness, self._on_failure = on_freshness, on_failure
         self._caches: weakref.WeakSet[Cache[Any]] = weakref.WeakSet()
         self._lock = threading.RLock()
@@ -144,6 +150,11 @@ class Broadcaster:
     def _subscriptions(self) -> list[Subscription]:
         return [subscription for subscription in in_force.copy() if subscription._node is self]
 
+    def _check_may_listen(self) -> None:
+        if self._is_child and self._durable_name:
+            raise UsageError(f"the durable node {self._durable_name!r} stays with the parent of this process, "
+                             "so it cannot listen here; make the Broadcaster after the fork")
+
     def _begin_close(self, timeout: Seconds | None) -> Session:
         limit = timeout_ms(timeout)
         with self._lock:
@@ -186,11 +197,24 @@ class Broadcaster:
     def _forked(self) -> None:
         self._lock = threading.RLock()
         self._session.notices.inherited = True
+        self._is_child = True
         subscriptions = self._subscriptions()
         for subscription in subscriptions:
             subscription._forked()
-        if subscriptions:  # They must hear events even if the child never calls the node.
+        if self._durable_name:
+            # One process holds the name. A child that waited for it could not announce, and might take it later.
+            self._options = [option for option in self._options if option[0] not in ("name", "durable")]
+            in_force.difference_update(subscriptions)
+            if subscriptions:
+                start_thread("forked", self._warn_soon)
+        elif subscriptions:  # They must hear events even if the child never calls the node.
             start_thread("rejoin", self._rejoin_soon)
+
+    def _warn_soon(self) -> None:
+        """The parent may be about to exit, as a daemon's does, and then nobody listens."""
+        time.sleep(_SECONDS_BEFORE_LISTENERS_REJOIN)
+        log(logging.WARNING, "usage",
+            f"the listeners of the durable node {self._durable_name!r} stay with the parent of this process")
 
     def _rejoin_soon(self) -> None:
         time.sleep(_SECONDS_BEFORE_LISTENERS_REJOIN)

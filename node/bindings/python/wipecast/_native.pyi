@@ -3,7 +3,7 @@ from collections.abc import Callable
 from typing import Any, final
 
 _Options = list[tuple[str, str | float]]
-_Receipt = tuple[int, int, int, str, str, int, list[tuple[str, int, int, str]]]
+_Receipt = tuple[int, int, int, str, str, int, list[tuple[str, int, int, str, int]]]
 _Notice = tuple[int, str, int, int, int, int, int, int, str, str, str, str, _Receipt | None]
 
 def version() -> str: ...

@@ -40,6 +40,7 @@ class Subscription:
                  on_reset: Callable[[Reset], object], wait: bool) -> None:
         check_callable(on_event, "on_event")
         check_callable(on_reset, "on_reset")
+        node._check_may_listen()
         self._node, self._kind, self._entities = node, kind, entities
         self._on_event, self._on_reset = on_event, on_reset
         self._loop = _running_loop()
@@ -61,6 +62,8 @@ class Subscription:
 
     def cancel(self) -> None:
         """On return the callbacks are never called again. It waits for one that is running, where that is possible."""
+        # Natively first: a call that is dropped while it is registered would count as applied.
+        self._native.unregister()
         self._end()
         call = self._call
         if call and not inside_listener(self._node) and not (self._loop and self._loop is _running_loop()):

@@ -21,12 +21,16 @@ _OUTCOMES: tuple[Outcome, ...] = ("reset", "fenced")
 
 @dataclass(frozen=True)
 class Straggler:
-    """A node that did not apply the event, but dropped everything of the entity or stopped being fresh instead."""
+    """A node that did not apply the event, but dropped everything of the entity or stopped being fresh instead.
+
+    One that is `absent` is durable and has not finished, so the cache behind it may still serve the old value.
+    """
 
     node: str
     node_id: int
     outcome: Outcome
     reason: str
+    absent: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,14 +47,15 @@ class Receipt:
 
     @property
     def settled(self) -> bool:
-        """No cache in the cluster returns an older value any more."""
+        """No cache in the cluster returns an older value any more, except behind an absent straggler."""
         return self.state == "settled"
 
 
 def _receipt_of(fields: _native._Receipt) -> Receipt:
     state, accepted, detailed, code, reason, applied, stragglers = fields
     return Receipt(_STATES[state], bool(accepted), bool(detailed), code, reason, applied,
-                   tuple(Straggler(node, number, _OUTCOMES[outcome], why) for node, number, outcome, why in stragglers))
+                   tuple(Straggler(node, number, _OUTCOMES[outcome], why, bool(absent))
+                         for node, number, outcome, why, absent in stragglers))
 
 
 class Ticket:

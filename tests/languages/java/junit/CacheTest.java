@@ -192,7 +192,7 @@ final class CacheTest extends Cluster {
 
     @Test
     void aBadOptionIsNamed() {
-        assertRefused(Code.INVALID_INPUT, "max_entries", () -> node.cache("product").maxEntries(-1).build());
+        assertRefused(Code.INVALID_INPUT, "maxEntries", () -> node.cache("product").maxEntries(-1).build());
         assertRefused(Code.INVALID_INPUT, "ttl", () -> node.cache("product").ttl(Duration.ofSeconds(-1)).build());
     }
 

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -14,10 +15,12 @@ import org.wipecast.Broadcaster;
 import org.wipecast.Code;
 import org.wipecast.Event;
 import org.wipecast.Listener;
+import org.wipecast.Receipt;
 import org.wipecast.Reset;
 import org.wipecast.Subscription;
 import org.wipecast.Ticket;
 import org.wipecast.WipecastException;
+import org.wipecast.testing.TestBroker;
 
 /** Kylin's model of listeners, and handlers. */
 final class ListenerTest extends Cluster {
@@ -171,5 +174,31 @@ final class ListenerTest extends Cluster {
         settle(writer.announce("cube", Action.UPDATE, "after"));
         assertEquals(List.of("before"), heard);
         assertRefused(Code.INVALID_INPUT, "resets", () -> node.on("cube", event -> { }, null));
+    }
+
+    @Test
+    void aDurableListenerBeginsWithAResetIsAbsentOnceClosedAndResumes() throws Exception {
+        // A durable node stays in the receipts of the built-in entities, so it gets a broker of its own.
+        try (TestBroker own = TestBroker.start(); Broadcaster announcer = own.join("writer")) {
+            Broadcaster.Builder edge =
+                    Broadcaster.builder().broker(own.address()).name("edge").durable(true).collapseAfter(100);
+            try (Broadcaster first = edge.build()) {
+                first.on("page", event -> heard.add(event.key()), reset -> heard.add("reset"));
+                assertTrue(await(first.whenFresh(PATIENCE)));
+            }
+            List<Receipt.Straggler> late = settle(announcer.announce("page", Action.UPDATE, "missed")).stragglers();
+            assertEquals(List.of("edge true"), late.stream().map(one -> one.node() + " " + one.absent()).toList());
+            try (Broadcaster second = edge.build()) {
+                second.on("page", event -> heard.add(event.key()), reset -> heard.add("reset"));
+                eventually(() -> heard.size() > 1);
+            }
+            assertEquals(List.of("reset", "missed"), heard);
+        }
+    }
+
+    @Test
+    void anErrorNamesAnOptionAsTheBuilderDoes() {
+        assertRefused(Code.INVALID_INPUT, "collapseAfter cannot", Broadcaster.builder().collapseAfter(-1)::build);
+        assertRefused(Code.INVALID_INPUT, "ttl cannot", node.cache("page").ttl(Duration.ofSeconds(-1))::build);
     }
 }

@@ -63,6 +63,9 @@ def read() -> Settings:
     given = getattr(settings, "WIPECAST", {})
     if not isinstance(given.get("MODELS", {}), Mapping):
         raise ImproperlyConfigured("WIPECAST['MODELS'] must be a dict, such as {'shop.Product': {}}")
+    if given.get("DURABLE"):
+        raise ImproperlyConfigured("WIPECAST['DURABLE'] cannot be set: every process reads it, and only one can hold "
+                                   "the name. Make a durable Broadcaster in a management command")
     by_model = {}
     for label, its in given.get("MODELS", {}).items():
         model = _model_of(label)

@@ -224,7 +224,7 @@ public final class Broadcaster implements AutoCloseable {
             return this;
         }
 
-        /** A label, which may repeat. By default it is the host name and the process id. */
+        /** A label, which may repeat unless the node is durable. By default it is the host name and the process id. */
         public Builder name(String name) {
             options.text("name", name);
             return this;
@@ -253,6 +253,21 @@ public final class Broadcaster implements AutoCloseable {
         /** An observer gets events but holds no lease: it is never fresh, and no receipt waits for it. */
         public Builder observer(boolean observer) {
             options.number("observer", observer ? 1 : 0);
+            return this;
+        }
+
+        /**
+         * For a cache that outlives the process. The broker remembers the node by its {@link #name}, which one process
+         * holds at a time. Its listeners resume after a restart, and until then receipts name it as absent.
+         */
+        public Builder durable(boolean durable) {
+            options.number("durable", durable ? 1 : 0);
+            return this;
+        }
+
+        /** Beyond this many events that wait for listeners, they become a reset. By default they never do. */
+        public Builder collapseAfter(long count) {
+            options.number("collapse_after", count);
             return this;
         }
 

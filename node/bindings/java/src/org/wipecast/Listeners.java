@@ -105,9 +105,12 @@ final class Listeners {
     }
 
     boolean unregister(Registration registration) {
+        // Natively first: a call that is dropped while it is registered would count as applied.
+        boolean was = Native.listenerUnregister(registration.handle);
         registration.cancelled = true;
         drop(registration);
-        boolean was = Native.listenerUnregister(registration.handle);
+        // Another thread may have registered it in between.
+        was |= Native.listenerUnregister(registration.handle);
         if (!Dispatcher.insideAny()) {
             awaitReturn(registration);
         }

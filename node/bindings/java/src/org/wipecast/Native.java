@@ -85,8 +85,9 @@ final class Native {
         return new WipecastException(Code.of(code), Utf8.decode(message));
     }
 
-    static Receipt.Straggler straggler(byte[] node, long nodeId, int outcome, byte[] reason) {
-        return new Receipt.Straggler(Utf8.decode(node), nodeId, Receipt.Outcome.values()[outcome], Utf8.decode(reason));
+    static Receipt.Straggler straggler(byte[] node, long nodeId, int outcome, byte[] reason, boolean absent) {
+        return new Receipt.Straggler(Utf8.decode(node), nodeId, Receipt.Outcome.values()[outcome], Utf8.decode(reason),
+                absent);
     }
 
     static Receipt receipt(int state, boolean accepted, boolean detailed, long applied, Receipt.Straggler[] stragglers,

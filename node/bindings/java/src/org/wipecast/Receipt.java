@@ -19,8 +19,12 @@ public record Receipt(State state, boolean accepted, boolean detailed, long appl
     /** A straggler dropped everything of the entity, or lost its lease and is not fresh until it catches up. */
     public enum Outcome { RESET, FENCED }
 
-    /** A node that did not apply the event itself, yet cannot serve what the event made stale. */
-    public record Straggler(String node, long nodeId, Outcome outcome, String reason) { }
+    /**
+     * A node that did not apply the event itself. Unless it is absent, it cannot serve what the event made stale.
+     *
+     * @param absent it is durable and has not finished, so the cache behind it may still serve the old value
+     */
+    public record Straggler(String node, long nodeId, Outcome outcome, String reason, boolean absent) { }
 
     /** Whether no fresh node can serve the old value any more. */
     public boolean settled() {
