@@ -141,8 +141,12 @@ int wipecast_listener_unregister(wipecast_listener* listener) {
     lock.unlock();
     if (!registered.callee) return 0;
     bool was_registered = false;
+    Node& node = *listener->host->node();
+    // Before the open call ends, or a durable node's cursor would pass an event that nobody applied.
+    guarded([&] { was_registered = unregister(node, registered); });
     registered.callee->cancel();
-    guarded([&] { was_registered = unregister(*listener->host->node(), registered); });
+    // Another thread may have been registering it.
+    guarded([&] { was_registered |= unregister(node, registered); });
     return was_registered ? 1 : 0;
 }
 

@@ -69,6 +69,8 @@ TEST_CASE("a durable listener begins with a reset, is absent once closed, and re
     ok(wipecast_node_wait_fresh(first.node, patience.count()));
     writer.announce("price", "tea");
     CHECK(string(first.next(WIPECAST_NOTICE_EVENT)->key) == "tea");
+    SUBCASE("the node closes") {}
+    SUBCASE("the listener is unregistered first") { CHECK(wipecast_listener_unregister(listener.get()) == 1); }
     ok(wipecast_node_close(first.node, -1, nullptr));
     const Notice settled = writer.next(WIPECAST_NOTICE_RECEIPT);
     REQUIRE(settled->receipt->straggler_count == 1);
