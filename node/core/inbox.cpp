@@ -298,6 +298,7 @@ void Inbox::pass_on_evicted(Entry& entry, Instant now) {
         mark_ready(entry);
         return;
     }
+    if (session_->durable() && is_built_in(entry.first)) has_delivered_built_in_ = true;
     stream.epoch = ++last_serial_;  // A listener that has left may still be in its last call.
     if (stream.owed) finish_reset(entry, OwedReset(*stream.owed), {.done = 1}, now);
     move_applied(stream, stream.evicted);

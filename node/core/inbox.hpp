@@ -57,7 +57,7 @@ public:
     /// Until the broker knows of a dropped entity, our progress on the others must not move the cursor for that one
     /// too.
     void set_dropping(bool dropping) { dropping_ = dropping; }
-    /// Whether a listener has been given an event of a built-in entity.
+    /// Whether a listener or a cache has been given an event of a built-in entity.
     [[nodiscard]] bool has_delivered_built_in() const { return has_delivered_built_in_; }
     /// Call it during a job of the entity. A hold ends by itself with its stream, which then owes a reset or resumes.
     [[nodiscard]] Hold hold(std::string_view entity);

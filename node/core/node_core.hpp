@@ -72,6 +72,10 @@ public:
     void subscribe(std::string_view entity, Instant now);
     /// Says who hears an entity that we subscribe to by name. Until then it has listeners and no cache.
     void set_audience(std::string_view entity, Audience audience) noexcept;
+    /// Call it before subscribing for a listener. On a durable node, one that joins a stream under way owes a reset.
+    void on_new_listener(std::span<const std::string> entities, bool every) noexcept {
+        attempt([&] { subscriber_.on_new_listener(entities, every); });
+    }
     void unsubscribe(std::string_view entity) noexcept;
     void set_every(bool every, Instant now);
     [[nodiscard]] Barrier pass_barrier(std::span<const std::string> entities, bool every, Instant began,

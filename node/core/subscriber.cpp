@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* new_history_reason = "the broker has a new history, so events may have been missed";
 constexpr const char* no_cursor_reason = "the broker cannot say what this durable node has missed";
+constexpr const char* second_listener_reason = "it was registered after this durable node had begun to hear the entity";
 constexpr const char* missed_built_in_reason = "it was registered after an event of a built-in entity was delivered";
 
 /// The joining reset of `all` covers the other built-in entities.
@@ -27,6 +28,17 @@ void Subscriber::subscribe(std::string_view entity, Instant now) {
     if (!entry->second.confirmed && entry->second.asked_in == 0) to_add_.emplace(entity);
     // It may resume from a cursor before that event, which its listeners will not get.
     if (inbox_->has_delivered_built_in() && !entry->second.started) owe_joining_reset(entity, missed_built_in_reason);
+}
+
+void Subscriber::on_new_listener(std::span<const std::string> entities, bool every) {
+    if (!session_->durable()) return;
+    // What the node had missed may have gone to a cache or another listener already.
+    const auto cover_if_started = [&](std::string_view entity) {
+        const Inbox::Entry* entry = inbox_->find(entity);
+        if (entry != nullptr && entry->second.started) owe_joining_reset(entity, second_listener_reason);
+    };
+    std::ranges::for_each(entities, cover_if_started);
+    if (every) cover_if_started(built_in::all);
 }
 
 void Subscriber::unsubscribe(std::string_view entity) {

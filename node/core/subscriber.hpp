@@ -32,6 +32,7 @@ public:
         : observer_(observer), session_(&session), inbox_(&inbox), out_(&out), channel_(node_id, session, out) {}
 
     void subscribe(std::string_view entity, Instant now);
+    void on_new_listener(std::span<const std::string> entities, bool every);
     void unsubscribe(std::string_view entity);
     void set_every(bool every, Instant now);
     /// For a registration, made at `began`, of `entities` and the built-in ones, and perhaps of `every` entity.

@@ -47,6 +47,8 @@ void ListenerMap::add(const std::shared_ptr<Registration>& registration, NodeCor
 }
 
 void ListenerMap::subscribe(const std::shared_ptr<Registration>& registration, NodeCore& core, Instant now) {
+    if (registration->kind != Registration::Kind::cache)
+        core.on_new_listener(registration->entities, registration->every);
     if (all_.size() == 1) {
         for (const std::string_view entity : built_in::entities) core.subscribe(entity, now);
     }

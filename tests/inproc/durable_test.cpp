@@ -110,6 +110,18 @@ TEST_CASE("a hold keeps the stored cursor before an event that was applied") {
     CHECK(heard.text() == "cube update 2; cube update 3");
 }
 
+TEST_CASE("a listener that comes after a cache has taken what was missed gets a reset") {
+    Transcript heard;
+    Cluster cluster({.ack_timeout = short_ack_timeout, .lease = short_lease});
+    std::ignore = Edge(cluster, heard);
+    cluster.announce("cube", "missed");
+    Broadcaster node(cluster.options({.name = "edge", .durable = true}));
+    const Cache<int> cache(node, "cube");
+    REQUIRE(node.wait_fresh(patience));
+    const Subscription late = heard.follow(node, "cube");
+    CHECK(heard.awaits("reset cube", 2));
+}
+
 TEST_CASE("a durable node is reset when the log has moved on") {
     Transcript heard;
     Cluster cluster({.ack_timeout = short_ack_timeout, .lease = short_lease, .retain = 1024});
