@@ -110,6 +110,30 @@ void Mix::draw_durables(Random& random) {
     if (random.percent(25)) collapse_after = random.one_of({1, 3, 20});
 }
 
+void Mix::draw_aim(Random& random) {
+    if (followers == 0 && random.percent(4)) {
+        // An entity comes and is forgotten while a node that takes every entity has no session.
+        broker.entities_kept = broker.retain = 1;
+        most_registrations = 1;
+        every_listeners = 100;
+        built_in_writes = 0;
+        write_gap = lease();
+        fault_gap = lease() / 2;
+        faults = {Fault::disconnect};
+    } else if (followers > 0 && !bulk_jobs && random.percent(12)) {
+        // A sync comes while the reset of `all` that a follower's outbox became has yet to reach a reader.
+        outbox.events = 1;
+        loss = 20;
+        broker.ack_timeout = broker.lease / 3;
+        commit_gap = lease() / 8;
+        write_gap = 10 * lease();
+        read_gap = load_time = lease() / 25;
+        follower_delay = {};
+        syncs = 100;
+        faults = {Fault::burst};
+    }
+}
+
 std::string Mix::text() const {
     using std::to_string;
     const std::string group = brokers > 1 ? to_string(brokers) + " brokers, term " + text_of(term) + ", " : "";

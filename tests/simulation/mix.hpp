@@ -91,6 +91,8 @@ struct Mix {
     [[nodiscard]] static Mix draw(Random& random);
     void draw_sources(Random& random);
     void draw_durables(Random& random);
+    /// Now and then aims the mix at an order of events that chance hardly ever brings.
+    void draw_aim(Random& random);
     [[nodiscard]] Duration lease() const { return broker.lease; }
     [[nodiscard]] std::string text() const;
 };

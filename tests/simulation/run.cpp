@@ -9,9 +9,10 @@ Outcome run_seed(std::uint64_t seed, bool tracing) {
     constexpr int leases_of_storm = 14;
     World world(seed, tracing);
     Mix mix = Mix::draw(world.random());
-    // With dice of their own, they leave the seeds that have none as they would be otherwise.
-    Random for_durables(~seed);
-    mix.draw_durables(for_durables);
+    // With dice of their own, these leave most seeds as they would be otherwise.
+    Random other_dice(~seed);
+    mix.draw_durables(other_dice);
+    if (mix.durable_names == 0) mix.draw_aim(other_dice);
     world.log("", [&] { return mix.text(); });
     std::string broken;
     Cluster cluster(world, mix);
