@@ -91,28 +91,39 @@ bool lacks_built_in(const Member& member, const PendingSync& sync) {
     return false;
 }
 
+/// Each durable node once, though it may be absent from several of the entities.
+std::vector<const Durable*> absent_from(const BrokerState& state, const PendingSync& sync) {
+    std::vector<const Durable*> durables;
+    std::set<const Durable*> absent;
+    for (const PendingSync::Part& part : sync.parts) {
+        for (const Durable* durable : absences::of(state, state.entities.at(part.entity))) {
+            if (!absent.insert(durable).second) continue;
+            durables.push_back(durable);
+        }
+    }
+    return durables;
+}
+
 Synced receipt_of(const BrokerState& state, std::uint64_t id, const PendingSync& sync) {
     Synced synced{.id = id};
     std::set<Secret> subscribers;
     std::set<Secret> behind;
-    std::set<const Durable*> absent;
+    for (const Durable* durable : absent_from(state, sync)) {
+        if (const Member* holder = durable->holder) {
+            subscribers.insert(holder->secret);
+            behind.insert(holder->secret);
+        }
+        synced.stragglers.push_back({.node = std::string(durable->name),
+                                     .node_id = durable->record.id,
+                                     .fenced = true,
+                                     .reason = absences::reason,
+                                     .absent = true});
+    }
     std::size_t bytes = 0;
     for (const PendingSync::Part& part : sync.parts) {
         if (!part.head) synced.code = Code::source_lagging;
         if (synced.reason.empty()) synced.reason = part.fenced_because;
         const Entity& entity = state.entities.at(part.entity);
-        for (const Durable* durable : absences::of(state, entity)) {
-            if (!absent.insert(durable).second) continue;
-            if (const Member* holder = durable->holder) {
-                subscribers.insert(holder->secret);
-                if (!behind.insert(holder->secret).second) continue;
-            }
-            synced.stragglers.push_back({.node = std::string(durable->name),
-                                         .node_id = durable->record.id,
-                                         .fenced = true,
-                                         .reason = absences::reason,
-                                         .absent = true});
-        }
         for (const Progress* progress : entity.subscribers) {
             const Member& member = *progress->member;
             if (member.hello.observer) continue;
