@@ -10,12 +10,13 @@ if(WIPECAST_SANITIZE)
 endif()
 
 # Says when a suite runs. The label `quick` is for `tools/test --quick`. `slow` is left by .ci/run to tools/release-check,
-# which also runs `postgres` on other versions of the server.
+# which also runs `postgres` on other versions of the server. Under a sanitizer, .ci/run has time only for `core`.
 function(wipecast_schedule_test name)
     set(quick unit_tests purge_core_tests input_test simulation_tests)
     set(slow follow_fault_test package_test purge_long_trials_test)
     set(postgres store_tests staleness_tests)
-    foreach(label quick slow postgres)
+    set(core unit_tests input_test inproc_tests cache_tests c_tests store_tests http_test purge_test)
+    foreach(label quick slow postgres core)
         if(name IN_LIST ${label})
             set_property(TEST ${name} APPEND PROPERTY LABELS ${label})
         endif()
@@ -29,6 +30,7 @@ function(wipecast_schedule_test name)
 endfunction()
 
 add_custom_target(quick_tests)
+add_custom_target(core_tests)
 
 # wipecast_add_test(name SOURCES ... LIBRARIES ...): one doctest program, run as one CTest test.
 function(wipecast_add_test name)
@@ -42,9 +44,11 @@ function(wipecast_add_test name)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
     wipecast_schedule_test(${name})
     get_test_property(${name} LABELS labels)
-    if("quick" IN_LIST labels)
-        add_dependencies(quick_tests ${name})
-    endif()
+    foreach(label quick core)
+        if(label IN_LIST labels)
+            add_dependencies(${label}_tests ${name})
+        endif()
+    endforeach()
 endfunction()
 
 add_subdirectory(support)
