@@ -25,10 +25,9 @@ class AbsenceTest(DescribedCase):
             self.assertRegex(done.stdout, r"0 applied, 1 absent\n +edge-1 +absent +it is away, and its cache may")
             [named] = json.loads(cli(*words, "--json").stdout)["stragglers"]
             self.assertEqual((named["node"], named["outcome"], named["absent"]), ("edge-1", "fenced", True))
-            if words[0] != "reset":
-                strict = cli(*words, "--strict")
-                self.assertEqual(strict.returncode, 3)
-                self.assertIn("--strict: edge-1 is absent", strict.stderr)
+            strict = cli(*words, "--strict")
+            self.assertEqual(strict.returncode, 3)
+            self.assertIn("--strict: edge-1 is absent", strict.stderr)
         for path, query, body in ("/v1/events", "?wait=settled", event("tea", "price")), ("/v1/sync", "", SYNC):
             [named] = self.described("post", path, query, body)[1]["stragglers"]
             self.assertEqual((named["node"], named["absent"]), ("edge-1", True))

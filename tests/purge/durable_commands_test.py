@@ -93,6 +93,19 @@ class DurableCommandsTest(Case):
             program.stop()
             eventually(lambda: node_status(self.broker, name) is None, "the broker to forget it")
 
+    def test_status_warns_of_a_store_that_would_forget_it(self):
+        self.assertNotIn("--store memory", self.broker.cli("status").stdout)
+        self.listener()
+        self.assertIn("--store memory", self.broker.cli("status").stdout)
+        self.broker = Broker(self, store=self.folder() / "wipecast.db")
+        self.listener()
+        self.assertNotIn("--store memory", self.broker.cli("status").stdout)
+
+    def test_a_reset_can_demand_that_nodes_applied_it(self):
+        self.listener()
+        self.assertEqual([self.broker.cli("reset", "page", "--strict", "--min-nodes", count).returncode
+                          for count in "12"], [0, 3])
+
     def test_bad_usage(self):
         for words, cause in [(["listen", "--durable"], "needs --name"), (["forget"], "needs the NAME"),
                              (["forward", MockProxy(self).url, "--durable"], "needs --name"),

@@ -4,6 +4,7 @@
 
 #include "tools/cli/announce/sender.hpp"
 #include "tools/cli/commands/command.hpp"
+#include "tools/cli/commands/receipt_checks.hpp"
 #include "tools/cli/input/event_file.hpp"
 #include "tools/cli/output/console.hpp"
 #include "tools/cli/output/wording.hpp"
@@ -27,9 +28,7 @@ public:
                 .summary = "Tell every node to drop its copy of a key",
                 .flags = {text_flag("--file", "FILE",
                                     "Read events from JSON Lines, a JSON array, CSV or TSV; - is stdin", file_),
-                          wait, timeout_flag(settings_.timeout),
-                          switch_flag("--strict", "Exit 3 if a node was reset, fenced or absent", strict_),
-                          count_flag("--min-nodes", "Exit 3 if fewer than N nodes applied an event", min_nodes_),
+                          wait, timeout_flag(settings_.timeout), checks_.strict_flag(), checks_.min_nodes_flag(),
                           json_flag(settings_.json)},
                 .examples = R"(  wipecast announce cube update sales
   wipecast announce cube drop sales --strict --min-nodes 3
@@ -41,13 +40,10 @@ ACTION is create, update or drop. Settled means that no fresh node can still ser
     }
 
     ExitCode run(const std::vector<std::string>& operands, Options options) override {
-        if ((strict_ || min_nodes_ != 0) && !settings_.until_settled) {
+        if (checks_.any() && !settings_.until_settled) {
             throw InvalidInput("--strict and --min-nodes need a settled receipt; leave out --wait accepted");
         }
-        const std::string shortfall = shortfall_of(send(operands, options));
-        if (shortfall.empty()) return ExitCode::done;
-        report_error(shortfall);
-        return ExitCode::check_failed;
+        return checks_.judge(send(operands, options));
     }
 
 private:
@@ -93,25 +89,9 @@ private:
         return [&sender](const InputEvent& event) { sender.announce(event.entity, event.action, event.key); };
     }
 
-    /// Why a check that was asked for failed, or nothing.
-    [[nodiscard]] std::string shortfall_of(const Tally& tally) const {
-        if (strict_ && !tally.stragglers.empty()) {
-            if (const std::string absent = describe_absent(tally); !absent.empty()) return "--strict: " + absent;
-            return "--strict: " + counted(tally.stragglers.size(), "node") + " reset or fenced";
-        }
-        if ((strict_ || min_nodes_ != 0) && tally.undetailed != 0) {
-            return std::string(strict_ ? "--strict" : "--min-nodes") + " cannot be checked: " + tally.lack_of_detail;
-        }
-        const std::uint64_t applied = tally.fewest_applied.value_or(0);
-        if (tally.events == 0 || applied >= min_nodes_) return "";
-        return "--min-nodes " + std::to_string(min_nodes_) + ": " + counted(applied, "node") + " applied " +
-               (tally.events == 1 ? "the event" : "one of the events");
-    }
-
     SendSettings settings_{.timeout = default_timeout};
     std::string file_;
-    bool strict_ = false;
-    std::uint64_t min_nodes_ = 0;
+    ReceiptChecks checks_;
 };
 
 }  // namespace

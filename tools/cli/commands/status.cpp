@@ -66,6 +66,10 @@ std::string advice_on(const Status& status) {
     if (std::ranges::any_of(status.nodes, &NodeStatus::absent)) {
         advice += "\nstart an absent node again; or, if its cache is gone for good, run: wipecast forget NAME\n";
     }
+    const bool stores_nothing = status.broker.term == 0 && status.broker.store_bytes == 0;
+    if (stores_nothing && std::ranges::any_of(status.nodes, &NodeStatus::durable)) {
+        advice += "\nwith --store memory, a restart forgets each durable node that is away; use a file or PostgreSQL\n";
+    }
     if (!std::ranges::all_of(status.nodes, &std::string::empty, &NodeStatus::unheard_events)) {
         advice +=
             "\na node that cannot hear events is served over control; open that port, or give the broker "
