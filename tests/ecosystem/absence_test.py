@@ -44,3 +44,12 @@ class AbsenceTest(DescribedCase):
         self.broker.listener("edge-1", "price", "--durable")
         eventually(lambda: cli("status", "--check").returncode == 0, "its return")
         eventually(lambda: "edge-1" not in cli("log", "price").stdout, "it to catch up")
+
+    def test_one_that_runs_but_cannot_clear_its_cache_is_counted_for_the_alert(self):
+        self.start()
+        self.broker.listener("edge-1", "price", "--durable", "--exec", "true").stop()
+        self.broker.cli("announce", "price", "update", "tea")
+        self.broker.start_cli("listen", "price", "--name=edge-1", "--durable", "--exec", "false").await_log("threw")
+        [node] = json.loads(self.broker.cli("status", "--json").stdout)["nodes"]
+        self.assertFalse(node["absent"])
+        eventually(lambda: "\nwipecast_absent_nodes 1\n" in get(self.broker.url + "/metrics"), "the count")
