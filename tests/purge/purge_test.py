@@ -98,7 +98,8 @@ class PurgeTest(Case):
         announce_keys(self, self.broker, ["tea"])
         self.proxy.await_line(RESET, 2)
         self.assertEqual(self.proxy.lines(), ["PURGE /p/tea"] * 3 + [RESET] * 2)
-        self.assertRegex(json.loads(self.broker.cli("failures", "--json").stdout)["reason"], "HTTP 404.*answer 2xx")
+        self.assertRegex(json.loads(self.broker.cli("failures", "--json").stdout)["reason"],
+                         "HTTP 404.*check the URL.*answer 2xx")
 
     def test_a_second_purge_that_keeps_failing_does_not_pass_for_fresh(self):
         purger = self.purger()
@@ -128,6 +129,23 @@ class PurgeTest(Case):
                          {("POST /page", "0"), ("HEAD /a%20b/c", None)})
         self.assertEqual({request.headers["Authorization"] for request in proxy.requests},
                          {"Basic " + base64.b64encode(b"edge:hush").decode()})
+
+    def test_likely_mistakes_earn_a_warning(self):
+        self.assertNotIn("warning", self.purger().log())
+        url = self.proxy.url
+        purger = self.broker.start_cli("purge", "page,user", "--name=edge-2", f"--request=GET {url}/{{key}}",
+                                       f"--reset-request=HEAD {url}/")
+        for warning in "--request uses GET", "--reset-request uses HEAD", '"page,user" is taken as one entity':
+            purger.await_log("warning: " + warning)
+
+    def test_a_proxy_that_refuses_the_first_reset_is_not_blamed_on_the_broker(self):
+        receipt_of(self.broker, "after the first lease")
+        self.proxy.answer = lambda request: 503
+        purger = self.broker.start_cli(*self.proxy.purge_words())
+        purger.await_log("HTTP 503")
+        requests = self.proxy.requests
+        eventually(lambda: requests[-1].time - requests[0].time > 1.3, "a wait that is long enough to be explained")
+        self.assertNotIn("just started", purger.log().partition("HTTP 503")[2])
 
     def test_bad_usage_names_the_cause_and_no_secret(self):
         url = self.proxy.url

@@ -62,6 +62,8 @@ is stopped, receipts and status name it as absent, until `wipecast forget`.)"};
         if (!routes.for_keys().names_the_key()) {
             report_warning("neither --request nor a --header holds {key} or {path}, so every key sends the same");
         }
+        warn_if_it_fetches(routes.for_keys(), "--request");
+        warn_if_it_fetches(routes.for_resets(), "--reset-request");
         http_.credentials = read_credentials(credentials_file_);
         schedule_.collapse_after = settings_.collapse_after;
         Purger purger(std::move(routes), schedule_, http_);
@@ -70,6 +72,13 @@ is stopped, receipts and status name it as absent, until `wipecast forget`.)"};
     }
 
 private:
+    /// Some proxies do purge by GET, so it is no error.
+    static void warn_if_it_fetches(const RequestTemplate& request, const std::string& flag) {
+        if (request.method() != "GET" && request.method() != "HEAD") return;
+        report_warning(flag + " uses " + request.method() +
+                       ", to which a proxy also answers 2xx when it only serves its copy; check that it purges");
+    }
+
     void take_again(const std::string& value) {
         schedule_.again = parse_duration(value);
         if (schedule_.again.count() <= 0 || schedule_.again > std::chrono::hours(1)) {
@@ -79,8 +88,10 @@ private:
 
     PurgeSchedule::Settings schedule_;
     ListenSettings settings_{.durable = true, .collapse_after = schedule_.collapse_after};
-    HttpSettings http_{.timeout = default_timeout,
-                       .hint_for_404 = "; have the proxy answer 2xx also for a page that it does not hold"};
+    HttpSettings http_{
+        .timeout = default_timeout,
+        .hint_for_404 =
+            "; check the URL, and if it is right, have the proxy answer 2xx also for a page that it does not hold"};
     std::string request_;
     std::string reset_request_;
     std::vector<std::string> headers_;

@@ -37,6 +37,9 @@ Listening::Listening(const ListenSettings& settings, const Options& options, Rec
 void Listening::run(const std::vector<std::string>& entities, const std::string& activity) {
     for (const std::string& entity : entities) {
         if (const auto warning = detail::pattern_warning(entity)) report_warning(*warning);
+        if (entity.find(',') != std::string::npos) {
+            report_warning(quote(entity) + " is taken as one entity; to name several, put spaces between them");
+        }
     }
     Subscription subscription;
     if (join(entities, subscription)) {
@@ -145,7 +148,12 @@ template <typename Notice>
 void Listening::hand_over(const Notice& notice) {
     if (recipient_ == nullptr) return;
     output_.flush();  // The recipient may write to stdout too.
-    recipient_->take(node_, notice);
+    try {
+        recipient_->take(node_, notice);
+    } catch (...) {
+        said_why_waiting_ = true;  // The node reports the failure, and a guess at another cause would mislead.
+        throw;
+    }
 }
 
 bool Listening::is_done() { return !settings_.durable || recipient_ != nullptr || output_.flush(); }

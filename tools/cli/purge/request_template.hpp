@@ -22,6 +22,7 @@ public:
     /// Errors: InvalidInput, which repeats no URL or header, since they may hold a secret.
     RequestTemplate(Use use, std::string_view line, const std::vector<std::string>& headers);
 
+    [[nodiscard]] const std::string& method() const { return method_; }
     /// Such as "http://edge:6081".
     [[nodiscard]] const std::string& origin() const { return origin_; }
     [[nodiscard]] bool names_the_key() const;
