@@ -17,12 +17,14 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(self.server.version.encode())
 
+    do_PURGE = do_BAN = do_GET  # As some frameworks do.
+
     def log_message(self, *_):
         pass
 
 
 class ProxiesTest(Case):
-    def check(self, kind):
+    def check(self, kind, mistakes, *more_copies):
         origin = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         threading.Thread(target=origin.serve_forever, args=(0.01,)).start()
         self.addCleanup(origin.server_close)
@@ -37,7 +39,7 @@ class ProxiesTest(Case):
                     for target in targets for language in ("en", "fr")}
 
         plain = ["/p/tea", "/p/a%3Ab%20%C3%A9", "/p/" + "l%2B" * 500]
-        other_copies = ["/p/tea?ref=mail", "/p/t%65a", "/p/a:b%20%c3%a9", "/p/varies"]
+        other_copies = ["/p/tea?ref=mail", "/p/t%65a", "/p/a:b%20%c3%a9", "/p/varies", *more_copies]
         origin.version = "1"
         self.assertEqual(versions(*plain, *other_copies, "/p/kept"), {"1"})
         origin.version = "2"
@@ -53,8 +55,13 @@ class ProxiesTest(Case):
         self.assertEqual(versions(*plain), {"3"})
         self.assertNotIn("threw", purger.log())
 
+        for port, method, target in mistakes(proxy):
+            with self.subTest(f"{method} {target} drops nothing, so it must not pass for a success"):
+                self.assertIn(ask(port, target, method)[0], (400, 405))
+
     def test_varnish(self):
-        self.check(Varnish)
+        wrong = [("PURGE", "/product/tea"), ("PURGE", "/p/"), ("PURGE", "/p/a/b"), ("BAN", "/product/")]
+        self.check(Varnish, lambda proxy: [(proxy.port, *request) for request in wrong], "/%70/tea")
 
     def test_nginx(self):
-        self.check(Nginx)
+        self.check(Nginx, lambda proxy: [(proxy.port, "PURGE", "/p/tea"), (proxy.purge_port, "PURGE", "/p/")])

@@ -75,4 +75,5 @@ class Nginx(Proxy):
             "/run/": f"{folder}/", "/var/log/nginx": folder, "/etc/nginx/conf.d/*.conf": folder / "shop.conf",
             "include /etc/nginx/sites-enabled/*;": temporary}))
         self.run("/usr/sbin/nginx", "-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;")
+        self.purge_port = purge_port
         self.purge_words = self.words("nginx", {"8001": purge_port})
