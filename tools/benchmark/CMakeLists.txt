@@ -13,6 +13,11 @@ add_executable(wipecast-trial
     redis_streams_bus.cpp
     trials.cpp
     wipecast_bus.cpp
+    writers/nats_writers.cpp
+    writers/redis_writers.cpp
+    writers/wipecast_writers.cpp
+    writers/writers.cpp
+    writers/zmq_writers.cpp
     zmq_bus.cpp)
 target_include_directories(wipecast-trial PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wipecast-trial PRIVATE wipecast::node PkgConfig::LIBZMQ PkgConfig::HIREDIS ${NATS_LIBRARY})

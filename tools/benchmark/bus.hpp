@@ -41,7 +41,7 @@ struct Setup {
     std::span<Tally> nodes{};      ///< One subscriber for each, with connections of its own.
     std::size_t entities = 1;
     std::size_t packed = 1;  ///< Events in each message, for NATS.
-    bool replies = false;    ///< Each subscriber of a peer answers each event.
+    std::size_t writers = 1;
 };
 
 /// Peers carry the entity as their topic, and this byte, for the action, before the key.

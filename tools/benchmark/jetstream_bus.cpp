@@ -7,30 +7,12 @@ namespace wipecast::bench {
 
 namespace {
 
-using JetStream = std::unique_ptr<jsCtx, Destroyer<jsCtx_Destroy>>;
-
-JetStream open_jetstream(const NatsConnection& connection) {
-    jsOptions options;
-    jsOptions_Init(&options);
-    options.Wait = 30'000;
-    jsCtx* made = nullptr;
-    expect_ok(natsConnection_JetStream(&made, connection.get(), &options));
-    return JetStream(made);
-}
-
 /// A file stream, asynchronous publishes, and a durable consumer for each node that acknowledges cumulatively.
 class JetStreamBus : public Bus {
 public:
     explicit JetStreamBus(const Setup& setup)
-        : connection_(connect_to_nats(setup.address, false)), sender_(open_jetstream(connection_)) {
-        const char* subject = "cube";
-        jsStreamConfig stream;
-        jsStreamConfig_Init(&stream);
-        stream.Name = "events";
-        stream.Subjects = &subject;
-        stream.SubjectsLen = 1;
-        stream.Storage = js_FileStorage;
-        expect_ok(js_AddStream(nullptr, sender_.get(), &stream, nullptr, nullptr));
+        : connection_(connect_to_nats(setup.address)), sender_(open_jetstream(connection_)) {
+        add_stream(sender_);
         for (Tally& tally : setup.nodes) add_consumer(setup.address, tally);
     }
 
@@ -51,7 +33,7 @@ private:
     void add_consumer(const std::string& address, Tally& tally) {
         const std::string name = "node" + std::to_string(nodes_.size());
         Consumer& node = nodes_.emplace_back();
-        node.connection = connect_to_nats(address, false);
+        node.connection = connect_to_nats(address);
         node.context = open_jetstream(node.connection);
         jsSubOptions options;
         jsSubOptions_Init(&options);

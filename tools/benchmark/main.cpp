@@ -1,5 +1,5 @@
 // Runs one trial of one contestant, and prints its figures as JSON. tools/bench starts the servers and calls this.
-// Usage: wipecast-trial rate|latency|idle|proxy|slow-node NAME=VALUE...
+// Usage: wipecast-trial writers|rate|cached-rate|latency|idle|proxy|slow-node NAME=VALUE...
 //        wipecast-trial peer-hits|misses|batch|bytes|scans|trace NAME=VALUE...
 
 #include <sys/prctl.h>
@@ -12,6 +12,7 @@
 
 #include "tools/benchmark/cache_trials.hpp"
 #include "tools/benchmark/trials.hpp"
+#include "tools/benchmark/writers/writers.hpp"
 
 namespace wipecast::bench {
 namespace {
@@ -39,6 +40,14 @@ std::unique_ptr<Bus> make_bus(const std::string& name, const Setup& setup) {
     throw std::runtime_error("unknown bus \"" + name + '"');
 }
 
+std::unique_ptr<Writers> make_writers(const std::string& name, const Setup& setup) {
+    if (name == "wipecast") return make_wipecast_writers(setup);
+    if (name == "zmq") return make_zmq_writers(setup);
+    if (name == "nats" || name == "jetstream") return make_nats_writers(setup, name == "jetstream");
+    if (name == "redis" || name == "streams") return make_redis_writers(setup, name == "streams");
+    throw std::runtime_error("unknown bus \"" + name + '"');
+}
+
 [[noreturn]] void report(const Figures& figures) {
     const char* separator = "{";
     for (const auto& [name, value] : figures)
@@ -62,16 +71,22 @@ void run(const std::string& trial, const Arguments& arguments) {
     if (trial == "trace") report(measure_trace(address, arguments.text("file")));
 
     std::vector<Tally> nodes(arguments.count("nodes"));
-    const std::unique_ptr<Bus> bus =
-        make_bus(arguments.text("bus"), {.address = address,
-                                         .second_address = arguments.text("second_address"),
-                                         .keys = arguments.text("keys"),
-                                         .nodes = nodes,
-                                         .entities = arguments.count("entities"),
-                                         .packed = arguments.count("packed"),
-                                         .replies = trial == "latency"});
+    const Setup setup{.address = address,
+                      .second_address = arguments.text("second_address"),
+                      .keys = arguments.text("keys"),
+                      .nodes = nodes,
+                      .entities = arguments.count("entities"),
+                      .packed = arguments.count("packed"),
+                      .writers = arguments.count("writers")};
+    const Keys keys(!arguments.has("scrambled"));
     const Pacing pacing{.window = arguments.count("window"), .confirm = !arguments.has("unconfirmed")};
-    if (trial == "rate") report(measure_rate(*bus, nodes, Keys(!arguments.has("scrambled")), pacing, length));
+    if (trial == "cached-rate") report(measure_cached_rate(setup, keys, pacing.window, length));
+    if (trial == "writers") {
+        static Writers* const writers = make_writers(arguments.text("bus"), setup).release();
+        report(measure_writers(*writers, setup, arguments.has("rate") ? arguments.count("rate") : 0, length));
+    }
+    const std::unique_ptr<Bus> bus = make_bus(arguments.text("bus"), setup);
+    if (trial == "rate") report(measure_rate(*bus, nodes, keys, pacing, length));
     if (trial == "latency") report(measure_latency(*bus, nodes, length));
     if (trial == "idle") report(measure_idle(*bus, length));
     throw std::runtime_error("unknown trial \"" + trial + '"');

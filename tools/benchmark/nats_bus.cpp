@@ -9,17 +9,13 @@ namespace {
 
 class NatsBus : public Bus {
 public:
-    explicit NatsBus(const Setup& setup) : setup_(setup), sender_(connect_to_nats(setup.address, setup.replies)) {
+    explicit NatsBus(const Setup& setup) : setup_(setup), sender_(connect_to_nats(setup.address)) {
         natsSubscription* made = nullptr;
-        if (setup.replies) {
-            expect_ok(natsConnection_SubscribeSync(&made, sender_.get(), "done"));
-            replies_.reset(made);
-        }
         for (Tally& tally : setup.nodes) {
             Subscriber& node = nodes_.emplace_back();
             node.tally = &tally;
             node.setup = &setup_;
-            node.connection = connect_to_nats(setup.address, setup.replies);
+            node.connection = connect_to_nats(setup.address);
             expect_ok(natsConnection_Subscribe(&made, node.connection.get(), "cube", on_message, &node));
             node.subscription.reset(made);
             expect_ok(natsSubscription_SetPendingLimits(made, -1, -1));
@@ -40,15 +36,6 @@ public:
         if (events_ > 0) publish();
     }
 
-    void round_trip(std::string_view key) override {
-        send(key);
-        for (std::size_t replies = 0; replies < nodes_.size(); ++replies) {
-            natsMsg* reply = nullptr;
-            expect_ok(natsSubscription_NextMsg(&reply, replies_.get(), 30'000));
-            natsMsg_Destroy(reply);
-        }
-    }
-
 private:
     struct Subscriber {
         Tally* tally = nullptr;
@@ -63,10 +50,9 @@ private:
         events_ = 0;
     }
 
-    static void on_message(natsConnection* connection, natsSubscription* /*subscription*/, natsMsg* message,
+    static void on_message(natsConnection* /*connection*/, natsSubscription* /*subscription*/, natsMsg* message,
                            void* closure) {
         const auto& node = *static_cast<const Subscriber*>(closure);
-        const bool replies = node.setup->replies;
         std::string_view rest = payload_of(message);
         if (node.setup->packed == 1) {
             node.tally->take(rest);
@@ -77,13 +63,11 @@ private:
                 rest.remove_prefix(2 + size);
             }
         }
-        if (replies) natsConnection_Publish(connection, "done", nullptr, 0);
         natsMsg_Destroy(message);
     }
 
     Setup setup_;
     NatsConnection sender_;
-    NatsSubscription replies_;
     std::deque<Subscriber> nodes_;
     std::string message_;
     std::size_t events_ = 0;

@@ -7,6 +7,9 @@ from pathlib import Path
 from benchmark.servers import DATABASE
 
 CLUSTER_SIZES = (1, 8, 64)
+WRITERS = 16
+# The sizes that many writers are tried at, each with the writes a second of its open loop.
+OPEN_RATES = {8: 1000, 64: 200}
 
 
 @dataclass(frozen=True)
@@ -18,11 +21,14 @@ class Contestant:
     windows: tuple[int, int, int]
     flags: tuple[str, ...] = ()
     settings: Mapping[str, int] = field(default_factory=dict)
+    burst: str = "rate"
 
 
 # A peer's windows are its best in `tools/bench --sweep`, as far as noise lets one tell.
 WIPECAST = Contestant("Wipecast", "wipecast", "wipecast", (524288, 524288, 524288), ("--store", "memory"))
 SCRAMBLED = replace(WIPECAST, name="Wipecast, no common prefix", settings={"scrambled": 1})
+CACHED = replace(WIPECAST, name="Wipecast, filled caches", burst="cached-rate")
+LISTENERS = replace(WIPECAST, name="Wipecast, listeners")
 ZMQ = Contestant("zmq_proxy", "zmq", "zmq", (65536, 65536, 65536))
 NATS = Contestant("NATS core", "nats", "nats", (65536, 4096, 4096))
 REDIS = Contestant("Redis Pub/Sub", "redis", "redis", (65536, 65536, 65536))
@@ -39,7 +45,9 @@ STREAMS = Contestant("Redis Streams", "redis", "streams", (4096, 1024, 1024),
 
 DURABLE_PEERS = (JETSTREAM, STREAMS)
 PLAIN_PEERS = (ZMQ, NATS, REDIS)
-RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, CURVE, *PLAIN_PEERS, NATS_PACKED, SQLITE, POSTGRES, *DURABLE_PEERS)
+WRITER_CONTESTANTS = (WIPECAST, *PLAIN_PEERS, SQLITE, POSTGRES, *DURABLE_PEERS)
+OPEN_CONTESTANTS = (WIPECAST, *PLAIN_PEERS, SQLITE)
+RATE_CONTESTANTS = (WIPECAST, SCRAMBLED, CACHED, CURVE, *PLAIN_PEERS, NATS_PACKED, SQLITE, POSTGRES, *DURABLE_PEERS)
 LATENCY_CONTESTANTS = (WIPECAST, POSTGRES, *PLAIN_PEERS)
 
 
@@ -64,18 +72,27 @@ def trial_name(kind: str, contestant: Contestant, nodes: int) -> str:
 def rate_trial(contestant: Contestant, nodes: int, window: int = 0) -> Trial:
     settings = {"nodes": nodes, "window": window or contestant.windows[CLUSTER_SIZES.index(nodes)]}
     name = trial_name("rate", contestant, nodes) + (f"/{window}" if window else "")
-    return Trial(name, contestant, "rate", {**settings, **contestant.settings})
+    return Trial(name, contestant, contestant.burst, {**settings, **contestant.settings})
+
+
+def writers_trial(form: str, contestant: Contestant, nodes: int, length: float = 1, **settings: int) -> Trial:
+    return Trial(trial_name(form, contestant, nodes), contestant, "writers", {"nodes": nodes, **settings}, length)
 
 
 def groups(crowd: int) -> list[list[Trial]]:
     """The trials of a group are compared with each other, so they run back to back."""
     seven = {"nodes": 7, "window": WIPECAST.windows[1], "unconfirmed": 1}
     return [
+        *([writers_trial("writers", contestant, nodes, writers=WRITERS) for contestant in WRITER_CONTESTANTS]
+          for nodes in OPEN_RATES),
+        *([writers_trial("open", contestant, nodes, 2, writers=WRITERS, rate=rate) for contestant in OPEN_CONTESTANTS]
+          for nodes, rate in OPEN_RATES.items()),
+        *([*(writers_trial("lone", contestant, nodes, 0.5, writers=1) for contestant in LATENCY_CONTESTANTS),
+           Trial(trial_name("lone", LISTENERS, nodes), LISTENERS, "latency", {"nodes": nodes}, 0.5)]
+          for nodes in CLUSTER_SIZES),
         *([*(rate_trial(contestant, nodes) for contestant in RATE_CONTESTANTS),
            Trial(f"spread/{nodes}", WIPECAST, "rate", {**rate_trial(WIPECAST, nodes).settings, "entities": 100})]
           for nodes in CLUSTER_SIZES),
-        *([Trial(trial_name("latency", contestant, nodes), contestant, "latency", {"nodes": nodes}, 0.5)
-           for contestant in LATENCY_CONTESTANTS] for nodes in CLUSTER_SIZES),
         [Trial(f"straggler/{kind or 'none'}", WIPECAST, "rate", seven, 2, kind) for kind in ("", "frozen", "slow")],
         [Trial("crowd/small", WIPECAST, "rate", {"nodes": crowd // 10, "window": 8192}),
          Trial("crowd/large", WIPECAST, "rate", {"nodes": crowd, "window": 8192}, 4)],

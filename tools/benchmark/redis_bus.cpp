@@ -1,5 +1,4 @@
 #include <deque>
-#include <optional>
 #include <thread>
 
 #include "tools/benchmark/bus.hpp"
@@ -12,14 +11,10 @@ namespace {
 class RedisSubscriber {
 public:
     RedisSubscriber(const Setup& setup, Tally& tally) : events_(setup.address) {
-        if (setup.replies) answers_ = RedisConnection::without_replies(setup.address);
         events_.call({"SUBSCRIBE", "cube"});
         thread_ = std::jthread([this, &tally] {
             while (const RedisConnection::Reply message = events_.receive()) {
                 tally.take(text_of(message->element[2]));
-                if (!answers_) continue;
-                answers_->append({"PUBLISH", "done", ""});
-                answers_->flush();
             }
         });
     }
@@ -31,15 +26,12 @@ public:
 
 private:
     RedisConnection events_;
-    std::optional<RedisConnection> answers_;
     std::jthread thread_;
 };
 
 class RedisBus : public Bus {
 public:
-    explicit RedisBus(const Setup& setup)
-        : sender_(RedisConnection::without_replies(setup.address)), replies_(setup.address) {
-        replies_.call({"SUBSCRIBE", "done"});
+    explicit RedisBus(const Setup& setup) : sender_(RedisConnection::without_replies(setup.address)) {
         for (Tally& tally : setup.nodes) nodes_.emplace_back(setup, tally);
     }
 
@@ -51,17 +43,8 @@ public:
 
     void flush() override { sender_.flush(); }
 
-    void round_trip(std::string_view key) override {
-        send(key);
-        flush();
-        for (std::size_t replies = 0; replies < nodes_.size(); ++replies) {
-            if (!replies_.receive()) throw std::runtime_error("Redis went away");
-        }
-    }
-
 private:
     RedisConnection sender_;
-    RedisConnection replies_;
     std::deque<RedisSubscriber> nodes_;
     std::string payload_;
 };

@@ -61,6 +61,13 @@ public:
         return reply;
     }
 
+    /// The next reply if it has been read already; null otherwise.
+    Reply receive_buffered() {
+        void* received = nullptr;
+        redisGetReplyFromReader(context_.get(), &received);
+        return {static_cast<redisReply*>(received), freeReplyObject};
+    }
+
     Reply call(std::initializer_list<std::string_view> words) {
         append(words);
         flush();

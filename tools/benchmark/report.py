@@ -2,21 +2,17 @@
 
 from collections.abc import Sequence
 
-from benchmark import cache_report
-from benchmark.plan import (CLUSTER_SIZES, DURABLE_PEERS, LATENCY_CONTESTANTS, NATS_PACKED, PLAIN_PEERS,
-                            RATE_CONTESTANTS, SCRAMBLED, SQLITE, WIPECAST, ZMQ, Contestant, trial_name)
+from benchmark import cache_report, writers_report
+from benchmark.plan import (CACHED, CLUSTER_SIZES, DURABLE_PEERS, NATS_PACKED, PLAIN_PEERS, RATE_CONTESTANTS, SCRAMBLED,
+                            SQLITE, WIPECAST, Contestant, trial_name)
 from benchmark.runner import Run
-from benchmark.tables import Measure, Targets, cell, figure, number, ratio, table
+from benchmark.tables import Measure, Targets, cell, figure, nodes_text, number, ratio, table
 
-SIZE_HEADINGS = [f"{nodes} node{'s' * (nodes > 1)}" for nodes in CLUSTER_SIZES]
+SIZE_HEADINGS = [nodes_text(nodes) for nodes in CLUSTER_SIZES]
 
 
 def rate(contestant: Contestant, nodes: int) -> Measure:
     return figure(trial_name("rate", contestant, nodes), "rate", 1e-6)
-
-
-def latency(contestant: Contestant, nodes: int, name: str = "median_us") -> Measure:
-    return figure(trial_name("latency", contestant, nodes), name)
 
 
 def deliveries(trial: str) -> Measure:
@@ -30,18 +26,18 @@ def comparisons(runs: Sequence[Run]) -> str:
     sizes = list(zip(CLUSTER_SIZES, SIZE_HEADINGS))
     crowds = [number(runs[0][f"crowd/{size}"]["nodes"]) for size in ("large", "small")]
     measured = table(["measure", "measured"], [
-        *(row(f"rate ÷ the fastest plain peer's, {label}", "at least", 5,
+        *(row(f"rate ÷ the fastest plain peer's, {label}", "at least", 10,
               ratio(rate(WIPECAST, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))) for nodes, label in sizes),
         ["rate ÷ packed NATS's, 1 node", cell(runs, ratio(rate(WIPECAST, 1), rate(NATS_PACKED, 1)))],
         *(row(f"rate ÷ packed NATS's, {label}", "at least", 1, ratio(rate(WIPECAST, nodes), rate(NATS_PACKED, nodes)))
           for nodes, label in sizes[1:]),
-        *([f"with no common prefix, rate ÷ the fastest plain peer's, {label}",
-           cell(runs, ratio(rate(SCRAMBLED, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS)))]
+        *(row(f"with no common prefix, rate ÷ the fastest plain peer's, {label}", "at least", 7,
+              ratio(rate(SCRAMBLED, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS))) for nodes, label in sizes),
+        *([f"with filled caches, rate ÷ the fastest plain peer's, {label}",
+           cell(runs, ratio(rate(CACHED, nodes), *(rate(peer, nodes) for peer in PLAIN_PEERS)))]
           for nodes, label in sizes),
         *(row(f"SQLite rate ÷ the faster durable peer's, {label}", "at least", 20,
               ratio(rate(SQLITE, nodes), *(rate(peer, nodes) for peer in DURABLE_PEERS))) for nodes, label in sizes),
-        *(row(f"median latency ÷ zmq_proxy's, {label}", "at most", 1.5,
-              ratio(latency(WIPECAST, nodes), latency(ZMQ, nodes))) for nodes, label in sizes),
         *(row(f"rate over 100 entities ÷ over one, {label}", "at least", 0.5,
               ratio(figure(f"spread/{nodes}", "rate", 1e-6), rate(WIPECAST, nodes))) for nodes, label in sizes),
         *(row(f"rate of 7 nodes beside a {kind} one ÷ alone", "at least", 0.9,
@@ -61,13 +57,6 @@ def rates(runs: Sequence[Run]) -> str:
                   for contestant in RATE_CONTESTANTS))
 
 
-def latencies(runs: Sequence[Run]) -> str:
-    return table(["µs for one event", *SIZE_HEADINGS],
-                 ([f"{contestant.name}, {name}",
-                   *(cell(runs, latency(contestant, nodes, f"{name}_us")) for nodes in CLUSTER_SIZES)]
-                  for name in ("median", "p99") for contestant in LATENCY_CONTESTANTS))
-
-
 def costs(runs: Sequence[Run]) -> str:
     loads = {**{label: trial_name("rate", WIPECAST, nodes) for nodes, label in zip(CLUSTER_SIZES, SIZE_HEADINGS)},
              "64 nodes and 100 entities": "spread/64",
@@ -82,7 +71,8 @@ def costs(runs: Sequence[Run]) -> str:
 
 
 def everything(runs: Sequence[Run]) -> str:
-    return "\n\n".join(part(runs) for part in (comparisons, rates, latencies, costs, cache_report.everything))
+    parts = (writers_report.everything, comparisons, rates, costs, cache_report.everything)
+    return "\n\n".join(part(runs) for part in parts)
 
 
 def plain(runs: Sequence[Run]) -> str:

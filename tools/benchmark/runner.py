@@ -44,7 +44,7 @@ def run_trial(trial: Trial, served: Server, programs: Path, seconds: float) -> F
             if trial.straggler == "frozen":
                 straggler.send_signal(signal.SIGSTOP)
         process = stack.enter_context(running([program, trial.kind, *(f"{k}={v}" for k, v in settings.items())]))
-        if trial.kind == "idle":
+        if trial.kind in ("idle", "writers"):
             await_ready(process)
             began, used = time.monotonic(), served.cpu_seconds()
             time.sleep(seconds * trial.length * 0.9)

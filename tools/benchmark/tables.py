@@ -12,6 +12,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def nodes_text(nodes: int) -> str:
+    return f"{nodes} node{'s' * (nodes > 1)}"
+
+
 def cell(runs: Sequence[Run], measure: Measure) -> str:
     values = [measure(run) for run in runs]
     middle, least, most = number(median(values)), number(min(values)), number(max(values))

@@ -16,11 +16,13 @@ using Seconds = std::chrono::duration<double>;
 /// Distinct keys of 32 bytes: a common first half and a scrambled id, or scrambled throughout.
 class Keys {
 public:
-    explicit Keys(bool common_half = true) : common_half_(common_half) {}
+    /// Of several that share the keys out, this one takes the `share`th of each `shares`.
+    explicit Keys(bool common_half = true, std::uint64_t share = 0, std::uint64_t shares = 1)
+        : common_half_(common_half), count_(share + 1 - shares), step_(shares) {}
 
     std::string_view next() {
         // Multiplying by an odd number repeats no id.
-        const std::uint64_t id = ++count_ * 0x9E3779B97F4A7C15;
+        const std::uint64_t id = (count_ += step_) * 0x9E3779B97F4A7C15;
         write(16, id);
         if (!common_half_) write(0, id * 0xD1B54A32D192ED03);
         return text_;
@@ -36,7 +38,8 @@ private:
     }
 
     bool common_half_;
-    std::uint64_t count_ = 0;
+    std::uint64_t count_;
+    std::uint64_t step_;
     std::string text_ = "shop-7/customer/................";
 };
 struct Pacing {
@@ -46,6 +49,8 @@ struct Pacing {
 
 [[nodiscard]] Figures measure_rate(Bus& bus, std::span<const Tally> nodes, Keys keys, Pacing pacing, Seconds length);
 [[nodiscard]] Figures measure_latency(Bus& bus, std::span<const Tally> nodes, Seconds length);
+/// One writer's burst to nodes that hold filled caches, at most `window` events ahead of its receipts.
+[[nodiscard]] Figures measure_cached_rate(const Setup& setup, Keys keys, std::uint64_t window, Seconds length);
 /// The share of a core that this process uses while nothing is announced.
 [[nodiscard]] Figures measure_idle(Bus& bus, Seconds length);
 

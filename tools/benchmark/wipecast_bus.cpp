@@ -8,13 +8,11 @@
 
 #include <wipecast/wipecast.hpp>
 
-#include "tools/benchmark/bus.hpp"
+#include "tools/benchmark/cached_nodes.hpp"
 
 namespace wipecast::bench {
 
 namespace {
-
-constexpr std::chrono::seconds receipt_timeout{30};
 
 class WipecastBus : public Bus {
 public:
@@ -72,13 +70,6 @@ private:
             entities_, [&tally](const Event& event) { tally.take(event.key); }, [this](const Reset&) { ++resets_; }));
     }
 
-    static void expect_settled(const Ticket& ticket, std::size_t nodes) {
-        const Receipt receipt = ticket.wait(receipt_timeout);
-        if (receipt.settled() && receipt.applied >= nodes) return;
-        throw std::runtime_error("a receipt says " + std::string(to_string(receipt.state)) + ", applied by " +
-                                 std::to_string(receipt.applied) + ": " + receipt.reason);
-    }
-
     std::atomic<int> resets_ = 0;
     std::atomic<int> lapses_ = 0;
     Options options_;
@@ -93,6 +84,26 @@ private:
 }  // namespace
 
 std::unique_ptr<Bus> make_wipecast(const Setup& setup) { return std::make_unique<WipecastBus>(setup); }
+
+Figures measure_cached_rate(const Setup& setup, Keys keys, std::uint64_t window, Seconds length) {
+    const Options options{.broker = setup.address, .name = "node", .context = Context(), .when_full = WhenFull::wait};
+    const CachedNodes nodes(options, setup.nodes.size(), keys, 1000);
+    Broadcaster sender(options);
+    expect_settled(sender.announce("warm-up", Action::update, ""), 0);
+    Ticket latest;
+    std::uint64_t count = 0;
+    const auto began = std::chrono::steady_clock::now();
+    for (; std::chrono::steady_clock::now() - began < length; count += window / 2) {
+        const Ticket earlier = latest;
+        for (std::uint64_t index = 0; index < window / 2; ++index)
+            latest = sender.announce("cube", Action::update, keys.next());
+        if (count > 0) expect_settled(earlier, setup.nodes.size());
+    }
+    expect_settled(latest, setup.nodes.size());
+    const Seconds took = std::chrono::steady_clock::now() - began;
+    nodes.check();
+    return {{"rate", static_cast<double>(count) / took.count()}};
+}
 
 void serve_slow_node(const std::string& broker) {
     Broadcaster node({.broker = broker, .name = "slow"});

@@ -2,34 +2,18 @@
 #include <thread>
 #include <vector>
 
-#include <zmq.hpp>
-
 #include "tools/benchmark/bus.hpp"
+#include "tools/benchmark/zmq_socket.hpp"
 
 namespace wipecast::bench {
 
 namespace {
 
 constexpr std::string_view event_topic{"cube\0", 5};
-constexpr std::string_view reply_topic{"done\0", 5};
-
-/// Without high-water marks nothing is dropped; the sender's window bounds the queues.
-zmq::socket_t unbounded_socket(zmq::context_t& context, zmq::socket_type type) {
-    zmq::socket_t socket(context, type);
-    socket.set(zmq::sockopt::sndhwm, 0);
-    socket.set(zmq::sockopt::rcvhwm, 0);
-    socket.set(zmq::sockopt::linger, 0);
-    socket.set(zmq::sockopt::backlog, 1024);
-    return socket;
-}
 
 class ZmqBus : public Bus {
 public:
     explicit ZmqBus(const Setup& setup) : setup_(setup), sender_(connect_sender()) {
-        if (setup.replies) {
-            replies_ = connect_receiver(reply_topic);
-            replies_.set(zmq::sockopt::rcvtimeo, 20);
-        }
         for (Tally& tally : setup.nodes) threads_.emplace_back([this, &tally] { listen(tally); });
         await_subscriptions();
     }
@@ -45,13 +29,6 @@ public:
         sender_.send(zmq::buffer(frame_));
     }
 
-    void round_trip(std::string_view key) override {
-        send(key);
-        for (std::size_t replies = 0; replies < setup_.nodes.size(); ++replies) {
-            if (!replies_.recv(reply_)) throw std::runtime_error("a reply through zmq_proxy was lost");
-        }
-    }
-
 private:
     zmq::socket_t connect_sender() {
         zmq::socket_t socket = unbounded_socket(context_, zmq::socket_type::pub);
@@ -59,9 +36,9 @@ private:
         return socket;
     }
 
-    zmq::socket_t connect_receiver(std::string_view topic) {
+    zmq::socket_t connect_receiver() {
         zmq::socket_t socket = unbounded_socket(context_, zmq::socket_type::sub);
-        socket.set(zmq::sockopt::subscribe, topic);
+        socket.set(zmq::sockopt::subscribe, event_topic);
         socket.connect(setup_.second_address);
         return socket;
     }
@@ -71,11 +48,7 @@ private:
         for (int tries = 0; tries < 1000; ++tries) {
             sender_.send(zmq::buffer(event_topic));
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
-            std::size_t replies = 0;
-            while (setup_.replies && replies_.recv(reply_)) ++replies;
-            if (listening_ < setup_.nodes.size() || (setup_.replies && replies != setup_.nodes.size())) continue;
-            if (setup_.replies) replies_.set(zmq::sockopt::rcvtimeo, 30'000);
-            return;
+            if (listening_ == setup_.nodes.size()) return;
         }
         context_.shutdown();
         throw std::runtime_error("the subscribers did not reach zmq_proxy");
@@ -83,13 +56,11 @@ private:
 
     void listen(Tally& tally) {
         try {
-            zmq::socket_t events = connect_receiver(event_topic);
-            zmq::socket_t answers = setup_.replies ? connect_sender() : zmq::socket_t();
+            zmq::socket_t events = connect_receiver();
             zmq::message_t frame;
             for (bool first = true; events.recv(frame); first = false) {
                 if (first) ++listening_;
                 if (frame.size() > event_topic.size()) tally.take(frame.to_string_view());
-                if (answers) answers.send(zmq::buffer(reply_topic));
             }
         } catch (const zmq::error_t& error) {
             if (error.num() != ETERM) throw;
@@ -99,8 +70,6 @@ private:
     Setup setup_;
     zmq::context_t context_;
     zmq::socket_t sender_;
-    zmq::socket_t replies_;
-    zmq::message_t reply_;
     std::string frame_ = std::string(event_topic) + update_mark;
     std::atomic<std::size_t> listening_ = 0;
     std::vector<std::jthread> threads_;
