@@ -16,6 +16,7 @@ add_library(wipecast_broker STATIC
     core/log_search.cpp
     core/reports.cpp
     core/retransmission.cpp
+    core/rounds.cpp
     core/run_controller.cpp
     core/safe_points.cpp
     core/sessions.cpp

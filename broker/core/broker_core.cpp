@@ -14,6 +14,7 @@
 #include "broker/core/log_search.hpp"
 #include "broker/core/reports.hpp"
 #include "broker/core/retransmission.hpp"
+#include "broker/core/rounds.hpp"
 #include "broker/core/safe_points.hpp"
 #include "broker/core/sessions.hpp"
 #include "broker/core/settlement.hpp"
@@ -44,6 +45,7 @@ void BrokerCore::send_receipts() {
     syncs::advance(state_);
     safe_points::send(state_);
     settlement::send_receipts(state_);
+    intake::send_held_acceptances(state_);
 }
 
 void BrokerCore::on_message(const Peer& peer, NodeMessage message, Instant now) {
@@ -112,6 +114,7 @@ void BrokerCore::handle(Member& member, const Ack& ack) {
             progress.joining = item.joining;
         }
         // Receipts first, as the ack may lead to a reset that replaces the one which they must name.
+        if (item.applied > progress.applied) rounds::on_progress(state_, *progress.entity);
         progress.applied = std::max(progress.applied, item.applied);
         settlement::account(state_, progress);
         retransmission::on_ack(state_, progress, item);
@@ -208,6 +211,7 @@ void BrokerCore::on_deadline(Instant now) {
         for (auto& [name, entity] : state_.entities) settlement::release(state_, entity);
     }
     guards::on_deadline(state_);
+    rounds::on_deadline(state_);
     if (now >= pulse_due_) {
         pulse_due_ = now + (Duration(state_.settings.lease) / 3);
         if (!state_.members.empty()) state_.out.broadcasts.push_back(state_.message(0, Pulse{}));
@@ -257,7 +261,8 @@ std::size_t BrokerCore::stragglers_held() const {
 Instant BrokerCore::next_deadline() const {
     return std::min({state_.wakes.empty() ? never : state_.wakes.begin()->first,
                      starting_ ? state_.settles_from : never, state_.members.empty() ? never : pulse_due_,
-                     guards::next_deadline(state_), state_.look_at_syncs});
+                     guards::next_deadline(state_), state_.look_at_syncs, rounds::next_deadline(state_),
+                     state_.held_acceptances.empty() ? never : state_.held_acceptances.front().first});
 }
 
 Status BrokerCore::status(Instant now) {

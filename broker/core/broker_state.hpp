@@ -21,6 +21,8 @@ struct Announcer {
     std::uint64_t taken = 0;      ///< The next chunk that we take is the one after this.
     std::uint64_t committed = 0;  ///< Invariant: committed <= taken.
     Position last_position = 0;
+    std::uint64_t patient_for = 0;  ///< The chunk whose receipt may stand for its acceptance, until either is sent.
+    Instant accept_by = never;
 };
 
 struct Loss {
@@ -68,8 +70,10 @@ struct BrokerState {
     std::map<Secret, Member> members{};
     std::unordered_map<Secret, Announcer> announcers{};
     std::set<std::pair<Instant, Secret>> wakes{};
-    std::vector<Secret> owed_receipts{};  ///< Members whose `receipts` are not empty.
-    std::size_t spelt_out_bytes = 0;      ///< The size of the stragglers listed one receipt at a time in this call.
+    std::set<std::pair<Instant, std::string>> round_ends{};
+    Fifo<std::pair<Instant, Secret>> held_acceptances{};  ///< Each with the time at which it is sent after all.
+    std::vector<Secret> owed_receipts{};                  ///< Members whose `receipts` are not empty.
+    std::size_t spelt_out_bytes = 0;  ///< The size of the stragglers listed one receipt at a time in this call.
     std::map<std::string, GuardState, std::less<>> guards{};  ///< By source.
     Millis longest_max_lag{};
     Instant last_mark = started;

@@ -38,7 +38,7 @@ struct BrokerEffects {
     std::vector<Failure> failures{};  ///< The store keeps these for the next run.
     DurableChanges durables{};        ///< Store these, then call `on_durables_stored` with the version.
     std::uint64_t durables_version = 0;
-    std::vector<BrokerMessage> broadcasts{};  ///< Each a Pulse, or Events with one committed batch.
+    std::vector<BrokerMessage> broadcasts{};  ///< Each a Pulse, or Events with committed batches of one entity.
     std::vector<Addressed> replies{};         ///< Any of these may be dropped.
     std::vector<Diagnostic> diagnostics{};
     // What has become of the chunks given to `announce_own`.

@@ -8,6 +8,7 @@
 
 #include "broker/core/entities.hpp"
 #include "broker/core/retransmission.hpp"
+#include "broker/core/rounds.hpp"
 #include "broker/core/settlement.hpp"
 #include "broker/core/subscriptions.hpp"
 #include "lib/text/utf8.hpp"
@@ -16,7 +17,8 @@
 namespace wipecast::detail::intake {
 namespace {
 
-void send_accepted(BrokerState& state, const Member& member, const Announcer& announcer) {
+void send_accepted(BrokerState& state, const Member& member, Announcer& announcer) {
+    if (announcer.patient_for <= announcer.committed) announcer.patient_for = 0;
     const Millis wait = std::chrono::ceil<Millis>(std::max(state.settles_from - state.now, Duration::zero()));
     state.send(member, Accepted{.through = announcer.committed,
                                 .settles_within = std::max(wait, state.settings.lease),
@@ -102,6 +104,7 @@ void trim(BrokerState& state) {
 void on_announce(BrokerState& state, Member& member, Announce announce) {
     Announcer& announcer = state.announcers[member.secret];
     if (announce.oldest > announcer.taken) announcer.taken = announce.oldest - 1;
+    const bool is_lone = announce.chunks.size() == 1 && announcer.taken == announcer.committed;
     bool duplicate = false;
     for (Chunk& chunk : announce.chunks) {
         const std::uint64_t id = chunk.id;
@@ -113,6 +116,8 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
         try {
             Entity& entity = admit(state, member, chunk);
             take(state, member, announcer, std::move(chunk), entity);
+            announcer.patient_for = announce.patient && is_lone ? id : 0;
+            announcer.accept_by = never;
         } catch (const InvalidInput& error) {
             // We take nothing later until `oldest` shows that this arrived, so no Accepted can seem to cover the chunk.
             state.send(member, Refused{id, error.what(), error.code()});
@@ -151,7 +156,8 @@ std::uint64_t announce_own(BrokerState& state, std::vector<Chunk> chunks, const 
 }
 
 void on_committed(BrokerState& state, Position through) {
-    std::set<Secret> announcers;
+    std::vector<Secret> announcers;
+    std::vector<Entity*> entities;
     std::set<Secret> on_control;
     while (state.log.committed() < std::min(through, state.log.given())) {
         const Log::Entry& entry = state.log.next_to_commit();
@@ -162,18 +168,42 @@ void on_committed(BrokerState& state, Position through) {
         if (entity.head == entity.base) subscriptions::enrol_takers_of_all(state, entity);
         state.log.commit_next(state.now);
         state.counters.events += record.batch.count;
-        state.announcers[record.announcer].committed = record.chunk;
-        announcers.insert(record.announcer);
+        Announcer& announcer = state.announcers[record.announcer];
+        announcer.committed = record.chunk;
+        const bool is_patient = announcer.patient_for == record.chunk;
+        if (is_patient && state.now >= state.settles_from) {
+            announcer.accept_by = state.now + state.settings.longest_hold();
+            state.held_acceptances.push_back({announcer.accept_by, record.announcer});
+        } else {
+            announcers.push_back(record.announcer);
+        }
         if (record.announcer == own_secret) state.out.own_accepted = record.chunk;
-        if (!entity.subscribers.empty()) state.out.broadcasts.push_back(state.message(0, Events{{record.batch}}));
         visit_subscribers(state, entry, on_control);
+        if (entity.subscribers.empty()) continue;
+        if (entities.empty() || entities.back() != &entity) entities.push_back(&entity);
+        rounds::add(state, entity, record.batch, is_patient);
     }
+    for (Entity* entity : entities) rounds::send_if_due(state, *entity);
+    std::ranges::sort(announcers);
+    announcers.erase(std::ranges::unique(announcers).begin(), announcers.end());
     for (const Secret secret : announcers) {
         if (const Member* member = state.find_member(secret)) send_accepted(state, *member, state.announcers[secret]);
     }
     for (const Secret secret : on_control) retransmission::send_replays(state, state.members.at(secret));
     trim(state);
     give_to_store(state);
+}
+
+void send_held_acceptances(BrokerState& state) {
+    for (; !state.held_acceptances.empty(); state.held_acceptances.pop_front()) {
+        const auto [due, secret] = state.held_acceptances.front();
+        const Member* member = state.find_member(secret);
+        if (member == nullptr) continue;
+        Announcer& announcer = state.announcers[secret];
+        if (announcer.patient_for == 0 || announcer.accept_by != due) continue;
+        if (due > state.now) return;
+        send_accepted(state, *member, announcer);
+    }
 }
 
 void recover(BrokerState& state, RecoveredLog& recovered) {

@@ -16,6 +16,9 @@ std::uint64_t announce_own(BrokerState& state, std::vector<Chunk> chunks, const 
 /// Accepts and publishes the records up to `through`.
 void on_committed(BrokerState& state, Position through);
 
+/// Tells each patient announcer of its acceptance, if its receipt has not come in time to do so.
+void send_held_acceptances(BrokerState& state);
+
 /// Fills an empty log, and the duplicate check, from the store.
 void recover(BrokerState& state, RecoveredLog& recovered);
 

@@ -35,6 +35,20 @@ struct Unsettled {
     Instant accepted_at = long_ago;
 };
 
+/// An entity's last broadcast, and the batches that wait for the next: see rounds.hpp.
+struct Round {
+    Sequence sent_through = 0;
+    Instant sent_at = long_ago;
+    bool under_way = false;    ///< It has not settled.
+    std::size_t expected = 0;  ///< Its writers that wait for their receipts, less the batches taken since it settled.
+    Instant ends_at = long_ago;
+    Instant timer = never;  ///< Its entry among the broker's `round_ends`.
+
+    std::vector<Batch> waiting{};
+    std::size_t waiting_bytes = 0;
+    std::size_t waiting_awaited = 0;
+};
+
 struct Entity {
     std::string_view name{};  ///< Points at its key in the broker's map.
     Sequence base = 0;        ///< Its numbers begin after this, in case it was forgotten and has come back.
@@ -47,6 +61,7 @@ struct Entity {
     /// costs nothing for each event.
     std::vector<Progress*> to_visit{};
 
+    Round round{};
     Fifo<Unsettled> unsettled{};
     std::int64_t last_applied = 0;       ///< How many nodes applied the batch that settled last.
     std::int64_t next_applied_step = 0;  ///< For the batch to come.

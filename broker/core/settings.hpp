@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -47,6 +48,11 @@ struct BrokerSettings {
     EarlierBroker earlier_broker = EarlierBroker::possible;
     std::vector<Guard> guards{};  ///< Those that a run begins with.
     std::size_t max_durables = limits::max_durable_nodes;
+
+    /// The longest that a message waits for others to share its frame. No timer of the protocol comes near it.
+    [[nodiscard]] Duration longest_hold() const {
+        return std::min<Duration>({Millis(30), Duration(ack_timeout) / 8, Duration(lease) / 32});
+    }
 };
 
 }  // namespace wipecast::detail

@@ -5,6 +5,7 @@
 
 #include "broker/core/absences.hpp"
 #include "broker/core/grants.hpp"
+#include "broker/core/rounds.hpp"
 #include "broker/core/safe_points.hpp"
 #include "lib/wire/stragglers.hpp"
 
@@ -137,6 +138,8 @@ void issue_receipt(BrokerState& state, Entity& entity, const Unsettled& batch) {
     if (announcer == nullptr) {
         state.out.own_settled.push_back({std::move(receipt), std::move(ranges)});
     } else {
+        if (Announcer& sender = state.announcers[batch.announcer]; sender.patient_for == batch.chunk)
+            sender.patient_for = 0;
         owe_receipt(state, *announcer, std::move(receipt), std::move(ranges));
     }
 }
@@ -226,6 +229,7 @@ void release(BrokerState& state, Entity& entity) {
     if (state.now < state.settles_from) return;
     if (!entity.durable_subscribers.empty()) safe_points::update(state, entity);
     Fifo<Unsettled>& batches = entity.unsettled;
+    const std::size_t before = batches.size();
     for (; !batches.empty() && batches.front().waiting == 0; batches.pop_front()) {
         const Unsettled& batch = batches.front();
         state.settle_times.add(state.now - batch.accepted_at, batch.last - batch.first + 1);
@@ -234,6 +238,7 @@ void release(BrokerState& state, Entity& entity) {
         issue_receipt(state, entity, batch);
         if (!state.syncs.empty() && (entity.guarded || is_built_in(entity.name))) state.look_at_syncs = long_ago;
     }
+    if (batches.size() < before) rounds::send_if_due(state, entity);
     if (batches.empty() && !entity.absences.empty()) absences::clear(entity);
     entity.stragglers.forget_before(batches.empty() ? entity.head + 1 : batches.front().first);
 }

@@ -161,6 +161,7 @@ void BrokerDriver::run() {
 
 Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {
     constexpr int most_at_once = 1024;
+    constexpr int messages_an_answer = 64;
     const std::lock_guard lock(core_mutex_);
     channels_->on_signalled(ready);
     if (BrokerCore* core = runs_->core()) {
@@ -171,12 +172,17 @@ Instant BrokerDriver::turn(const std::array<bool, 3>& ready) {
         std::optional<Incoming> incoming = channels_->receive();
         if (!incoming) break;
         handle(std::move(*incoming));
+        // What came together is committed and answered together.
+        if (read % messages_an_answer == messages_an_answer - 1) carry_out_effects();
     }
     channels_->serve_connections(runs_->effects().diagnostics);
     runs_->on_deadline(BootClock::now());
     carry_out_effects();
     if (elector_ && runs_->store_trouble().empty()) elector_->note_fit();
-    while (std::optional<Incoming> hello = runs_->take_early_hello()) handle(std::move(*hello));
+    while (std::optional<Incoming> hello = runs_->take_early_hello()) {
+        handle(std::move(*hello));
+        carry_out_effects();
+    }
     return channels_->may_have_input() ? long_ago : std::min(runs_->next_deadline(), channels_->next_deadline());
 }
 
@@ -186,7 +192,6 @@ void BrokerDriver::handle(Incoming&& incoming) {
     const Query* query = incoming.message ? std::get_if<Query>(&incoming.message->body) : nullptr;
     if (query != nullptr && query->subject == Subject::status && incoming.peer.rights().may_query) call_roll();
     runs_->on_message(std::move(incoming), BootClock::now());
-    carry_out_effects();
 }
 
 void BrokerDriver::carry_out_effects() {

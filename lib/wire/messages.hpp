@@ -100,7 +100,9 @@ struct Announce {
     static constexpr std::string_view type = "announce";
     std::uint64_t oldest = 0;  ///< The announcer has had an answer for every id below this.
     std::vector<Chunk> chunks{};
-    static auto fields(auto& m) { return std::tie(m.oldest, m.chunks); }
+    bool patient = false;  ///< Nobody is likely to wait for `Accepted`, so a prompt `Settled` may stand for it.
+    static constexpr std::size_t required = 2;
+    static auto fields(auto& m) { return std::tie(m.oldest, m.chunks, m.patient); }
 };
 
 /// All that the broker needs to know of one node on one entity, so any ack makes up for those lost before it.

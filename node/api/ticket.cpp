@@ -23,6 +23,7 @@ Receipt await(const detail::TicketState* state, std::uint32_t index, Awaited awa
     };
     std::unique_lock lock(node_lock.mutex);
     if (timeout > std::chrono::milliseconds::zero() && !is_over()) {
+        (awaited == Awaited::acceptance ? state->acceptance_awaited : state->receipt_awaited) = true;
         (awaited == Awaited::acceptance ? node_lock.accepted : node_lock.settled)
             .wait_for(lock, detail::bounded(timeout), is_over);
     }
@@ -62,6 +63,7 @@ void Ticket::on_done(ReceiptHandler callback) const {
     ours.push_back({.callback = std::move(callback), .outcome = state_, .index = index_});
     if (const std::lock_guard lock(node_lock.mutex); !state_->latest().is_final()) {
         node_lock.completer->start();
+        state_->receipt_awaited = true;
         detail::Completions& waiting = state_->latest().completions;
         waiting.splice(waiting.end(), ours);
         return;

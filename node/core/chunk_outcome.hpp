@@ -38,6 +38,9 @@ struct ChunkOutcome {
     Reason reason{};
     /// Only an outcome that is not final and follows no other has any. Tickets add to it through `latest`.
     mutable Completions completions{};
+    // What its tickets have been asked for, which is what those of the next chunk probably will be.
+    mutable bool receipt_awaited = false;
+    mutable bool acceptance_awaited = false;
 
     /// This outcome, or the one that it follows in the end.
     [[nodiscard]] const ChunkOutcome& latest() const;

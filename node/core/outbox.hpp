@@ -104,6 +104,7 @@ private:
     Instant resend_due_ = never;
     std::uint64_t resends_ = 0;
     bool collapse_reported_ = false;
+    bool patient_ = false;  ///< The last chunk was alone, and its receipt was waited for but not its acceptance.
 
     std::deque<Unsettled> unsettled_;  ///< By id.
     StragglerRanges::weak_type last_ranges_;

@@ -62,7 +62,7 @@ std::vector<std::string> samples() {
     for (const auto& body : std::vector<decltype(NodeMessage::body)>{
              Hello{2, 3, 4, 5, "näme", "host", true, 6, 7, 8, 9, true},
              Subscribe{1, {"a", "b"}, {{"c", true, 300, 200}}, true, true, Scan::from_start, "after"},
-             Announce{1, {{2, "cube", 1, block}, {3, "table", 1, block}}},
+             Announce{1, {{2, "cube", 1, block}, {3, "table", 1, block}}, true},
              Ack{1, {{"cube", 3, 2, 70'000, true, 5, "trouble", 6, true}}, 7},
              Heartbeat{1, "unheard", {{"cube", 2, 3, 4, 5, 6, 7, 8, 9}}, {{10, "cube", "key"}}},
              Query{1, Subject::failures}, Goodbye{}, Watermark{"shop", 1, 2, {{"cube", 3, true, "trouble"}}, 4},
