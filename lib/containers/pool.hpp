@@ -70,6 +70,9 @@ public:
     [[nodiscard]] Slot first_for(decltype(Record::hash) hash) const {
         return buckets_.empty() ? no_slot : buckets_[hash & (buckets_.size() - 1)];
     }
+    [[gnu::always_inline]] void prefetch_bucket(decltype(Record::hash) hash) const {
+        if (!buckets_.empty()) __builtin_prefetch(&buckets_[hash & (buckets_.size() - 1)]);
+    }
     /// The first listed record of this hash that `matches`.
     template <typename Matches>
     [[nodiscard]] Slot find(decltype(Record::hash) hash, const Matches& matches) const {

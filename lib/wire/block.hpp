@@ -118,6 +118,13 @@ public:
         for (; skip > 0; --skip) next_ = StoredEvent::read(next_).end();
     }
 
+    /// Goes on with another block.
+    void restart(std::string_view block) {
+        first_key_ = block.data() + packed_header_bytes;
+        next_ = block.data();
+        end_ = block.data() + block.size();
+    }
+
     [[nodiscard]] bool done() const { return next_ == end_; }
 
     /// Puts the next event's key in `key`, and returns its code.

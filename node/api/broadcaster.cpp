@@ -26,10 +26,12 @@ Broadcaster::Broadcaster(const Options& options) : node_(std::make_shared<detail
 Broadcaster::~Broadcaster() { node_->release(); }
 
 Ticket Broadcaster::announce(std::string_view entity, Action action, std::string_view key) {
-    return node_->announce(entity, static_cast<std::uint8_t>(checked(action)), key);
+    return node_->announce(entity, {static_cast<std::uint8_t>(checked(action)), {key.data(), key.size()}});
 }
 
-Ticket Broadcaster::announce_reset(std::string_view entity) { return node_->announce(entity, detail::reset_code, {}); }
+Ticket Broadcaster::announce_reset(std::string_view entity) {
+    return node_->announce(entity, {detail::reset_code, {}});
+}
 
 Ticket Broadcaster::sync(const std::vector<std::string>& entities) { return node_->sync(entities); }
 

@@ -254,7 +254,14 @@ bool CacheCore::drop(KeyHash entity, std::span<const PairHash> pairs, std::vecto
     if (pairs.empty()) return storage_.drop_all();
     bool left_garbage = storage_.drop_dependents(pairs);
     if (entity != entity_hash_) return left_garbage;
-    for (const PairHash pair : pairs) left_garbage = storage_.drop_key(key_of(pair, entity), dropped) || left_garbage;
+    std::array<KeyHash, 16> keys{};
+    for (std::size_t count = 0; !pairs.empty(); pairs = pairs.subspan(count)) {
+        count = std::min(pairs.size(), keys.size());
+        for (std::size_t index = 0; index < count; ++index) keys[index] = key_of(pairs[index], entity);
+        const std::span some(keys.data(), count);
+        if (count > 1) storage_.prefetch_for_drops(some);
+        for (const KeyHash key : some) left_garbage = storage_.drop_key(key, dropped) || left_garbage;
+    }
     return storage_.take_sparse() || left_garbage;
 }
 

@@ -76,6 +76,7 @@ bool CacheGroup::evict_events(const Job& job, Instant now) {
     bool left_garbage = false;
     // A slice at a time, which shares the cost of the locks and holds none for long.
     std::array<PairHash, 64> pairs{};
+    auto following = job.following.begin();
     for (BlockReader reader(*job.batch.block, job.from - job.batch.first); !reader.done();) {
         const std::lock_guard lock(mutex_);
         const Hearers hearers = hearers_of(job.entity);
@@ -86,6 +87,7 @@ bool CacheGroup::evict_events(const Job& job, Instant now) {
             const PackedEvent event = reader.next();
             has_reset = has_reset || event.is_reset();
             pairs[count++] = pair_of(entity, hash(event.key));
+            if (reader.done() && following != job.following.end()) reader.restart(**following++);
         }
         left_garbage = evict(hearers, entity, {pairs.data(), has_reset ? 0 : count}, now, nullptr) || left_garbage;
     }

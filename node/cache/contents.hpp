@@ -41,6 +41,17 @@ public:
         // make_shared puts the count of owners just before the value.
         __builtin_prefetch(table_.addresses[slot] - sizeof(std::uint64_t), 1);
     }
+    /// The first of the two fetches that `may_hold` needs, or else the second.
+    [[gnu::always_inline]] void prefetch_for_drop(KeyHash hash, bool first) const {
+        if (first) {
+            table_.entries.prefetch_bucket(static_cast<std::uint32_t>(hash));
+        } else if (const Slot slot = table_.entries.first_for(static_cast<std::uint32_t>(hash)); slot != no_slot) {
+            __builtin_prefetch(&table_.entries[slot]);
+        }
+    }
+    [[nodiscard]] bool may_hold(KeyHash hash) const {
+        return table_.entries.find(static_cast<std::uint32_t>(hash)) != no_slot;
+    }
     [[nodiscard]] Slot find(std::string_view key, KeyHash hash) const {
         return table_.entries.find(static_cast<std::uint32_t>(hash),
                                    [&](const Entry& entry) { return entry.key.equals(key); });

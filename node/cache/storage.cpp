@@ -219,8 +219,25 @@ void Storage::expect_expiry(Instant when) {
     }
 }
 
+void Storage::prefetch_for_drops(std::span<const KeyHash> hashes) noexcept {
+    for (const bool first : {true, false}) {
+        for (const KeyHash hash : hashes) {
+            Shard& shard = shard_of(hash);
+            const ShardLock::Reading reading(shard.lock);
+            if (shard.contents) shard.contents->prefetch_for_drop(hash, first);
+        }
+    }
+}
+
 bool Storage::drop_key(KeyHash hash, std::vector<CachedValue>* dropped) noexcept {
     Shard& shard = shard_of(hash);
+    {
+        // Most events are for keys that are not here. A store waits for a reader too, and then sees the eviction.
+        const ShardLock::Reading reading(shard.lock);
+        bool held = false;
+        shard.for_each_table([&](const Contents& table) { held = held || table.may_hold(hash); });
+        if (!held) return false;
+    }
     const Change change(shard, *this, dropped);
     shard.for_each_table([&](Contents& table) { table.drop_key(hash); });
     return dropped == nullptr && shard.has_garbage();

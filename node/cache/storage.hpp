@@ -90,6 +90,8 @@ public:
     Handle store(const NewEntry& entry, const std::function<bool()>& is_current, Instant now,
                  std::vector<CachedValue>& dropped) noexcept;
 
+    /// Lets the processor fetch what dropping these keys needs side by side, and not one after the other.
+    void prefetch_for_drops(std::span<const KeyHash> hashes) noexcept;
     // Each of these three says whether it left something to `collect`.
     /// The values go to `dropped`, unless that is null.
     bool drop_key(KeyHash hash, std::vector<CachedValue>* dropped) noexcept;

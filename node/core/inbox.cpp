@@ -13,6 +13,8 @@ namespace {
 
 /// With more jobs waiting, one ack covers all that finish within this time.
 constexpr Duration busy_ack_interval = std::chrono::microseconds(500);
+/// Small batches share the locks of one eviction, up to this many events.
+constexpr std::uint64_t events_evicted_together = 64;
 
 std::size_t weight_of(const Batch& batch) {
     return batch.block->size() + batch.entity.size() + batch.origin.size() + (2 * sizeof batch);
@@ -37,7 +39,13 @@ Job next_eviction(const std::string& entity, const Stream& stream) {
     const auto batch =
         std::ranges::partition_point(stream.queue, [&](const Batch& held) { return held.last() <= stream.evicted; });
     assert(batch != stream.queue.end() && batch->first <= stream.evicted + 1);
-    return {.entity = entity, .batch = *batch, .from = stream.evicted + 1};
+    Job eviction{.entity = entity, .batch = *batch, .from = stream.evicted + 1};
+    for (auto next = std::next(batch); next != stream.queue.end(); ++next) {
+        if (next->first != eviction.last() + 1 || next->last() - stream.evicted > events_evicted_together) break;
+        eviction.following.push_back(next->block);
+        eviction.following_count += next->count;
+    }
+    return eviction;
 }
 
 /// Listeners get nothing before the caches have, since they may read through them.
@@ -286,7 +294,7 @@ void Inbox::finish_eviction(const Job& eviction, Instant now) {
     Entry* entry = find(eviction.entity);
     if (entry == nullptr || !std::exchange(entry->second.evicting, false)) return;
     Stream& stream = entry->second;
-    stream.evicted = std::max(stream.evicted, eviction.reset ? eviction.reset->through : eviction.batch.last());
+    stream.evicted = std::max(stream.evicted, eviction.reset ? eviction.reset->through : eviction.last());
     if (eviction.reset && stream.owed && stream.owed->serial == eviction.reset->serial) stream.owed->evicted = true;
     pass_on_evicted(*entry, now);
 }

@@ -102,6 +102,10 @@ struct Job {
     Sequence from = 0;  ///< The first event to deliver.
     /// If not empty, the reset, or the first event, is for these listeners alone: the others have had it.
     std::vector<ListenerId> only{};
+    std::vector<Block> following{};  ///< An eviction also takes the blocks of the small batches after its own.
+    std::uint64_t following_count = 0;
+
+    [[nodiscard]] Sequence last() const { return batch.last() + following_count; }
 };
 
 struct JobResult {

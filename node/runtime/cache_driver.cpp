@@ -77,7 +77,7 @@ bool CacheDriver::is_to_verify() {
 std::uint64_t CacheDriver::draw() { return core_.verifier().is_on() ? next_draw()++ : 0; }
 
 Ticket CacheDriver::invalidate(std::string_view key) {
-    return node_->announce(core_.entities().front(), static_cast<std::uint8_t>(Action::update), key);
+    return node_->announce(core_.entities().front(), {static_cast<std::uint8_t>(Action::update), key});
 }
 
 bool CacheDriver::may_wait() const {

@@ -55,7 +55,9 @@ Node::Node(Broadcaster& owner, const Options& options)
               *node_lock_, notifier_, caches_),
       dispatcher_(owner, identity_.id, *node_lock_, driver_, listeners_, caches_) {}
 
-Ticket Node::announce(std::string_view entity, std::uint8_t code, std::string_view key) {
+Ticket Node::announce(std::string_view entity, const PackedEvent& event) {
+    const std::uint8_t code = event.code;
+    const std::string_view key(event.key.data(), event.key.size());
     if (key.size() > limits::max_key_bytes || !is_plain_ascii(key)) check_key(key);
     if (inherited()) return {};
     if (caches_.count > 0) caches_.evict(entity, PackedEvent{code, key});

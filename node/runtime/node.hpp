@@ -21,7 +21,8 @@ public:
     /// Starts the threads.
     void start();
 
-    Ticket announce(std::string_view entity, std::uint8_t code, std::string_view key);
+    /// By reference, since copying it from one stack frame to the next stalls the processor.
+    Ticket announce(std::string_view entity, const PackedEvent& event);
     Ticket sync(std::vector<std::string> entities);
     /// Calls `use` under the lock; in a forked child, not at all.
     void with_sources(const std::function<void(Sources&)>& use);

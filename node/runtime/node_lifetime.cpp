@@ -133,7 +133,7 @@ Ticket Node::announce_when_closed(Lock& lock, std::string_view entity, PackedEve
     lock.unlock();
     try {
         const std::shared_ptr<Node> successor = successor_();
-        return successor.get() == this ? Ticket() : successor->announce(entity, event.code, event.key);
+        return successor.get() == this ? Ticket() : successor->announce(entity, event);
     } catch (const Unavailable&) {
         return {};  // The caller is probably a destructor, which must not throw.
     }

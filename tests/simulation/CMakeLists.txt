@@ -19,6 +19,7 @@ add_library(wipecast_simulation STATIC
     promises/freshness.cpp
     promises/liveness.cpp
     promises/outside.cpp
+    promises/pace.cpp
     promises/receipts.cpp
     promises/register.cpp
     promises/sources.cpp

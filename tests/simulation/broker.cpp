@@ -79,6 +79,7 @@ bool Broker::on_run_begun(const RecoveredLog& log) {
     });
     in_run_ = true;
     silent_nodes_ = {};
+    pace_.emplace(*world_, settings_.longest_hold());
     started_ = world_->now();
     settles_from_ = process_.when(process_.now() + std::max(settings_.lease, log.earlier_lease));
     stage_->ledger.begin_run(log.history, settings_.lease);
@@ -101,6 +102,7 @@ void Broker::on_message(const std::string& route, NodeMessage message) {
     senders_[route] = message.secret;
     silent_nodes_.on_heard(message.secret);
     if (register_) register_->on_message(message);
+    if (pace_) pace_->on_message(message);
     if (const auto* hello = std::get_if<Hello>(&message.body)) revisions_[message.secret] = hello->revision;
     const bool refuses = std::holds_alternative<Announce>(message.body) && !stage_->healed &&
                          world_->now() < stage_->refused_until[message.secret];
@@ -134,6 +136,7 @@ void Broker::on_committed(const std::vector<Record>& records, const DurableWrite
     runs_->on_committed(records.back().position, process_.now());
     if (runs_->core() == nullptr) return;
     accept(records);
+    for (const Record& record : records) pace_->on_accepted(record, process_.now());
     check_log(records.back().position);
     if (const auto& next = runs_->effects().commit; next && !next->records.empty()) world_->saw(Seen::sliced_commits);
 }
@@ -181,6 +184,7 @@ void Broker::send(RunEffects& effects) {
     for (const BrokerMessage& message : effects.broadcasts) {
         const auto* events = std::get_if<Events>(&message.body);
         if (events != nullptr) check_committed(stage_->ledger, *events);
+        if (events != nullptr) pace_->on_broadcast(*events, process_.now());
         frame = events != nullptr ? topic::of_entity(events->batches.front().entity) : std::string(topic::pulse);
         encode(message, frame);
         stage_->network.publish(address_, frame);
@@ -189,6 +193,7 @@ void Broker::send(RunEffects& effects) {
     check_replay_size(settings_, effects.replies);
     for (const Addressed& reply : effects.replies) {
         inspect(reply);
+        if (pace_) pace_->on_reply(senders_.at(reply.route), reply.message, process_.now());
         if (register_ && has_the_store()) register_->on_reply(senders_.at(reply.route), reply.message);
         frame.clear();
         encode(reply.message, frame);

@@ -6,6 +6,7 @@
 #include "broker/core/run_controller.hpp"
 #include "tests/simulation/process.hpp"
 #include "tests/simulation/promises/bounded.hpp"
+#include "tests/simulation/promises/pace.hpp"
 #include "tests/simulation/promises/register.hpp"
 #include "tests/simulation/stage.hpp"
 
@@ -23,7 +24,10 @@ public:
 
     void set_guards(const std::vector<Guard>& guards);
     [[nodiscard]] bool paused() const { return process_.paused(); }
-    void pause(Duration length) { process_.pause(length); }
+    void pause(Duration length) {
+        process_.pause(length);
+        if (pace_) pace_->on_pause();
+    }
     /// It starts again by itself after `downtime`.
     virtual void crash(Duration downtime, bool silently) = 0;
     virtual void stall_store(Duration length) = 0;
@@ -101,6 +105,7 @@ private:
     std::shared_ptr<const Rights> rights_without_users_;
     SilentNodeCheck silent_nodes_;
     std::optional<RegisterCheck> register_;
+    std::optional<PaceCheck> pace_;
     Time settles_from_{};
 };
 

@@ -28,7 +28,8 @@ namespace wipecast::sim {
     X(forgettings) X(numbers_skipped) X(resets_for_forgetting) X(refusals) X(deliveries_without_broadcasts) X(straggler_ranges) \
     X(sliced_commits) X(inbox_collapses) X(events_purged) X(events_purged_again) X(outside_resets) X(holds_released) \
     X(durables_recovered) X(durables_resumed) X(durables_forgotten) X(names_refused) X(absent_receipts) \
-    X(absent_in_status) X(prompt_purges)
+    X(absent_in_status) X(prompt_purges) X(shared_frames) X(held_broadcasts) X(acceptances_folded) \
+    X(acceptances_not_folded)
 // clang-format on
 
 /// What a run must have come across for its passing to mean anything.

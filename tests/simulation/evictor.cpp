@@ -12,7 +12,7 @@ std::uint64_t first_number_of(const Job& job) { return job.reset ? job.reset->se
 
 std::string label_of(const Job& job) {
     if (job.reset) return "a reset of " + job.entity;
-    return job.entity + ' ' + std::to_string(job.from.value()) + '-' + std::to_string(job.batch.last().value());
+    return job.entity + ' ' + std::to_string(job.from.value()) + '-' + std::to_string(job.last().value());
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ void Evictor::evict(const Job& eviction, const Lane& lane) {
         throw Violation(promise::complete,
                         process_->name() + " evicts " + label_of(eviction) + " after its listeners have had it");
     }
-    evicted_[lane] = eviction.reset ? first : eviction.batch.last().value();
+    evicted_[lane] = eviction.reset ? first : eviction.last().value();
     caches_->evict(eviction);
 }
 

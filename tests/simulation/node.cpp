@@ -152,6 +152,7 @@ Claim Node::announce(const Write& write) {
     caches_.on_announce(write, event);
     if (core_.closed()) return {};
     const auto [claim, must_advance] = core_.announce(entity_names[write.entity], event);
+    claim.outcome->receipt_awaited = write.version % 4 != 0;
     tickets_.add(write, claim);
     check_outbox_size(process_.name(), tickets_.held(), settings_.outbox);
     if (must_advance) flush();
