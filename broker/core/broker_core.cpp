@@ -114,7 +114,7 @@ void BrokerCore::handle(Member& member, const Ack& ack) {
             progress.joining = item.joining;
         }
         // Receipts first, as the ack may lead to a reset that replaces the one which they must name.
-        if (item.applied > progress.applied) rounds::on_progress(state_, *progress.entity);
+        rounds::on_ack(state_, progress, item.applied);
         progress.applied = std::max(progress.applied, item.applied);
         settlement::account(state_, progress);
         retransmission::on_ack(state_, progress, item);

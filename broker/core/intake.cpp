@@ -105,11 +105,12 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
     Announcer& announcer = state.announcers[member.secret];
     if (announce.oldest > announcer.taken) announcer.taken = announce.oldest - 1;
     const bool is_lone = announce.chunks.size() == 1 && announcer.taken == announcer.committed;
-    bool duplicate = false;
+    // Whatever comes next, a resend or more, ends the wait of an acceptance that we hold.
+    bool must_answer = announcer.patient_for != 0 && announcer.patient_for <= announcer.committed;
     for (Chunk& chunk : announce.chunks) {
         const std::uint64_t id = chunk.id;
         if (id <= announcer.taken) {
-            duplicate = duplicate || id <= announcer.committed;
+            must_answer = must_answer || id <= announcer.committed;
             continue;
         }
         if (id != announcer.taken + 1 || state.log.uncommitted_bytes() >= state.settings.max_uncommitted_bytes) break;
@@ -126,7 +127,7 @@ void on_announce(BrokerState& state, Member& member, Announce announce) {
         }
     }
     give_to_store(state);
-    if (duplicate) send_accepted(state, member, announcer);
+    if (must_answer) send_accepted(state, member, announcer);
     if (!state.store_trouble.empty() && member.hello.revision >= 1) state.send(member, Stalled{state.store_trouble});
 }
 
@@ -172,7 +173,7 @@ void on_committed(BrokerState& state, Position through) {
         announcer.committed = record.chunk;
         const bool is_patient = announcer.patient_for == record.chunk;
         if (is_patient && state.now >= state.settles_from) {
-            announcer.accept_by = state.now + state.settings.longest_hold();
+            announcer.accept_by = state.now + state.settings.longest_acceptance_hold();
             state.held_acceptances.push_back({announcer.accept_by, record.announcer});
         } else {
             announcers.push_back(record.announcer);

@@ -8,7 +8,7 @@ namespace {
 /// A batch of this size is worth a frame of its own.
 constexpr std::size_t ample_bytes = page_bytes / 4;
 
-/// A round in which no node is heard for this long is over, so that a slow or dead node does not set the pace.
+/// A round that no node finishes for this long is over, so that a slow or dead node does not set the pace.
 Instant end_of_patience(const BrokerState& state, const Entity& entity) {
     const Duration silence = std::chrono::microseconds(1000 + (100 * entity.subscribers.size()));
     return std::min(state.now + silence, entity.round.sent_at + state.settings.longest_hold());
@@ -43,8 +43,11 @@ void add(BrokerState& state, Entity& entity, const Batch& batch, bool awaited) {
     if (round.waiting_bytes >= ample_bytes) send(state, entity);
 }
 
-void on_progress(const BrokerState& state, Entity& entity) {
-    if (entity.round.under_way) entity.round.ends_at = end_of_patience(state, entity);
+void on_ack(const BrokerState& state, const Progress& progress, Sequence applied) {
+    Round& round = progress.entity->round;
+    if (round.under_way && progress.applied < round.sent_through && applied >= round.sent_through) {
+        round.ends_at = end_of_patience(state, *progress.entity);
+    }
 }
 
 void send_if_due(BrokerState& state, Entity& entity) {

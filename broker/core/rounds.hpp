@@ -11,8 +11,8 @@ namespace wipecast::detail::rounds {
 /// `awaited` says that its announcer waits for the receipt, and will probably come back with another.
 void add(BrokerState& state, Entity& entity, const Batch& batch, bool awaited);
 
-/// A node has applied more of the entity, so the round is still under way.
-void on_progress(const BrokerState& state, Entity& entity);
+/// Call it before `progress.applied` moves. A node that finishes the round shows that others may be about to.
+void on_ack(const BrokerState& state, const Progress& progress, Sequence applied);
 
 /// Sends the entity's waiting batches if the last round is over. Call it also when some have settled.
 void send_if_due(BrokerState& state, Entity& entity);

@@ -53,6 +53,7 @@ struct BrokerSettings {
     [[nodiscard]] Duration longest_hold() const {
         return std::min<Duration>({Millis(30), Duration(ack_timeout) / 8, Duration(lease) / 32});
     }
+    [[nodiscard]] Duration longest_acceptance_hold() const { return longest_hold() / 3; }
 };
 
 }  // namespace wipecast::detail

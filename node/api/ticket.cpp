@@ -22,12 +22,14 @@ Receipt await(const detail::TicketState* state, std::uint32_t index, Awaited awa
         return latest.is_final() || (awaited == Awaited::acceptance && latest.accepted);
     };
     std::unique_lock lock(node_lock.mutex);
+    if (awaited == Awaited::acceptance) state->acceptance_awaited = true;
     if (timeout > std::chrono::milliseconds::zero() && !is_over()) {
-        (awaited == Awaited::acceptance ? state->acceptance_awaited : state->receipt_awaited) = true;
+        if (awaited == Awaited::settlement) state->receipt_awaited = true;
         (awaited == Awaited::acceptance ? node_lock.accepted : node_lock.settled)
             .wait_for(lock, detail::bounded(timeout), is_over);
     }
     Receipt receipt = state->receipt(index);
+    if (receipt.state == Receipt::State::queued) state->acceptance_awaited = true;
     if (const detail::Reason& why = node_lock.why_unaccepted();
         receipt.state == Receipt::State::queued && !why.empty()) {
         receipt.reason = why.text;

@@ -150,8 +150,8 @@ void Outbox::on_settled(Settled& settled, Instant now) {
         if (found == unsettled_.end() || found->id != receipt.id || found->outcome->is_final()) continue;
         ChunkOutcome& outcome = *found->outcome;
         outcome.detailed = true;
-        patient_ = outcome.receipt_awaited && !outcome.acceptance_awaited && receipt.id == last_id_ &&
-                   backlog_.volume().events == 0 && unsettled_.size() == 1;
+        wants_acceptances_ = wants_acceptances_ || outcome.acceptance_awaited;
+        patient_ = outcome.receipt_awaited && !wants_acceptances_ && receipt.id == last_id_ && unsettled_.size() == 1;
         if (receipt.first != 0) outcome.ranges = settled.ranges;
         outcome.settled = std::move(receipt);
         out_->make_final(outcome, Receipt::State::settled, {});
@@ -205,10 +205,10 @@ void Outbox::send(Instant now) {
     assert(sent_.empty() ? sent_volume_.bytes == 0 : sent_.front().chunk.id + sent_.size() == last_id_ + 1);
     const std::size_t end = std::min(sent_.size(), most_on_the_way_);
     while (on_the_way_ < end) {
-        // Whatever is added meanwhile waits for the acceptance, so only an announcer with nothing else under way does
-        // without.
         const bool is_lone = sent_.size() == 1 && unsettled_.empty() && sent_.front().announcements == 1;
         Announce announce{.oldest = sent_.front().chunk.id, .patient = patient_ && is_lone};
+        // Nothing else may wait for an acceptance that is held back.
+        if (announce.patient) round_ends_at_ = last_id_ - 1;
         for (std::size_t bytes = 0; on_the_way_ < end && bytes < page_bytes; ++on_the_way_) {
             announce.chunks.push_back(sent_[on_the_way_].chunk);
             bytes += sent_[on_the_way_].weight;

@@ -104,7 +104,8 @@ private:
     Instant resend_due_ = never;
     std::uint64_t resends_ = 0;
     bool collapse_reported_ = false;
-    bool patient_ = false;  ///< The last chunk was alone, and its receipt was waited for but not its acceptance.
+    bool patient_ = false;            ///< The last chunk was alone, and only its receipt was waited for.
+    bool wants_acceptances_ = false;  ///< Somebody has asked about one, so we are never patient again.
 
     std::deque<Unsettled> unsettled_;  ///< By id.
     StragglerRanges::weak_type last_ranges_;

@@ -126,12 +126,10 @@ void Driver::receive(const Ready& ready) {
     const Ready unread = std::exchange(unread_, {});
     zmq::message_t frame;
     if (ready[0] || unread[0]) {
-        int read = 0;
-        for (; read < most_at_once && link_->receive_control(frame); ++read) {
+        control_used_ = true;
+        for (int read = 0; read < most_at_once && link_->receive_control(frame); ++read) {
             core_.on_control_frame(frame.to_string_view(), BootClock::now());
         }
-        // A signal that brought no frame may be about the connection.
-        control_used_ = control_used_ || read == 0 || read == most_at_once;
     }
     if (ready[1] || unread[1]) {
         int read = 0;

@@ -78,7 +78,7 @@ TEST_CASE("a silent events port leaves no hole, although heartbeats flow") {
     }
     CHECK(heard.awaits("cube update 100"));
     CHECK(heard.text() == numbered_updates("cube", 1, 100));
-    CHECK(reader.relay.lost() >= 100);
+    CHECK(reader.relay.lost() >= 10);  // Each ten events take a frame or more.
 }
 
 TEST_CASE("a cache is fresh only if what it depends on is, and grants alone do not make that so") {

@@ -52,7 +52,7 @@ public:
 
     /// Announces from a node named "writer" that subscribes to nothing, and waits for acceptance.
     Ticket announce(std::string_view entity, std::string_view key, Action action = Action::update);
-    /// The same for the keys `first` to `last`, each in a frame of its own.
+    /// The same for the keys `first` to `last`, each in a batch of its own.
     void announce_each(std::string_view entity, int first, int last);
     [[nodiscard]] Broadcaster& writer();
     /// Waits until the broker knows that every subscriber has applied all that it has accepted.

@@ -34,7 +34,10 @@ TEST_CASE("a lost event is sent again to its node alone, and all are applied onc
     const Subscription second = lucky_heard.follow(lucky.node, "cube");
 
     unlucky.relay.lose_once(copies_of(lost));
-    cluster.announce_each("cube", 1, 5);
+    for (int key = 1; key <= 5; ++key) {
+        cluster.announce("cube", std::to_string(key));
+        REQUIRE(lucky_heard.awaits(numbered_updates("cube", key, key)));  // So that each has a frame of its own.
+    }
     cluster.catch_up();
     CHECK(unlucky.relay.lost() == 1);
     CHECK(unlucky_heard.text() == numbered_updates("cube", 1, 5));

@@ -87,7 +87,7 @@ std::unique_ptr<Bus> make_wipecast(const Setup& setup) { return std::make_unique
 
 Figures measure_cached_rate(const Setup& setup, Keys keys, std::uint64_t window, Seconds length) {
     const Options options{.broker = setup.address, .name = "node", .context = Context(), .when_full = WhenFull::wait};
-    const CachedNodes nodes(options, setup.nodes.size(), keys, 1000);
+    const CachedNodes nodes(options, setup.nodes.size(), keys);
     Broadcaster sender(options);
     expect_settled(sender.announce("warm-up", Action::update, ""), 0);
     Ticket latest;
@@ -101,7 +101,7 @@ Figures measure_cached_rate(const Setup& setup, Keys keys, std::uint64_t window,
     }
     expect_settled(latest, setup.nodes.size());
     const Seconds took = std::chrono::steady_clock::now() - began;
-    nodes.check();
+    nodes.check(count);
     return {{"rate", static_cast<double>(count) / took.count()}};
 }
 

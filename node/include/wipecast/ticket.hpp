@@ -30,6 +30,7 @@ public:
     [[nodiscard]] Receipt wait(std::chrono::milliseconds timeout) const;
 
     /// The same, but returns as soon as the broker has accepted the event. Allowed inside a listener.
+    /// On a node that has so far waited only for final receipts, word of the acceptance may come 10 ms late, once.
     [[nodiscard]] Receipt wait_accepted(std::chrono::milliseconds timeout) const;
 
     /// The receipt as it stands, without waiting.

@@ -52,7 +52,7 @@ void PaceCheck::on_reply(Secret node, const BrokerMessage& message, Instant now)
 void PaceCheck::on_told(Secret node, std::uint64_t through, bool by_receipt, Instant now) {
     for (auto next = untold_.lower_bound({node, 0}); next != untold_.end() && next->first <= ChunkId(node, through);) {
         const bool is_patient = patient_.erase(next->first) > 0;
-        if (now - next->second > (is_patient ? longest_hold_ + alarm_slack : Duration::zero()))
+        if (now - next->second > (is_patient ? (longest_hold_ / 3) + alarm_slack : Duration::zero()))
             throw Violation(promise::bounded,
                             "the acceptance of chunk " + std::to_string(next->first.second) + " came late");
         if (is_patient) world_->saw(by_receipt ? Seen::acceptances_folded : Seen::acceptances_not_folded);

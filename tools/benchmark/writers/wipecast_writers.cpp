@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 
 #include "tools/benchmark/cached_nodes.hpp"
@@ -11,7 +12,7 @@ public:
     explicit WipecastWriters(const Setup& setup)
         : options_{.broker = setup.address, .name = "node", .context = Context()},
           count_(setup.nodes.size()),
-          nodes_(options_, count_, Keys(), setup.writers * warm_up_writes) {
+          nodes_(options_, count_, Keys()) {
         for (std::size_t writer = 0; writer < setup.writers; ++writer) writers_.emplace_back(options_);
     }
 
@@ -19,7 +20,9 @@ public:
         expect_settled(writers_[writer].announce("cube", Action::update, key), count_);
     }
 
-    void check(std::span<const Tally> /*nodes*/, std::span<const Tally> /*sent*/) override { nodes_.check(); }
+    void check(std::span<const Tally> /*nodes*/, std::span<const Tally> sent) override {
+        nodes_.check(sent.size() * std::ranges::min_element(sent, {}, &Tally::count)->count());
+    }
 
 private:
     Options options_;

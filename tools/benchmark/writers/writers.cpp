@@ -14,6 +14,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Micros = std::chrono::duration<double, std::micro>;
 
+constexpr std::size_t warm_up_writes = 5;
+
 }  // namespace
 
 void Writers::check(std::span<const Tally> nodes, std::span<const Tally> sent) {

@@ -10,9 +10,6 @@
 
 namespace wipecast::bench {
 
-/// Each writer makes these before it is timed.
-inline constexpr std::size_t warm_up_writes = 5;
-
 /// Writers and nodes, each with connections of its own. Every member throws std::runtime_error on a fault.
 /// A peer's threads run until the process ends, so it must never be destroyed.
 class Writers {
