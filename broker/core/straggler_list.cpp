@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <utility>
 
 #include <wipecast/limits.hpp>
 
@@ -40,12 +41,15 @@ StragglerRanges StragglerList::covering(Sequence first, Sequence last) {
     std::vector<StragglerRange> ranges;
     std::size_t bytes = 0;
     shared_through_ = open;
+    bool is_cut = false;
     for (const auto& [begins, range] : by_first_) {
         if (range.last < first) continue;
-        if (bytes > limits::max_frame_bytes / 2) {
+        // The cache behind an absent node may be serving, so those have room kept for them.
+        if (bytes > limits::max_frame_bytes / 4 * (range.absent ? 3 : 2)) {
             // A new list could name more only after one of these ranges has ended.
-            shared_through_ = std::max(begins - 1, std::ranges::min(ranges, {}, &StragglerRange::last).last);
-            break;
+            if (!std::exchange(is_cut, true))
+                shared_through_ = std::max(begins - 1, std::ranges::min(ranges, {}, &StragglerRange::last).last);
+            continue;
         }
         bytes += sizeof range + range.node.size() + range.reason.size();
         ranges.push_back(range);

@@ -23,7 +23,7 @@ public:
     void forget_before(Sequence sequence);
 
     /// The ranges that touch these events, and perhaps later ones. A list must fit a frame, so with thousands of
-    /// stragglers at one event it is cut. Ask in the order of the events.
+    /// stragglers at one event it is cut, absent nodes last. Ask in the order of the events.
     [[nodiscard]] StragglerRanges covering(Sequence first, Sequence last);
     [[nodiscard]] std::size_t size() const { return by_first_.size(); }
 

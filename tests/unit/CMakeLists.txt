@@ -18,6 +18,7 @@ wipecast_add_test(unit_tests
         quick_clock_test.cpp
         run_controller_test.cpp
         storage_test.cpp
+        straggler_list_test.cpp
         text_decoder_test.cpp
         text_test.cpp
         ${PROJECT_SOURCE_DIR}/tools/sources/outbox/outbox_cursor.cpp
