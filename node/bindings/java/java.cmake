@@ -22,7 +22,7 @@ function(wipecast_compile_java folder)
             -proc:none -Xlint:all,-path $<$<BOOL:${WIPECAST_WARNINGS_AS_ERRORS}>:-Werror> -cp ${classpath} -d ${folder}
             ${arg_SOURCES}
         COMMAND ${CMAKE_COMMAND} -E touch ${folder}.stamp
-        DEPENDS ${arg_SOURCES} ${arg_DEPENDS} VERBATIM)
+        DEPENDS ${arg_SOURCES} ${arg_DEPENDS} COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()
 
 # wipecast_add_java_program(name FOLDER dir MAIN class [ALL] SOURCES ... CLASSPATH ... RUNTIME ... OPTIONS ...): a
