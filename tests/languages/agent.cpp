@@ -144,7 +144,7 @@ private:
     }
 
     void listen(const Words& words) {
-        const std::string task = words[1];
+        const std::string& task = words[1];
         subscriptions_.push_back(node_->on(
             words[2],
             [task, failures = std::stoi(words[3])](const Event& event) mutable {
