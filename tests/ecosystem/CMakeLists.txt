@@ -30,6 +30,7 @@ find_package(SQLite3 REQUIRED)
 add_executable(sqlite_source ${CMAKE_CURRENT_BINARY_DIR}/sqlite_source.cpp)
 target_link_libraries(sqlite_source PRIVATE wipecast::node SQLite::SQLite3)
 target_compile_options(sqlite_source PRIVATE -O0)
+add_dependencies(core_tests sqlite_source)
 
 wipecast_add_python_test(guards_test SANITIZED)
 wipecast_add_python_test(absence_test)
