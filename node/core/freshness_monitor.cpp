@@ -106,6 +106,10 @@ std::string FreshnessMonitor::why_unfresh(const Inbox::Entry& entry) const {
     if (session_->joined() && !stream.lagging_source.empty()) {
         return "it waits for the source " + quote(stream.lagging_source) + " to vouch for " + quote(entity);
     }
+    if (session_->joined() && session_->durable() && stream.safe <= stream.applied &&
+        stream.applied < stream.received) {
+        return "it waits for the other nodes to apply an event of " + quote(entity);
+    }
     if (session_->joined() && (stream.withheld || stream.applied < stream.received)) {
         return "its listeners are a lease behind on " + quote(entity);
     }

@@ -39,6 +39,8 @@ public:
     /// For a broker whose longest guard is `max_lag`. It begins anew with each session.
     [[nodiscard]] Grace grace(Millis max_lag) const;
 
+    /// Sends the next heartbeat at the next `advance`.
+    void beat_soon(Instant now) { send_due_ = std::min(send_due_, now); }
     /// Asks for a new session over the same connection.
     void rejoin(Instant now);
     /// Leaves the session, and dials again at the next `advance`.

@@ -265,7 +265,10 @@ void Subscriber::confirm(Inbox::Entry& entry, const Start& start, Instant asked,
     if (stream.started || session_->durable()) inbox_->owe_ack(entry, now);
     if (!stream.started) inbox_->start(entry, start.start, now);
     if (!std::exchange(stream.confirmed, true)) stream.confirmed_beat = session_->last_beat();
-    take_grant(entry, start.head, session_->grant_until(asked), now);
+    // A broker in its first lease keeps a durable node waiting, and the rest of this grant would lapse before the next.
+    const bool is_spent = session_->durable() && now - asked > Duration(session_->welcome().lease) / 2;
+    if (is_spent) session_->beat_soon(now);
+    take_grant(entry, start.head, is_spent ? long_ago : session_->grant_until(asked), now);
 }
 
 void Subscriber::finish_scan(Instant now) {

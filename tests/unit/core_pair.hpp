@@ -12,8 +12,9 @@ namespace wipecast::detail {
 /// A node's core and a broker's, joined by a control channel that loses nothing and takes no time. No broadcast
 /// arrives.
 struct CorePair {
-    explicit CorePair(BrokerSettings settings = {}, RecoveredLog log = {.history = 1})
-        : broker((settings.run = 1, std::move(settings)), std::move(log), now) {
+    explicit CorePair(BrokerSettings settings = {}, RecoveredLog log = {.history = 1}, bool durable = false)
+        : broker((settings.run = 1, std::move(settings)), std::move(log), now),
+          node({.identity = {.id = 1, .name = "node", .durable = durable}, .secret = 1}, effects, now) {
         effects.dial = false;
         node.on_link(true, now);
         exchange();
@@ -34,6 +35,7 @@ struct CorePair {
         while (!broker.effects().appends.empty()) {
             broker.on_committed(std::exchange(broker.effects().appends, {}).back().position, now);
         }
+        broker.on_durables_stored(broker.effects().durables_version);
         for (const Addressed& reply : std::exchange(broker.effects().replies, {})) {
             std::string frame;
             encode(reply.message, frame);
@@ -53,7 +55,7 @@ struct CorePair {
     std::function<void(const NodeMessage&)> on_sent;
     BrokerCore broker;
     NodeEffects effects;
-    NodeCore node{{.identity = {.id = 1, .name = "node"}, .secret = 1}, effects, now};
+    NodeCore node;
 };
 
 }  // namespace wipecast::detail

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "broker/core/broker_core.hpp"
 #include "lib/wire/block.hpp"
+#include "tests/unit/core_pair.hpp"
 
 namespace wipecast::detail {
 namespace {
@@ -60,6 +60,52 @@ TEST_CASE_FIXTURE(BrokerWithDurable, "a durable node is refused a bad entity, an
     CHECK(subscribed.starts.size() == limits::max_entities_per_durable_node);
     CHECK(subscribed.refusal.find("256 entities a durable node") != std::string::npos);
     CHECK_FALSE(core.status(now).nodes.at(0).fresh);
+}
+
+/// A real durable node, whose listener takes every job at once.
+struct DurablePair : CorePair {
+    DurablePair() : CorePair({}, {.history = 1}, true) {}
+
+    void listen() {
+        for (const std::string_view entity : built_in::entities) node.subscribe(entity, now);
+        node.subscribe("cube", now);
+    }
+
+    void run_for(Millis length) {
+        for (const Instant end = now + length; now < end; pass(Millis(10))) {
+            while (const std::optional<Job> job = node.take_job()) node.finish(*job, {.done = 1}, now);
+        }
+    }
+};
+
+TEST_CASE("a durable node that the broker's first lease kept waiting stays fresh once it is") {
+    for (Millis start{0}; start < BrokerSettings().lease; start += Millis(70)) {
+        CAPTURE(start.count());
+        DurablePair pair;
+        pair.run_for(start);
+        pair.listen();
+        pair.run_for(3 * BrokerSettings().lease);
+        const std::vector<Freshness>& changes = pair.effects.freshness;
+        const auto first_fresh = std::ranges::find_if(changes, &Freshness::fresh);
+        CHECK(changes.end() - first_fresh == 1);
+    }
+}
+
+TEST_CASE_FIXTURE(DurablePair, "a durable node that waits for another does not blame its own listeners") {
+    listen();
+    run_for(2 * BrokerSettings().lease + Millis(500));
+    REQUIRE(effects.freshness.back().fresh);
+    const auto say_as_other = [&](std::uint64_t session, decltype(NodeMessage::body) body) {
+        broker.on_message(peer, {.run = 1, .session = session, .secret = 2, .body = std::move(body)}, now);
+        broker.effects().replies.clear();
+    };
+    say_as_other(0, Hello{.attempt = 1, .id = 2, .name = "silent"});
+    say_as_other(2, Subscribe{.request = 1, .add = {{.entity = "cube"}}});
+    effects.freshness.clear();
+    node.announce("cube", {.code = 1, .key = "sales"});
+    run_for(2 * BrokerSettings().lease);
+    REQUIRE(effects.freshness.size() == 2);
+    CHECK(effects.freshness.front().reason == "it waits for the other nodes to apply an event of \"cube\"");
 }
 
 }  // namespace
