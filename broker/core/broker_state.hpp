@@ -43,6 +43,13 @@ struct Loss {
     }
 };
 
+/// A node that was lost and has said hello, but has yet to say how far it got.
+struct Comeback {
+    Position first_missed = 0;
+    std::size_t entities = 0;  ///< How many it had.
+    bool has_cursors = true;
+};
+
 /// All that the broker knows, shared by the parts of its core.
 struct BrokerState {
     BrokerSettings settings;
@@ -83,6 +90,7 @@ struct BrokerState {
     Durables durables{};
     std::deque<Failure> failures{};
     std::deque<Loss> losses{};
+    std::map<Secret, Comeback> comebacks{};
     /// Spans of the log that a node missed which can no longer be named: each one's first position, by its last.
     std::map<Position, Position> unnamed{};
     Counters counters{};

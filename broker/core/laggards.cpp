@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <wipecast/event.hpp>
+
 #include "broker/core/absences.hpp"
 #include "broker/core/durables.hpp"
 
@@ -29,7 +31,20 @@ void note_unnamed(BrokerState& state, Position first, Position last) {
 
 bool has_unnamed(const BrokerState& state, Position position) {
     const auto span = state.unnamed.lower_bound(position);
-    return span != state.unnamed.end() && span->second <= position;
+    if (span != state.unnamed.end() && span->second <= position) return true;
+    return std::ranges::any_of(state.comebacks, [&](const auto& node) { return node.second.first_missed <= position; });
+}
+
+Sequence surely_applied(const Progress& progress) {
+    const Member& member = *progress.member;
+    const auto is_joining = [&](const std::string& entity) {
+        const auto found = member.progress.find(entity);
+        return found != member.progress.end() && found->second.joining;
+    };
+    // A listener of one entity has only that entity's joining reset in place of the built-in events.
+    const bool may_lack = member.durable != nullptr && is_built_in(progress.entity->name) &&
+                          std::ranges::any_of(member.durable->record.entities, is_joining);
+    return may_lack ? 0 : durables::surely_applied(progress);
 }
 
 }  // namespace
@@ -55,6 +70,27 @@ void drop_oldest_loss(BrokerState& state) {
     });
     note_unnamed(state, loss.first_missed, later == positions.end() ? state.log.committed() : Position(*later - 1));
     state.losses.pop_front();
+}
+
+void begin_comeback(BrokerState& state, Secret node) {
+    const auto loss = std::ranges::find(state.losses, node, &Loss::secret);
+    if (loss == state.losses.end()) return;
+    state.comebacks[node] = {.first_missed = loss->first_missed, .entities = loss->applied.size()};
+    state.losses.erase(loss);
+}
+
+void on_no_cursor(BrokerState& state, Secret node) {
+    if (const auto found = state.comebacks.find(node); found != state.comebacks.end())
+        found->second.has_cursors = false;
+}
+
+void end_comeback(BrokerState& state, const Member& member) {
+    const auto found = state.comebacks.find(member.secret);
+    if (found == state.comebacks.end()) return;
+    const Comeback& comeback = found->second;
+    if (!comeback.has_cursors || member.progress.size() < comeback.entities)
+        note_unnamed(state, comeback.first_missed, state.log.committed());
+    state.comebacks.erase(found);
 }
 
 Instant Successors::replaced_at(const Member& member) {
@@ -85,7 +121,7 @@ Laggards at(const BrokerState& state, const Log::Entry& entry, Successors& succe
         if (entry.accepted_at < replaced_at) found.named.push_back({name, applied, replaced_at != never});
     };
     for (const Progress* progress : entry.entity->subscribers) {
-        const Sequence applied = durables::surely_applied(*progress);
+        const Sequence applied = surely_applied(*progress);
         if (applied < last) add(progress->member->hello.name, applied, successors.replaced_at(*progress->member));
     }
     for (const Durable* durable : absences::of(state, *entry.entity)) {

@@ -17,6 +17,12 @@ namespace wipecast::detail::laggards {
 void on_leaving(BrokerState& state, const Progress& progress);
 /// Removes the oldest loss, and notes the batches for which its node can no longer be named.
 void drop_oldest_loss(BrokerState& state);
+/// Takes the node off the list of losses. What it missed is unknown until `end_comeback`.
+void begin_comeback(BrokerState& state, Secret node);
+/// The node subscribes to an entity without saying how far it got.
+void on_no_cursor(BrokerState& state, Secret node);
+/// Call it once the node has subscribed to all that it wants, or has gone.
+void end_comeback(BrokerState& state, const Member& member);
 
 /// Tells a silent node from a later process of the same name. It is good until the state changes.
 class Successors {

@@ -15,7 +15,8 @@ constexpr std::size_t most_names_listed = 64;
 
 /// What it costs to find a batch's laggards, as so many bytes searched.
 std::size_t cost_of_laggards(const BrokerState& state, const Entity& entity) {
-    return 4 * (entity.subscribers.size() + state.losses.size() + state.durables.by_name.size());
+    return 4 *
+           (entity.subscribers.size() + state.losses.size() + state.comebacks.size() + state.durables.by_name.size());
 }
 
 /// A reset drops every key, so it answers a question about any.

@@ -62,6 +62,7 @@ bool shares_our_past(const BrokerState& state, const Hello& hello) {
 void remove(BrokerState& state, Member& member) {
     const Secret secret = member.secret;
     durables::save_cursor(state, member);
+    laggards::end_comeback(state, member);
     subscriptions::drop_all(state, member);
     durables::on_removed(state, member);
     state.wakes.erase({member.wake_at, secret});
@@ -99,7 +100,7 @@ void on_hello(BrokerState& state, const Peer& peer, Secret secret, Hello hello) 
         member.session = ++state.last_session;
         member.last_ack = 0;
         if (is_new && member.hello.durable) durables::hold(state, member);
-        std::erase_if(state.losses, [&](const Loss& loss) { return loss.secret == secret; });
+        laggards::begin_comeback(state, secret);
     }
     member.peer = peer;
     member.last_heard = state.now;

@@ -83,9 +83,11 @@ Start take_up(BrokerState& state, Member& member, const Cursor& cursor, bool lim
     auto found = member.progress.find(cursor.entity);
     if (found != member.progress.end() && !found->second.current && !cursor.resume) {
         // The node has no cursor, so it has let go of the earlier subscription and its grants.
+        laggards::on_leaving(state, found->second);
         withdraw(state, member, found);
         found = member.progress.end();
     }
+    if (!cursor.resume) laggards::on_no_cursor(state, member.secret);
     const bool is_new = found == member.progress.end();
     if (is_new && limited && member.current_entities >= limits::max_entities_per_node + built_in::entities.size()) {
         throw InvalidInput("no room for entity " + quote(cursor.entity) + ": the limit is " +
@@ -147,6 +149,15 @@ void forget_earlier_sessions(BrokerState& state, Member& member) {
     if (!member.every_entity) member.every_entity_until = long_ago;
 }
 
+/// The node has asked for all that it wants, so it has given up the rest.
+void on_complete(BrokerState& state, Member& member) {
+    for (const auto& [name, progress] : member.progress) {
+        if (!progress.current) laggards::on_leaving(state, progress);
+    }
+    forget_earlier_sessions(state, member);
+    laggards::end_comeback(state, member);
+}
+
 /// Ends the session, and has the next begin with a reset of everything. The node's grants still count.
 void demand_reset(BrokerState& state, Member& member) {
     state.out.replies.push_back({member.peer.route, state.message(0, Rejoin{state.settings.run, member.session})});
@@ -202,7 +213,7 @@ void serve(BrokerState& state, Member& member, const Subscribe& request) {
     }
     if (request.scan != Scan::none) scan(state, member, request, reply);
     if (member.durable != nullptr && request.scan == Scan::from_head) expect_joining_reset(member, request);
-    if (request.complete && !reply.more) forget_earlier_sessions(state, member);
+    if (request.complete && !reply.more) on_complete(state, member);
     member.last_subscribed = std::move(reply);
 }
 

@@ -17,9 +17,13 @@ class LogScene {
 public:
     explicit LogScene(BrokerSettings settings = {}) : broker((settings.run = 1, settings), {.history = 1}, now) {}
 
-    void join(std::uint64_t node, const std::string& name) {
-        say(node, Hello{.attempt = 1, .id = node, .name = name});
+    void greet(std::uint64_t node, const std::string& name, std::uint64_t attempt = 1) {
+        say(node, Hello{.attempt = attempt, .id = node, .name = name});
         sessions_[node] = broker.effects().replies.back().message.session;
+    }
+
+    void join(std::uint64_t node, const std::string& name) {
+        greet(node, name);
         say(node, Subscribe{.request = 1, .add = {{.entity = "cube"}}, .complete = true});
     }
 
@@ -93,7 +97,8 @@ TEST_CASE("once a lost node is no longer listed, the events that it may have mis
         scene.join(2, "other");
         scene.pass(2 * one_lease);
         scene.announce("later");
-        scene.join(2, "other");
+        scene.greet(2, "other", 2);
+        scene.say(2, Subscribe{.request = 1, .add = {{"cube", true, 4, 4}}, .complete = true});
     }
     CHECK(scene.behind() == "applied:; missed: ?; lost: ?; later:; ");
 }
@@ -113,6 +118,41 @@ TEST_CASE("a node that leaves makes unknown just the events that it had not appl
     scene.apply(3);
     scene.say(3, Goodbye{});
     CHECK(scene.behind() == "a: ?; b: ?; c: ?; d:; ");
+}
+
+TEST_CASE("what a node missed is not known from its new hello until it has said how far it got") {
+    LogScene scene({.earlier_broker = EarlierBroker::none});
+    scene.join(1, "frozen");
+    scene.announce("applied");
+    scene.apply(1);
+    scene.announce("missed");
+    SUBCASE("it was lost") {
+        scene.pass(2 * one_lease);
+        scene.greet(1, "frozen", 2);
+        CHECK(scene.behind() == "applied:; missed: ?; ");
+    }
+    SUBCASE("it was not") { scene.greet(1, "frozen", 2); }
+
+    scene.say(1, Subscribe{.request = 1, .add = {{"cube", true, 1, 1}}, .complete = true});
+    CHECK(scene.behind() == "applied:; missed: frozen; ");
+    scene.apply(1);
+    CHECK(scene.behind() == "applied:; missed:; ");
+}
+
+TEST_CASE("what a node missed stays unknown if it comes back without its cursor") {
+    const Subscribe anew{.request = 1, .add = {{.entity = "cube"}}, .complete = true};
+    const Subscribe to_nothing{.request = 1, .complete = true};
+    for (const Duration away : {Duration(one_lease), Duration(2 * one_lease)}) {
+        for (const auto& word : std::vector<decltype(NodeMessage::body)>{anew, to_nothing, Goodbye{}}) {
+            LogScene scene({.earlier_broker = EarlierBroker::none});
+            scene.join(1, "frozen");
+            scene.announce("missed");
+            scene.pass(away);
+            scene.greet(1, "frozen", 2);
+            scene.say(1, word);
+            CHECK(scene.behind() == "missed: ?; ");
+        }
+    }
 }
 
 TEST_CASE("a node that is started again is told from the one that was killed") {
