@@ -17,6 +17,7 @@ add_library(wipecast_simulation STATIC
     promises/complete.cpp
     promises/durability.cpp
     promises/freshness.cpp
+    promises/laggards.cpp
     promises/liveness.cpp
     promises/outside.cpp
     promises/pace.cpp

@@ -41,6 +41,14 @@ Status Broker::status() {
     return status;
 }
 
+LogFindings Broker::latest_events() {
+    BrokerCore* core = runs_->leading_core(process_.now());
+    if (core == nullptr || !has_the_store()) return {};
+    LogFindings findings = core->latest_events({}, process_.now());
+    if (register_) register_->check(findings);
+    return findings;
+}
+
 void Broker::boot(Election* election, bool new_history) {
     process_.crash();
     running_ = true;

@@ -39,6 +39,8 @@ public:
     [[nodiscard]] virtual Time troubled_until() const { return std::max(started_, process_.resumes_at()); }
     /// Checks what it says of durable nodes.
     Status status();
+    /// Checks what the log says of durable nodes. It finds nothing once the store has gone on without this run.
+    LogFindings latest_events();
     [[nodiscard]] std::size_t stragglers_held() const { return runs_->core()->stragglers_held(); }
     [[nodiscard]] std::size_t address() const { return address_; }
 

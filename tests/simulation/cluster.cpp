@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "tests/simulation/promises/bounded.hpp"
+#include "tests/simulation/promises/laggards.hpp"
 
 namespace wipecast::sim {
 
@@ -48,8 +49,20 @@ bool Cluster::run_until(const std::function<bool()>& done, Duration limit) {
     return true;
 }
 
+void Cluster::check_laggards() {
+    Broker* broker = leader();
+    if (broker == nullptr || broker->paused()) return;
+    laggards_due_ = stage_.world.now() + stage_.mix.lease();
+    const LogFindings findings = broker->latest_events();
+    for (const std::unique_ptr<Node>& node : nodes_) {
+        check_named_in_log(stage_.world, stage_.ledger, findings, node->name(), false,
+                           [&](EntityId entity, std::size_t index) { return node->lags(entity, index); });
+    }
+}
+
 void Cluster::check() {
     for (const std::unique_ptr<Node>& node : nodes_) node->check();
+    if (stage_.world.now() >= laggards_due_) check_laggards();
     if (sheltered_ != nullptr && std::exchange(timed_through_, stage_.ledger.position()) < stage_.ledger.position()) {
         stage_.world.after(prompt, [this] { check_sheltered_node(); });
     }

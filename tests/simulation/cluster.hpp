@@ -38,6 +38,7 @@ public:
 
 private:
     void check();
+    void check_laggards();
     void check_sheltered_node();
     /// By then one broker must lead, and go on leading.
     [[nodiscard]] Time group_calm_from() const;
@@ -49,6 +50,7 @@ private:
     SourcedDatabase sourced_{stage_};
     Node* sheltered_ = nullptr;
     Position timed_through_ = 0;
+    Time laggards_due_{};
 };
 
 }  // namespace wipecast::sim

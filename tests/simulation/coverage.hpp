@@ -29,7 +29,7 @@ namespace wipecast::sim {
     X(sliced_commits) X(inbox_collapses) X(events_purged) X(events_purged_again) X(outside_resets) X(holds_released) \
     X(durables_recovered) X(durables_resumed) X(durables_forgotten) X(names_refused) X(absent_receipts) \
     X(absent_in_status) X(prompt_purges) X(shared_frames) X(held_broadcasts) X(acceptances_folded) \
-    X(acceptances_not_folded)
+    X(acceptances_not_folded) X(laggards_named) X(laggards_unknown) X(late_listeners_reset)
 // clang-format on
 
 /// What a run must have come across for its passing to mean anything.

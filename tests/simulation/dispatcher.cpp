@@ -19,6 +19,12 @@ Dispatcher::Dispatcher(Stage& stage, Process& process, NodeCore& core, ListenerM
     if (settings.identity.durable) purger_.emplace(stage, process, core, settings.identity.name, flush_);
 }
 
+void Dispatcher::add_listener(const std::shared_ptr<Registration>& listener, const std::string& name,
+                              EntitySet entities) {
+    hearings_.try_emplace(listener->id, stage_->ledger, name, entities);
+    if (purger_) purger_->add_listener(listener, entities);
+}
+
 void Dispatcher::slow_down(Duration per_call, Duration length) {
     process_->log([&] { return "FAULT listeners take up to " + text_of(per_call) + " for " + text_of(length); });
     slow_call_ = std::max(slow_call_, per_call);

@@ -29,6 +29,10 @@ public:
     void wake();
     [[nodiscard]] bool idle() const { return !busy_; }
 
+    void add_listener(const std::shared_ptr<Registration>& listener, const std::string& name, EntitySet entities);
+    [[nodiscard]] EntitySet resets_owed(ListenerId listener) const {
+        return purger_ ? purger_->resets_owed(listener) : EntitySet();
+    }
     void on_late_registration() { gave_cause_for_reset_ = true; }
 
     void slow_down(Duration per_call, Duration length);

@@ -134,6 +134,11 @@ void Mix::draw_aim(Random& random) {
     }
 }
 
+void Mix::draw_losses(Random& random) {
+    if (random.percent(30)) broker.max_lost = 1;
+    if (random.percent(50)) broker.lost_shown_for = lease() * random.one_of({1, 3});
+}
+
 std::string Mix::text() const {
     using std::to_string;
     const std::string group = brokers > 1 ? to_string(brokers) + " brokers, term " + text_of(term) + ", " : "";

@@ -93,6 +93,8 @@ struct Mix {
     void draw_durables(Random& random);
     /// Now and then aims the mix at an order of events that chance hardly ever brings.
     void draw_aim(Random& random);
+    /// Often has the broker drop lost nodes from its list within a run.
+    void draw_losses(Random& random);
     [[nodiscard]] Duration lease() const { return broker.lease; }
     [[nodiscard]] std::string text() const;
 };

@@ -62,9 +62,7 @@ void Node::add(Registration::Kind kind, EntitySet named, EntityId own) {
     listeners_.add(registration, core_, process_.now());
     const EntitySet entities = registration->every ? every_entity : named | built_ins;
     const std::string name = process_.name() + '.' + std::to_string(registration->id);
-    if (kind != Registration::Kind::cache) {
-        dispatcher_.hearings().try_emplace(registration->id, stage_->ledger, name, entities);
-    }
+    if (kind != Registration::Kind::cache) dispatcher_.add_listener(registration, name, entities);
     registered_.push_back({.registration = registration,
                            .entities = entities,
                            .own = own,
@@ -357,7 +355,7 @@ void Node::check() {
             stage_->vouching.check(process_.name(), entity, fresh_until(entity));
     }
     if (observer() && fresh(all)) throw Violation(promise::freshness, process_.name() + " observes, yet is fresh");
-    for (const Registered& registered : registered_) {
+    for (Registered& registered : registered_) {
         if (registered.registration->kind != Registration::Kind::cache) check_listener(registered);
     }
 }
@@ -380,12 +378,26 @@ Time Node::fresh_until(const Registered& listener, EntityId entity) {
     return until;
 }
 
-void Node::check_listener(const Registered& listener) {
+void Node::check_listener(Registered& listener) {
     const Hearing& hearing = dispatcher_.hearings().at(listener.registration->id);
+    const EntitySet resets_owed = dispatcher_.resets_owed(listener.registration->id);
     for (EntityId entity = 0; entity < entity_count; ++entity) {
-        if (hearing.is_behind(entity))
-            check_freshness(stage_->ledger, hearing, entity, world_->now(), fresh_until(listener, entity));
+        if (resets_owed[entity] && fresh(entity)) {
+            throw Violation(promise::outside, hearing.name() + " came after another listener had had events of " +
+                                                  name_of(entity) + ", and is fresh without a reset");
+        }
+        if (!hearing.is_behind(entity)) continue;
+        const Time until = fresh_until(listener, entity);
+        check_freshness(stage_->ledger, hearing, entity, world_->now(), until);
+        if (until > world_->now()) listener.fresh_without[entity] = stage_->ledger.events(entity).size();
     }
+}
+
+bool Node::lags(EntityId entity, std::size_t index) {
+    return std::ranges::any_of(registered_, [&](const Registered& listener) {
+        return index < listener.fresh_without[entity] &&
+               index >= dispatcher_.hearings().at(listener.registration->id).first_owed(entity);
+    });
 }
 
 std::size_t Node::first_lacking(EntityId entity) {

@@ -47,6 +47,8 @@ public:
     [[nodiscard]] bool watches_every() const { return core_.subscriber().every(); }
     /// The index of the oldest event that one of its listeners is fresh without; SIZE_MAX if there is none.
     [[nodiscard]] std::size_t first_lacking(EntityId entity);
+    /// One of its listeners was fresh without the event, so a broker knew of the node, and it still lacks the event.
+    [[nodiscard]] bool lags(EntityId entity, std::size_t index);
     [[nodiscard]] const std::string& name() const { return settings_.identity.name; }
     [[nodiscard]] const std::string& durable_name() const { return durable_name_; }
     [[nodiscard]] std::size_t registrations() const { return registered_.size(); }
@@ -68,6 +70,7 @@ private:
         Instant began = long_ago;
         bool waits = true;
         bool returned = false;
+        PerEntity<std::size_t> fresh_without{};  ///< How many events there were when it was last both fresh and behind.
     };
 
     void add(Registration::Kind kind, EntitySet named, EntityId own = 0);
@@ -85,7 +88,7 @@ private:
     [[nodiscard]] Time fresh_until(EntityId entity);
     [[nodiscard]] EntitySet heard_only_by_caches() const;
     [[nodiscard]] Time fresh_until(const Registered& listener, EntityId entity);
-    void check_listener(const Registered& listener);
+    void check_listener(Registered& listener);
 
     Stage* stage_;
     World* world_;

@@ -5,11 +5,19 @@ namespace wipecast::sim {
 Purger::Purger(Stage& stage, Process& process, NodeCore& core, const std::string& name, Step flush)
     : stage_(&stage), process_(&process), core_(&core), cache_(&stage.outside[name]), flush_(std::move(flush)) {}
 
+void Purger::add_listener(const std::shared_ptr<const Registration>& listener, EntitySet held) {
+    EntitySet heard;
+    for (const auto& [id, other] : listeners_) {
+        if (other.registration->active) heard |= other.heard;
+    }
+    listeners_[listener->id] = {.registration = listener, .resets_owed = heard & held & ~built_ins};
+}
+
 Purger::Call Purger::begin(std::shared_ptr<const Registration> listener, EntitySet held, const Job& job,
                            std::uint64_t history, Sequence sequence) {
     const Ledger& ledger = stage_->ledger;
     const EntityId entity = id_of(job.entity);
-    Call call{.listener = std::move(listener)};
+    Call call{.listener = std::move(listener), .entity = entity, .is_reset = job.reset.has_value()};
     if (stage_->mix.again > Duration::zero()) call.hold = core_->hold(job.entity);
     if (!built_ins[entity]) held = EntitySet().set(entity);
     if (const Sequence last = job.reset ? job.reset->through : sequence; last > 0) {
@@ -42,8 +50,18 @@ void Purger::check_upcoming(const Job& job, Sequence after) const {
     check_others_went_first(stage_->ledger, stage_->safe_count, process_->name(), entity, index + 1);
 }
 
+void Purger::on_returned(const Call& call) {
+    note(call, call.hold ? OutsideCache::Work::applied : OutsideCache::Work::finished);
+    Listener& listener = listeners_.at(call.listener->id);
+    listener.heard.set(call.entity);
+    if (!call.is_reset) return;
+    const EntitySet covered = listener.resets_owed & (call.entity == all ? every_entity : EntitySet().set(call.entity));
+    stage_->world.saw(Seen::late_listeners_reset, covered.count());
+    listener.resets_owed &= ~covered;
+}
+
 void Purger::end(const Call& call, bool threw) {
-    if (!threw) note(call, call.hold ? OutsideCache::Work::applied : OutsideCache::Work::finished);
+    if (!threw) on_returned(call);
     if (!call.hold) return;
     process_->after(threw ? Duration::zero() : stage_->world.random().up_to(stage_->mix.again), [this, call, threw] {
         if (core_->closed()) return;

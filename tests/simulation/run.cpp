@@ -13,6 +13,7 @@ Outcome run_seed(std::uint64_t seed, bool tracing) {
     Random other_dice(~seed);
     mix.draw_durables(other_dice);
     if (mix.durable_names == 0) mix.draw_aim(other_dice);
+    mix.draw_losses(other_dice);
     world.log("", [&] { return mix.text(); });
     std::string broken;
     Cluster cluster(world, mix);

@@ -29,6 +29,7 @@ inline constexpr std::string_view outside = "promise 7 (a cache outside its node
 inline constexpr std::string_view reads =
     "the read rule (no older value after a receipt, or lease + max-lag after a commit)";
 inline constexpr std::string_view own_reads = "the read rule (a writer reads its own writes)";
+inline constexpr std::string_view laggards = "the log (it names who is behind, or says that it cannot)";
 inline constexpr std::string_view liveness = "liveness (recovery once the faults stop)";
 inline constexpr std::string_view one_leader = "leadership (one leader at a time)";
 }  // namespace promise

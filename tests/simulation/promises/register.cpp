@@ -2,6 +2,7 @@
 
 #include "lib/wire/stragglers.hpp"
 #include "tests/simulation/process.hpp"
+#include "tests/simulation/promises/laggards.hpp"
 
 namespace wipecast::sim {
 namespace {
@@ -175,6 +176,17 @@ void RegisterCheck::on_synced(const Sync& sync, const Synced& synced) const {
             for (std::size_t index = 0; entities[entity] && index < sync.counts[entity]; ++index)
                 check_named(name, entity, index, false);
         }
+    }
+}
+
+void RegisterCheck::check(const LogFindings& findings) const {
+    for (const auto& node : promised_) {
+        const auto lacks = [&](EntityId entity, std::size_t index) {
+            const auto& [name, promised] = node;
+            return promised.entities[entity] && index >= promised.from[entity] &&
+                   !stage_->outside[name].has_applied(entity, index);
+        };
+        check_named_in_log(stage_->world, stage_->ledger, findings, node.first, true, lacks);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "broker/core/log_lookup.hpp"
 #include "broker/core/run_effects.hpp"
 #include "tests/simulation/stage.hpp"
 
@@ -22,6 +23,7 @@ public:
     void on_stored(std::size_t count, const DurableChanges& changes);
     void on_reply(Secret node, const BrokerMessage& reply);
     void check(const Status& status) const;
+    void check(const LogFindings& findings) const;
 
 private:
     struct Sender {
