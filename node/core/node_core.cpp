@@ -52,7 +52,8 @@ void NodeCore::on_session_message(BrokerMessage& message, Instant now) {
     }
     if (auto* settled = std::get_if<Settled>(&body)) outbox_.on_settled(*settled, now);
     if (auto* grant = std::get_if<Grant>(&body)) subscriber_.on_grant(*grant, now);
-    if (const auto* subscribed = std::get_if<Subscribed>(&body)) subscriber_.on_subscribed(*subscribed, now);
+    if (const auto* subscribed = std::get_if<Subscribed>(&body))
+        subscriber_.on_subscribed(*subscribed, message.position, now);
     if (const auto* retry = std::get_if<Retry>(&body)) inbox_.on_retry(*retry);
     if (const auto* reset = std::get_if<ResetOrder>(&body)) {
         if (Inbox::Entry* entry = subscriber_.stream_for(reset->entity, now)) inbox_.on_reset(*entry, *reset, now);
@@ -82,7 +83,12 @@ void NodeCore::on_events_frame(std::string_view frame, Instant now) {
         on_malformed();
     } else if (session_.hears_broadcast(*message, now)) {
         subscriber_.channel().on_broadcast(now);
-        if (auto* events = std::get_if<Events>(&message->body)) on_events(*events, false, now);
+        auto* events = std::get_if<Events>(&message->body);
+        if (events == nullptr) return;
+        // The broker retransmits any of these that we are owed.
+        std::erase_if(events->batches,
+                      [&](const Batch& batch) { return subscriber_.is_overtaken(batch.entity, message->position); });
+        on_events(*events, false, now);
     }
 }
 

@@ -76,6 +76,7 @@ void Subscriber::forget_every() {
     every_started_ = every_confirmed_ = false;
     scanned_through_.clear();
     scan_began_ = never;
+    scan_ended_ = 0;
     rest_ = {};
     inbox_->set_every(every_, false);
     inbox_->freshness_changes().emplace_back(built_in::all);
@@ -136,6 +137,12 @@ Inbox::Entry* Subscriber::stream_for(std::string_view entity, Instant now) {
         entry->second.confirmed_beat = every_confirmed_beat_;
     }
     return entry;
+}
+
+bool Subscriber::is_overtaken(std::string_view entity, Position sent_at) const {
+    if (sent_at > scan_ended_ || !every_started_) return false;
+    const Inbox::Entry* entry = inbox_->find(entity);
+    return entry == nullptr || (!entry->second.named && entry->second.received == 0);
 }
 
 void Subscriber::start_over() noexcept {
@@ -227,7 +234,7 @@ Instant Subscriber::next_deadline() const {
     return std::min(channel_.next_deadline(), outstanding_ ? outstanding_->resend_due : never);
 }
 
-void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
+void Subscriber::on_subscribed(const Subscribed& reply, Position sent_at, Instant now) {
     if (!outstanding_ || reply.request != outstanding_->request.request) return;
     const Outstanding asked = *std::exchange(outstanding_, std::nullopt);
     waited_in_vain_ = false;
@@ -255,7 +262,10 @@ void Subscriber::on_subscribed(const Subscribed& reply, Instant now) {
                      "the broker refused a subscription: " + printable(reply.refusal));
     }
     if (scanning && reply.more && !reply.starts.empty()) scanned_through_ = reply.starts.back().entity;
-    if (scanning && !reply.more) finish_scan(now);
+    if (scanning && !reply.more) {
+        scan_ended_ = sent_at;
+        finish_scan(now);
+    }
     if (asked.request.complete && !reply.more) must_complete_ = false;
     out_->wake.changed = true;
 }

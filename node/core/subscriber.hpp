@@ -47,11 +47,13 @@ public:
     [[nodiscard]] Instant rest_fresh_until() const { return rest_.until(); }
     /// The stream for an entity that the broker speaks of; null if we do not subscribe to it.
     [[nodiscard]] Inbox::Entry* stream_for(std::string_view entity, Instant now);
+    /// Whether a scan has overtaken this broadcast. Its entity may be forgotten, and its events heard before a reset.
+    [[nodiscard]] bool is_overtaken(std::string_view entity, Position sent_at) const;
 
     /// Forgets all but what we want to subscribe to, which the next session asks for.
     void start_over() noexcept;
     void on_session(bool new_history);
-    void on_subscribed(const Subscribed& reply, Instant now);
+    void on_subscribed(const Subscribed& reply, Position sent_at, Instant now);
     void on_grant(Grant& grant, Instant now);
     [[nodiscard]] EventsChannel& channel() { return channel_; }
     void advance(Instant now);
@@ -99,6 +101,7 @@ private:
     std::uint64_t every_confirmed_beat_ = 0;
     std::string scanned_through_;
     Instant scan_began_ = never;
+    Position scan_ended_ = 0;
     Lease rest_;
     Millis max_lag_{};
 };

@@ -7,6 +7,7 @@
 #include <wipecast/limits.hpp>
 
 #include "lib/wire/codec.hpp"
+#include "lib/wire/topic.hpp"
 
 namespace wipecast::detail {
 namespace {
@@ -29,19 +30,28 @@ struct ScriptedNode {
     template <typename Body>
     void hear(Body body) {
         std::string frame;
-        encode(BrokerMessage{.run = 1, .session = 1, .body = std::move(body)}, frame);
+        encode(BrokerMessage{.run = 1, .session = 1, .position = position, .body = std::move(body)}, frame);
         core.on_control_frame(frame, now);
         core.advance(now);
     }
 
     /// Events of "cube", in one batch.
-    void hear_events(std::uint64_t first, std::uint64_t count = 1) {
+    static Events events(std::uint64_t first, std::uint64_t count = 1) {
         BlockWriter block;
         for (std::uint64_t added = 0; added < count; ++added) block.add(0, "k");
-        hear(Events{{{.entity = "cube",
-                      .first = first,
-                      .count = count,
-                      .block = std::make_shared<const std::string>(block.view())}}});
+        return {{{.entity = "cube",
+                  .first = first,
+                  .count = count,
+                  .block = std::make_shared<const std::string>(block.view())}}};
+    }
+
+    void hear_events(std::uint64_t first, std::uint64_t count = 1) { hear(events(first, count)); }
+
+    void hear_broadcast(Events body, Position sent_at) {
+        std::string frame = topic::of_entity("cube");
+        encode(BrokerMessage{.run = 1, .position = sent_at, .body = std::move(body)}, frame);
+        core.on_events_frame(frame, now);
+        core.advance(now);
     }
 
     /// Removes and returns what the node has sent of one type.
@@ -97,6 +107,7 @@ struct ScriptedNode {
     }
 
     Instant now = long_ago + std::chrono::hours(1);
+    Position position = 0;
     NodeEffects effects;
     NodeCore core;
 };
@@ -274,6 +285,22 @@ TEST_CASE("subscriber: an entity that was heard before a scan that lacks it is r
     node.run({.done = 1});
     node.hear(ResetOrder{.entity = "cube", .through = 2, .nothing_missed = true});
     CHECK(node.core.inbox().streams().at("cube").owed);
+}
+
+TEST_CASE("subscriber: a broadcast from before a scan that lacks its entity is not delivered") {
+    ScriptedNode node;
+    node.position = 5;
+    for (const std::string_view entity : built_in::entities) node.core.subscribe(entity, node.now);
+    node.core.set_every(true, node.now);
+    node.core.advance(node.now);
+    node.confirm();
+    REQUIRE(node.confirm().scan == Scan::from_head);
+    SUBCASE("the entity is unknown") {}
+    SUBCASE("later events wait for their turn") { node.hear_broadcast(ScriptedNode::events(3), 6); }
+    node.hear_broadcast(ScriptedNode::events(1), 5);
+    CHECK_FALSE(node.core.take_job());
+    node.hear_broadcast(ScriptedNode::events(1), 6);
+    CHECK(node.core.take_job());
 }
 
 TEST_CASE("subscriber: a grant counts from its heartbeat, and only once its head is applied") {
