@@ -37,13 +37,10 @@ bool has_unnamed(const BrokerState& state, Position position) {
 
 Sequence surely_applied(const Progress& progress) {
     const Member& member = *progress.member;
-    const auto is_joining = [&](const std::string& entity) {
-        const auto found = member.progress.find(entity);
-        return found != member.progress.end() && found->second.joining;
-    };
+    const auto is_joining = [](const auto& other) { return other.second.joining; };
     // A listener of one entity has only that entity's joining reset in place of the built-in events.
-    const bool may_lack = member.durable != nullptr && is_built_in(progress.entity->name) &&
-                          std::ranges::any_of(member.durable->record.entities, is_joining);
+    const bool may_lack = member.durable != nullptr && !member.every_entity && is_built_in(progress.entity->name) &&
+                          std::ranges::any_of(member.progress, is_joining);
     return may_lack ? 0 : durables::surely_applied(progress);
 }
 
