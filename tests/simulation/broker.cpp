@@ -191,8 +191,11 @@ void Broker::send(RunEffects& effects) {
     std::string frame;
     for (const BrokerMessage& message : effects.broadcasts) {
         const auto* events = std::get_if<Events>(&message.body);
-        if (events != nullptr) check_committed(stage_->ledger, *events);
-        if (events != nullptr) pace_->on_broadcast(*events, process_.now());
+        if (events != nullptr) {
+            check_committed(stage_->ledger, *events);
+            pace_->on_broadcast(*events, process_.now());
+            for (const detail::Batch& batch : events->batches) stage_->ledger.note_broadcast(batch, world_->now());
+        }
         frame = events != nullptr ? topic::of_entity(events->batches.front().entity) : std::string(topic::pulse);
         encode(message, frame);
         stage_->network.publish(address_, frame);

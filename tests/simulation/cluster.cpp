@@ -79,7 +79,7 @@ void Cluster::check_sheltered_node() {
     const Time calm = calm_from(*broker);
     if (stage_.world.now() < calm + prompt) return;
     for (const Hearing* hearing : sheltered_->hearings()) {
-        check_not_slowed(stage_.ledger, *hearing, calm, stage_.world.now());
+        check_not_slowed(stage_.ledger, *hearing, stage_.mix.broker.longest_hold(), calm, stage_.world.now());
         stage_.world.saw(sheltered_->link().has_one_port() ? Seen::deliveries_without_broadcasts
                                                            : Seen::prompt_deliveries);
     }

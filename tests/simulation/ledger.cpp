@@ -1,5 +1,7 @@
 #include "tests/simulation/ledger.hpp"
 
+#include <span>
+
 #include "lib/wire/block.hpp"
 
 namespace wipecast::sim {
@@ -26,6 +28,12 @@ void Ledger::accept(const Record& record, Time now) {
         floor_ = record.forgetting->floor;
     }
     ++version_;
+}
+
+void Ledger::note_broadcast(const detail::Batch& batch, Time now) {
+    const EntityId entity = id_of(batch.entity);
+    const std::size_t first = index_of(history_, entity, batch.first);
+    for (Entry& event : std::span(events_[entity]).subspan(first, batch.count)) event.broadcast = now;
 }
 
 void Ledger::settle(EntityId entity, std::size_t index) {

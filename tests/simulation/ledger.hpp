@@ -21,6 +21,7 @@ public:
         std::string key{};
         std::uint64_t origin_id = 0;
         Position position = 0;
+        Time broadcast = Time::max();
     };
     /// One acceptance of a chunk.
     struct Acceptance {
@@ -33,6 +34,7 @@ public:
 
     void begin_run(std::uint64_t history, Duration lease);
     void accept(const Record& record, Time now);
+    void note_broadcast(const detail::Batch& batch, Time now);
     /// Some receipt says that the event has settled.
     void settle(EntityId entity, std::size_t index);
     /// Has the promises checked again.

@@ -56,7 +56,11 @@ void LoneBroker::handle(const std::string& route, NodeMessage message) {
         if (hello == nullptr || hello->history != log.history || hello->position <= log.position) return;
     }
     on_message(route, std::move(message));
-    check_past_lost(restored_, found_past_lost());
+    // A node that is turned away, as at the limit on durable names, is not served and need not be believed.
+    const auto is_rejection = [](const Addressed& reply) {
+        return std::holds_alternative<Rejected>(reply.message.body);
+    };
+    check_past_lost(restored_ && std::ranges::none_of(runs_->effects().replies, is_rejection), found_past_lost());
     carry_out_effects();
 }
 

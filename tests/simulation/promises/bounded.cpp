@@ -87,11 +87,13 @@ void check_outbox_size(const std::string& node, std::size_t events_held, const V
     check_size(node, "events in its outbox", events_held, limit.events + entity_count);
 }
 
-void check_not_slowed(const Ledger& ledger, const Hearing& hearing, Time calm_from, Time now) {
+void check_not_slowed(const Ledger& ledger, const Hearing& hearing, Duration longest_hold, Time calm_from, Time now) {
     for (EntityId entity = 0; entity < entity_count; ++entity) {
         if (!hearing.is_behind(entity)) continue;
-        const Time accepted = ledger.events(entity)[hearing.first_owed(entity)].accepted;
-        if (accepted < calm_from || now < accepted + prompt) continue;
+        const Ledger::Entry& event = ledger.events(entity)[hearing.first_owed(entity)];
+        // It may first wait for its round, which PaceCheck bounds.
+        const Time released = std::min(event.broadcast, event.accepted + longest_hold);
+        if (event.accepted < calm_from || now < released + prompt) continue;
         throw Violation(promise::bounded, hearing.name() + " suffers no fault, yet still waits for " +
                                               ledger.label(entity, hearing.first_owed(entity)));
     }

@@ -14,7 +14,7 @@
 
 namespace wipecast::sim {
 
-/// A node that suffers no fault itself has applied an event this long after its acceptance.
+/// A node that suffers no fault itself has applied an event this long after its broadcast.
 inline constexpr Duration prompt = 5ms;
 
 void check_log_size(const BrokerSettings& settings, const RecoveredLog& committed,
@@ -44,6 +44,6 @@ void check_inbox_size(const std::string& node, const Streams& streams, std::size
 void check_collapsed(const std::string& node, const Stream& stream, bool durable, std::uint64_t collapse_after);
 void check_outbox_size(const std::string& node, std::size_t events_held, const Volume& limit);
 /// For a sheltered listener, and the events accepted since `calm_from`.
-void check_not_slowed(const Ledger& ledger, const Hearing& hearing, Time calm_from, Time now);
+void check_not_slowed(const Ledger& ledger, const Hearing& hearing, Duration longest_hold, Time calm_from, Time now);
 
 }  // namespace wipecast::sim
