@@ -41,13 +41,13 @@ target_link_libraries(simulate PRIVATE wipecast_simulation)
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 if(WIPECAST_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
-    set(seeds 1-120)
+    set(seeds 1-160)  # About the fewest in which every case comes up.
 else()
     set(seeds 1-2000)
     # Any more takes longer to compile than it saves.
     target_compile_options(wipecast_simulation PRIVATE -O1)
 endif()
 add_test(NAME simulation COMMAND simulate --seeds ${seeds})
-set_tests_properties(simulation PROPERTIES TIMEOUT 300)
+set_tests_properties(simulation PROPERTIES TIMEOUT 600)
 
 wipecast_add_test(simulation_tests SOURCES ack_timeout_test.cpp durable_test.cpp replay_test.cpp scenarios_test.cpp sources_test.cpp LIBRARIES wipecast_simulation)
