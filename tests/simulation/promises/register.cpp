@@ -43,8 +43,6 @@ void RegisterCheck::add_promise(const std::string& name, EntitySet entities) {
             promised.from[entity] = stage_->ledger.events(entity).size();
     }
     promised.entities |= entities;
-    if (promised_.size() > limit_)
-        throw Violation(promise::bounded, "the broker has more durable nodes than its limit");
 }
 
 void RegisterCheck::on_message(const NodeMessage& message) {
@@ -133,6 +131,9 @@ void RegisterCheck::on_subscribed(const Sender& sender, const Subscribed& reply)
         if (entities[id_of(start.entity)]) continue;
         throw Violation(promise::outside, sender.name + " is served " + start.entity + " before the store has that");
     }
+    // A store that went back in time may hold more than the limit, and none of those may be dropped.
+    if (!promised_.contains(sender.name) && promised_.size() >= limit_)
+        throw Violation(promise::bounded, "the broker takes more durable nodes than its limit");
     add_promise(sender.name, entities);
 }
 
